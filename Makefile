@@ -1,0 +1,61 @@
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+export PYTHONPATH := $(CURDIR)/tests
+
+.PHONY: help setup lab quick lint unit molecule integration test test-release test-vm test-gpu demo bench docs dist clean
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 14
+
+setup: ## Make .venv, with Ansible and the test tools
+	@tools/setup python
+
+lab: setup
+	@tools/setup lab
+
+demo: lab ## Mend three hosts with simulated GPUs, then clean up
+	python -m lab.demo
+
+quick: setup ## ruff, mypy and the unit tests, in under a minute
+	ruff check
+	ruff format --check --quiet
+	mypy
+	pytest -q
+
+lint: setup
+	@tools/setup collections
+	ansible-lint </dev/null 2>&1
+	python -m tools.reference --check
+
+molecule: lab
+	molecule test --all </dev/null 2>&1
+
+integration: lab
+	@tools/setup collections browser
+	pytest -q --durations=5 tests/integration -m "not vm"
+
+test: lab quick lint molecule integration ## quick, ansible-lint, molecule, and real ROCm on the simulated driver
+
+test-release: lab ## ansible-test, galaxy-importer, antsibull, and the newest ansible-core
+	tools/release-checks
+
+test-vm: lab ## Reboot a virtual machine, and read the mask from the real amdgpu module
+	@tools/setup vm
+	pytest -q tests/integration -m vm
+
+test-gpu: ## Run the smoke test's source on an NVIDIA GPU (needs nvcc)
+	PYTHONPATH=collections python3 tests/gpu/run.py
+
+bench: lab ## Print the speed and memory ratios
+	@tools/setup peer
+	python -m benchmarks
+
+docs: setup ## Write docs/reference from the argument specs and the modules
+	python -m tools.reference
+
+dist: setup ## Build the collection's tarball
+	ansible-galaxy collection build --force --output-path dist </dev/null 2>&1
+
+clean: ## Remove the lab's containers and images, and the virtual environments
+	if [ -x $(BIN)/python ] && command -v podman >/dev/null; then python -m lab clean; fi
+	rm -rf .lab .venv dist

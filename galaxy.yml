@@ -1,0 +1,31 @@
+---
+namespace: gpulab
+name: rocm
+version: 1.0.0
+readme: README.md
+description: Makes AMD ROCm work across a lab of mixed and unsupported GPUs, and proves it.
+authors:
+  - The gpulab.rocm contributors
+license:
+  - GPL-3.0-or-later
+tags: [linux, system, gpu, amd, rocm, hpc]
+# Galaxy demands this key. The project has no public address yet.
+repository: https://example.invalid/gpulab.rocm
+dependencies: {}
+build_ignore:
+  - ".*"
+  - ansible.cfg
+  - collections
+  - dist
+  - Makefile
+  - molecule
+  - pyproject.toml
+  - requirements-dev.txt
+  - rocm-report
+  - site.yml
+  - tests/benchmarks
+  - tests/integration
+  - tests/lab
+  - tests/output
+  - tests/unit
+  - tools

@@ -1,0 +1,3 @@
+---
+- name: Uninstall
+  ansible.builtin.import_playbook: gpulab.rocm.uninstall

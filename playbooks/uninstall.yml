@@ -1,0 +1,40 @@
+---
+- name: Remove everything that gpulab.rocm added
+  hosts: all
+  serial: "{{ rocm_serial | default(0) }}"
+  gather_facts: false
+  tasks:
+    - name: Remove the smoke test's builds
+      ansible.builtin.import_role:
+        name: gpulab.rocm.rocm_smoke_test
+      vars:
+        rocm_smoke_test_state: absent
+      tags: [rocm_smoke_test, smoke_test]
+
+    - name: Remove the variables and group memberships
+      ansible.builtin.import_role:
+        name: gpulab.rocm.rocm_runtime
+      vars:
+        rocm_runtime_state: absent
+      tags: [rocm_runtime, runtime]
+
+    - name: Remove the added Tensile files
+      ansible.builtin.import_role:
+        name: gpulab.rocm.rocm_tensile
+      vars:
+        rocm_tensile_state: absent
+      tags: [rocm_tensile, tensile]
+
+    - name: Remove the driver's settings
+      ansible.builtin.import_role:
+        name: gpulab.rocm.rocm_driver
+      vars:
+        rocm_driver_state: absent
+      tags: [rocm_driver, driver]
+
+    - name: Remove the SDK
+      ansible.builtin.import_role:
+        name: gpulab.rocm.rocm_sdk
+      vars:
+        rocm_sdk_state: absent
+      tags: [rocm_sdk, sdk]

@@ -1,0 +1,76 @@
+"""Documentation that several modules share."""
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options: {}
+attributes:
+  check_mode:
+    description: Can run in check mode, and then predicts its changes without making them.
+    support: full
+  diff_mode:
+    description: Shows what it changes, or would change, in diff mode.
+    support: full
+  idempotent:
+    description: A second run with the same arguments changes nothing.
+    support: full
+"""
+
+    READS = r"""
+options:
+  root:
+    description:
+      - Inspect a mounted image, a chroot or a copied tree as if it were V(/).
+      - Absolute links resolve inside it, and paths are given and reported as that host sees them.
+    type: path
+    default: /
+attributes:
+  check_mode:
+    description: Can run in check mode. It changes nothing in any mode.
+    support: full
+  diff_mode:
+    description: Shows what it changes in diff mode.
+    support: N/A
+    details: It changes nothing.
+"""
+
+    POLICY = r"""
+options:
+  ignore_gpus:
+    description: PCI addresses or gfx names of GPUs that are not meant for compute.
+    type: list
+    elements: str
+    default: []
+  ignore_findings:
+    description: Ids of findings to leave out, so that they do not count towards the verdict.
+    type: list
+    elements: str
+    default: []
+  use_integrated:
+    description: Count an integrated GPU as a compute GPU even beside a discrete card.
+    type: bool
+    default: false
+  best_effort:
+    description: Also take the gfx11 sibling pairs, which have the same register file but other hardware errata.
+    type: bool
+    default: false
+"""
+
+    REPLACE = r"""
+options:
+  replace:
+    description: Allow replacing someone else's kernel argument where the boot loader (grubby) cannot add one after it.
+    type: bool
+    default: false
+"""
+
+    STATE = r"""
+options:
+  state:
+    description: V(absent) takes away what the module added, and nothing else.
+    type: str
+    choices: [present, absent]
+    default: present
+"""

@@ -1,0 +1,150 @@
+"""Which GPUs the roles serve, and by which route."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from typing import Any, NamedTuple, Sequence
+
+from .._formats import gfx
+from .._formats.errors import Refused
+from .._probe.accounts import KFD
+from .._probe.model import Facts, Gpu, Install
+from . import isa, runtime
+
+_PCI_ADDRESS = re.compile(r"(?:([0-9a-f]{4,8}):)?([0-9a-f]{2}:[0-9a-f]{2})(?:\.([0-7]))?")
+
+
+class Policy(NamedTuple):
+    ignore_gpus: Sequence[str] = ()
+    ignore_findings: Sequence[str] = ()
+    use_integrated: bool = False
+    best_effort: bool = False
+
+
+def parse_gpu_names(typed: object) -> list[str]:
+    """PCI addresses, with or without the domain, and gfx names."""
+    names = []
+    for word in gfx.words(typed):
+        match = _PCI_ADDRESS.fullmatch(word.lower())
+        try:
+            names.append(f"{(match[1] or '0000')[-4:]}:{match[2]}.{match[3] or 0}" if match else gfx.parse(word))
+        except Refused:
+            raise Refused(
+                f"{word!r} is neither a PCI address nor a known gfx name. Quote addresses: YAML reads 03:00.0 as a number."
+            ) from None
+    return names
+
+
+def assign(facts: Facts, policy: Policy) -> list[Gpu]:
+    ignored = parse_gpu_names(policy.ignore_gpus)
+    notes = {gpu.pci: _why_passed_over(gpu, facts, ignored, policy) for gpu in facts.gpus}
+    gpus = [replace(gpu, compute=notes[gpu.pci] is None, note=notes[gpu.pci]) for gpu in facts.gpus]
+    install = facts.active
+    if not facts.has("installs") or (install and install.rocblas and install.rocblas.tensile.targets is None):
+        return gpus
+    gpus = [_with_route(gpu, install, policy.best_effort) if gpu.gfx else gpu for gpu in gpus]
+    if install and not runtime.aims_per_node(install.runtime_version):
+        gpus = _share_one_override(gpus, install, policy.best_effort)
+    routed = replace(facts, gpus=gpus)
+    views = [runtime.view_in(routed, scope) for scope in runtime.login_scopes(facts)]
+    return [
+        replace(
+            gpu,
+            runs_as=views[0].runs_as[gpu.pci],
+            route_applied=bool(install and all(_is_applied(gpu, install, view) for view in views)),
+            container=_container(gpu, facts),
+        )
+        for gpu in gpus
+    ]
+
+
+def wanted_target(gpu: Gpu) -> str | None:
+    """What the runtime should report a GPU as."""
+    return gpu.donor if gpu.route == "override" else gpu.gfx
+
+
+def rank(gpu: Gpu) -> tuple[bool, bool, int, int]:
+    """Larger is better. A card that already works is never given up for one that does not."""
+    return not gpu.integrated, gpu.route != "override", gpu.vram_bytes or 0, gpu.compute_units or 0
+
+
+def _why_passed_over(gpu: Gpu, facts: Facts, ignored: list[str], policy: Policy) -> str | None:
+    if gpu.pci in ignored or gpu.gfx in ignored:
+        return "ignored"
+    if gpu.driver not in (None, "amdgpu"):
+        return f"bound to {gpu.driver}"
+    others = [each for each in facts.gpus if each.driver in (None, "amdgpu") and each is not gpu]
+    withheld = gpu.kfd_nodes is None or (gpu.kfd_nodes and not gpu.runtime_nodes)
+    if withheld and any(each.runtime_nodes for each in others):
+        return "its device is not passed in"
+    beside_discrete = any(not each.integrated and (each.runtime_nodes or not facts.system.container) for each in others)
+    if gpu.integrated and not policy.use_integrated and (beside_discrete or facts.system.other_discrete_gpu):
+        return "integrated, beside a discrete card"
+    return None
+
+
+def _with_route(gpu: Gpu, install: Install | None, best_effort: bool, may_override: bool = True) -> Gpu:
+    route, donor = _route(gpu, install, best_effort, may_override)
+    return replace(gpu, route=route, donor=donor)
+
+
+def _route(gpu: Gpu, install: Install | None, best_effort: bool, may_override: bool) -> tuple[str | None, str | None]:
+    target = gpu.gfx or ""
+    if install is None or install.rocblas is None or runtime.rejects(gpu, install.runtime_version):
+        return "none", None
+    found = isa.coverage(install, isa.blas_target(install, target))
+    if found and found.complete is None:
+        return None, None
+    if isa.serves(install, target):
+        sibling = isa.blas_target(install, target)
+        return ("native", None) if sibling == target else ("fallback", sibling)
+    donor = next((each for each in isa.donors(target, best_effort) if isa.serves(install, each)), None)
+    if donor and may_override:
+        return "override", donor
+    donor = isa.tensile_donor(install, target, best_effort)
+    if donor or isa.has_kernels(install, target) or isa.has_gemm(install, target):
+        return "tensile", donor
+    return "none", None
+
+
+def _share_one_override(gpus: list[Gpu], install: Install, best_effort: bool) -> list[Gpu]:
+    """Before ROCm 6.3 one value hits every GPU, so the best GPU decides it."""
+    served = [gpu for gpu in gpus if gpu.compute and gpu.route in ("native", "fallback", "override")]
+    if not any(gpu.route == "override" for gpu in served):
+        return gpus
+    best = max(served, key=rank)
+    note = f"before ROCm 6.3 an override cannot be aimed at one GPU, and {best.pci} is served"
+    shared = []
+    for gpu in gpus:
+        if gpu not in served or wanted_target(gpu) == wanted_target(best):
+            shared.append(gpu)
+        elif best.route == "override":
+            shared.append(replace(gpu, route="none", donor=None, note=note))
+        elif gpu.route == "override":
+            shared.append(replace(_with_route(gpu, install, best_effort, may_override=False), note=note))
+        else:
+            shared.append(gpu)
+    return shared
+
+
+def _is_applied(gpu: Gpu, install: Install, view: runtime.View) -> bool:
+    target = view.runs_as[gpu.pci]
+    if view.broken or gpu.route in (None, "none") or not target or not isa.is_safe(gpu.gfx or "", target, True):
+        return False
+    return isa.has_gemm(install, target) if gpu.route == "tensile" else isa.serves(install, target)
+
+
+def _container(gpu: Gpu, facts: Facts) -> dict[str, Any] | None:
+    """What a container needs to get this GPU alone. The runtime then numbers it first after the CPU nodes."""
+    if not gpu.runtime_nodes:
+        return None
+    paths = [KFD, *gpu.render_nodes]
+    first = min(node for each in facts.gpus for node in each.runtime_nodes)
+    donor = gpu.donor if gpu.route in ("override", "fallback", "tensile") else None
+    return {
+        "devices": paths,
+        "group_ids": sorted({device.gid for device in facts.devices if device.path in paths and device.gid}),
+        "runtime_nodes": list(range(first, first + len(gpu.runtime_nodes))),
+        "environment": {runtime.OVERRIDE: gfx.override_value(donor)} if donor else {},
+    }

@@ -1,0 +1,163 @@
+"""Findings about GPU code that the installs have or lack."""
+
+from __future__ import annotations
+
+from typing import Iterator
+
+from ..._probe.environment import effective
+from ..._probe.model import Facts, Gpu, Install
+from .. import isa, releases, runtime
+from .rule import Raised, rule
+
+HIPBLASLT_OFF = {"TORCH_BLAS_PREFER_HIPBLASLT": "0", "ROCBLAS_USE_HIPBLASLT": "0"}
+
+
+def _in_use(facts: Facts) -> Iterator[tuple[Install, Gpu, str]]:
+    """Each compute GPU with the target that the active rocBLAS will be asked for."""
+    install = facts.active
+    if install and install.rocblas:
+        for scope in runtime.login_scopes(facts):
+            view = runtime.view_in(facts, scope)
+            for gpu in facts.compute_gpus:
+                target = view.runs_as[gpu.pci]
+                if target and not runtime.rejects(gpu, install.runtime_version):
+                    yield install, gpu, target
+
+
+def _fix(gpu: Gpu) -> str:
+    if gpu.route in ("native", "fallback"):
+        return f"Remove the override; {gpu.gfx} is covered without it."
+    if gpu.route == "override":
+        return (
+            f"Run site.yml: it adds Tensile files from {gpu.donor} and sets the override (rocm_runtime_override: auto)."
+        )
+    if gpu.donor:
+        return f"Run the rocm_tensile role, which adds files from {gpu.donor}. All of BLAS needs {releases.suggestion(gpu.gfx or '')}."
+    on_request = [donor for donor in isa.donors(gpu.gfx, True) if donor not in isa.donors(gpu.gfx)]
+    other = f"try {on_request[0]}'s code (rocm_best_effort: true)" if on_request else "add a pack (rocm_tensile_packs)"
+    return f"Install {releases.suggestion(gpu.gfx or '')}, or {other}."
+
+
+@rule("installs")
+def legacy_gpu_breaks_runtime(facts: Facts) -> Raised:
+    """ROCm 7 and later refuse a card older than Vega. On 7.x it stops the runtime for every GPU."""
+    version = facts.active.runtime_version if facts.active else None
+    for gpu in facts.gpus:
+        everyone = runtime.poisons(gpu, version)
+        if everyone or (gpu.compute and runtime.rejects(gpu, version)):
+            yield (
+                "error",
+                "runtime" if everyone else gpu.pci,
+                f"ROCm {version} refuses {gpu.pci} ({gpu.gfx})"
+                + (", and then finds no GPU at all, even if that card is hidden." if everyone else "."),
+                f"Install {releases.suggestion('gfx803')}; or run jobs in containers that are not given its render node.",
+            )
+
+
+@rule("installs", "environment")
+def tensile_missing(facts: Facts) -> Raised:
+    """rocBLAS has no Tensile files for a GPU, so the first matrix multiply aborts."""
+    for install, gpu, target in _in_use(facts):
+        found = install.rocblas.tensile if install.rocblas else None
+        if found and found.targets is not None and isa.blas_target(install, target) not in found.targets:
+            message = f"rocBLAS in {install.path} has no Tensile files for {target} in {found.path or 'any folder it searches'}."
+            redirected = "ROCBLAS_TENSILE_LIBPATH" in effective(facts.environment, runtime.login_scopes(facts)[0])
+            yield "error", gpu.pci, message, ("Unset ROCBLAS_TENSILE_LIBPATH, or: " if redirected else "") + _fix(gpu)
+
+
+@rule("installs", "environment")
+def tensile_incomplete(facts: Facts) -> Raised:
+    """Files that a target's Tensile master refers to are missing or damaged, so some GEMM calls crash."""
+    for install, gpu, target in _in_use(facts):
+        used = isa.blas_target(install, target)
+        for name in dict.fromkeys([used, gpu.gfx or used]):
+            found = isa.coverage(install, name)
+            if found and found.complete is False and (name == used or found.origin == "managed"):
+                fixes = {
+                    "managed": "Run the rocm_tensile role again.",
+                    "foreign": "Move those files away, and run site.yml.",
+                }
+                yield (
+                    "error" if name == used else "warning",
+                    gpu.pci,
+                    f"The Tensile set for {name} in {install.path} lacks {len(found.missing)} file(s): {', '.join(found.missing[:3])}.",
+                    fixes.get(
+                        found.origin, "Reinstall the rocBLAS package, or run the rocm_tensile role to add a whole set."
+                    ),
+                )
+
+
+@rule("installs")
+def tensile_stale(facts: Facts) -> Raised:
+    """rocBLAS was upgraded or removed after the collection added Tensile files to it."""
+    fix = "Run the rocm_tensile role again."
+    for install in facts.installs:
+        found = install.rocblas.tensile if install.rocblas else None
+        for target, coverage in (found.targets or {}).items() if found else []:
+            if found and coverage.stale:
+                why = (
+                    "hide the files that the package now has"
+                    if coverage.superseded
+                    else "were made for an earlier rocBLAS"
+                )
+                yield "warning", f"{found.path}/{target}", f"The added files in {found.path}/{target} {why}.", fix
+    for folder in facts.leftovers:
+        yield "warning", folder, f"{folder} was added to a rocBLAS that has since been removed.", fix
+
+
+@rule("installs", "environment")
+def kernels_missing(facts: Facts) -> Raised:
+    """librocblas itself has no code for a GPU, so all but GEMM fails. A warning where GEMM works."""
+    for install, gpu, target in _in_use(facts):
+        if install.rocblas and install.rocblas.kernel_targets is not None and not isa.has_kernels(install, target):
+            gemm = isa.has_gemm(install, target)
+            withheld = facts.managed.get("runtime", {}).get("withheld") if gpu.route == "override" else gpu.note
+            yield (
+                "warning" if gemm else "error",
+                gpu.pci,
+                f"{install.rocblas.library} has no kernels for {target}, so routines such as axpy and gemv fail"
+                + ("; GEMM works." if gemm else ".")
+                + (f" No override is set: {withheld}." if withheld else ""),
+                _fix(gpu),
+            )
+
+
+def lacks_hipblaslt(install: Install, target: str) -> bool:
+    targets = install.hipblaslt.tensile.targets if install.hipblaslt else None
+    return targets is not None and (target not in targets or targets[target].complete is False)
+
+
+@rule("installs", "environment")
+def hipblaslt_missing(facts: Facts) -> Raised:
+    """hipBLASLt is installed without files for a GPU, and programs are not told to avoid it."""
+    variables = effective(facts.environment, runtime.login_scopes(facts)[0])
+    if any(variables.get(name) == value for name, value in HIPBLASLT_OFF.items()):
+        return
+    for install, gpu, target in _in_use(facts):
+        if lacks_hipblaslt(install, target):
+            yield (
+                "warning",
+                gpu.pci,
+                f"hipBLASLt in {install.path} has no complete set for {target}; programs that call it fail.",
+                "Run the rocm_runtime role, which sets TORCH_BLAS_PREFER_HIPBLASLT=0 so that PyTorch keeps to rocBLAS.",
+            )
+
+
+@rule()
+def gpu_unknown(facts: Facts) -> Raised:
+    """A GPU's target cannot be told, so nothing is judged for it."""
+    for gpu in facts.compute_gpus:
+        if gpu.gfx is None:
+            yield (
+                "warning",
+                gpu.pci,
+                f"Neither the kernel nor device id {gpu.device_id} tells the target of {gpu.pci}.",
+                "Load amdgpu from a kernel that knows the card, or list it in rocm_ignore_gpus.",
+            )
+    if facts.system.wsl and not facts.gpus:
+        yield (
+            "info",
+            "/dev/dxg",
+            "Under WSL the GPU is behind /dev/dxg and cannot be identified. No /dev/kfd is normal here.",
+            "Run rocminfo to see its target.",
+        )

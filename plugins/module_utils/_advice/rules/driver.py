@@ -1,0 +1,256 @@
+"""Findings about the kernel driver."""
+
+from __future__ import annotations
+
+from typing import Callable
+
+from ..._formats.kernel_options import integer
+from ..._formats.versions import version_tuple
+from ..._probe import boot
+from ..._probe.managed import MARK
+from ..._probe.model import Driver, Facts, Gpu
+from .. import mask
+from .rule import Raised, Rule
+
+GIB = 1 << 30
+PAGE = 4096
+_REBUILD = "rebuild the initramfs (update-initramfs -u, dracut -f or mkinitcpio -P) and reboot"
+
+
+def driver_rule(check: Callable[[Facts, Driver], Raised]) -> Rule:
+    """A rule that speaks only where a GPU is meant for compute."""
+
+    def guarded(facts: Facts) -> Raised:
+        if facts.driver and facts.compute_gpus:
+            yield from check(facts, facts.driver)
+
+    guarded.__doc__ = check.__doc__
+    return Rule(check.__name__, ("driver",), guarded)
+
+
+@driver_rule
+def driver_blacklisted(facts: Facts, driver: Driver) -> Raised:
+    """amdgpu is blacklisted in modprobe.d or on the kernel command line."""
+    for path in driver.blacklisted_in:
+        effect = (
+            "It is loaded now, by hand or from an older initramfs, and may be gone after a reboot."
+            if driver.loaded
+            else ""
+        )
+        yield (
+            "warning" if driver.loaded else "error",
+            path,
+            f"{path} blacklists amdgpu. {effect}".strip(),
+            f"Remove that entry, then {_REBUILD}.",
+        )
+
+
+@driver_rule
+def nomodeset(facts: Facts, driver: Driver) -> Raised:
+    """`nomodeset` or `amdgpu.modeset=0` keeps amdgpu from taking the cards."""
+    if driver.nomodeset:
+        bound = all(gpu.driver for gpu in facts.compute_gpus)
+        yield (
+            "warning" if bound else "error",
+            driver.nomodeset,
+            f"{driver.nomodeset} turns kernel mode setting off, and amdgpu then takes no card.",
+            "Remove nomodeset or amdgpu.modeset=0 from the boot options, and reboot.",
+        )
+
+
+@driver_rule
+def dkms_key_not_enrolled(facts: Facts, driver: Driver) -> Raised:
+    """Secure Boot is on, and the key that signs the DKMS module is not enrolled."""
+    if driver.dkms_installed and driver.dkms_key_enrolled is False and not (driver.loaded and driver.source == "dkms"):
+        yield (
+            "warning" if driver.loaded else "error",
+            "amdgpu-dkms",
+            "Secure Boot is on and the DKMS signing key is not enrolled, so the kernel rejects the module.",
+            "At the console: mokutil --import /var/lib/dkms/mok.pub (Ubuntu: /var/lib/shim-signed/mok/MOK.der), "
+            "then reboot. Or remove amdgpu-dkms and use the kernel's own driver.",
+        )
+
+
+@driver_rule
+def dkms_missing_for_kernel(facts: Facts, driver: Driver) -> Raised:
+    """amdgpu-dkms has no module for the running or the next kernel, or its package is half configured."""
+    for kernel in driver.kernels if driver.dkms_installed else []:
+        if not kernel.dkms_built:
+            cause = "its build failed or never ran" if kernel.headers else "that kernel's headers are not installed"
+            yield (
+                "warning" if driver.loaded else "error",
+                kernel.release,
+                f"amdgpu-dkms has no module for kernel {kernel.release}: {cause}.",
+                f"Install its headers and run dkms autoinstall -k {kernel.release}, or remove amdgpu-dkms.",
+            )
+    for package in facts.packages or []:
+        if package.name == "amdgpu-dkms" and not package.configured:
+            yield (
+                "warning",
+                package.name,
+                "amdgpu-dkms is half configured, which a failed module build leaves behind.",
+                "Read /var/lib/dkms/amdgpu/*/build/make.log, then run dpkg --configure -a or remove the package.",
+            )
+
+
+@driver_rule
+def ppfeaturemask_invalid(facts: Facts, driver: Driver) -> Raised:
+    """A configured mask is no 32-bit number, so the kernel refuses to load amdgpu."""
+    for path, value in driver.ppfeaturemask.values.items():
+        number = integer(value)
+        if number is None or number >> 32:
+            yield (
+                "error",
+                path,
+                f"{path} sets ppfeaturemask to {value!r}, which the kernel refuses.",
+                f"Correct or remove it, then {_REBUILD}.",
+            )
+
+
+@driver_rule
+def driver_not_loaded(facts: Facts, driver: Driver) -> Raised:
+    """No driver is bound to a card."""
+    for gpu in facts.compute_gpus:
+        if gpu.driver is None:
+            state = "is loaded but did not take" if driver.loaded else "is not loaded for"
+            yield (
+                "error",
+                gpu.pci,
+                f"amdgpu {state} {gpu.pci} ({gpu.name}).",
+                "Run modprobe amdgpu and read dmesg. The usual causes are missing firmware "
+                "(firmware-amd-graphics, linux-firmware) and a kernel older than the card.",
+            )
+
+
+@driver_rule
+def gpu_without_kfd_node(facts: Facts, driver: Driver) -> Raised:
+    """amdgpu drives a card, but KFD, its compute side, skipped it."""
+    for gpu in facts.compute_gpus:
+        if gpu.driver == "amdgpu" and gpu.kfd_nodes == []:
+            yield (
+                "error",
+                gpu.pci,
+                f"{gpu.pci} ({gpu.gfx or gpu.name}) is bound to amdgpu but has no KFD node.",
+                "Read dmesg | grep kfd. If it says 'PCI rejects atomics', move the card to a slot wired to the CPU; "
+                "otherwise this kernel cannot compute on the chip.",
+            )
+
+
+@driver_rule
+def dkms_on_apu(facts: Facts, driver: Driver) -> Raised:
+    """A Ryzen APU has AMD's DKMS driver, which AMD supports on discrete cards only."""
+    for gpu in facts.compute_gpus:
+        if is_ryzen(gpu) and (driver.source == "dkms" or driver.dkms_installed):
+            yield (
+                "warning",
+                gpu.pci,
+                f"{gpu.pci} ({gpu.gfx}) is an APU, and amdgpu-dkms is installed.",
+                f"Purge amdgpu-dkms and amdgpu-dkms-firmware, then {_REBUILD}.",
+            )
+
+
+@driver_rule
+def firmware_known_bad(facts: Facts, driver: Driver) -> Raised:
+    """The loaded firmware is known to cause memory faults."""
+    for gpu in facts.compute_gpus:
+        if gpu.gfx in ("gfx1150", "gfx1151") and gpu.mes_firmware == 0x83:
+            yield (
+                "error",
+                gpu.pci,
+                f"{gpu.pci} runs MES firmware 0x83, which ends in 'Memory access fault by GPU'.",
+                f"Install a linux-firmware other than 20251125, such as 20251111, then {_REBUILD}.",
+            )
+
+
+@driver_rule
+def ppfeaturemask_pending(facts: Facts, driver: Driver) -> Raised:
+    """The configured mask differs from the one that the driver runs with."""
+    found = driver.ppfeaturemask
+    if boot.is_pending(found):
+        yield (
+            "warning",
+            found.set_in[-1],
+            f"{found.set_in[-1]} sets ppfeaturemask to {found.configured}, but the driver runs with {found.live}.",
+            f"Reboot (rocm_driver_reboot: true). If it stays, the boot image is older than the setting: {_REBUILD}.",
+        )
+
+
+@driver_rule
+def ppfeaturemask_shadowed(facts: Facts, driver: Driver) -> Raised:
+    """Two places set different masks. Only a note where the collection's own setting is the one that wins."""
+    found = driver.ppfeaturemask
+    for path, value in found.values.items():
+        if value != found.configured:
+            winner = found.set_in[-1]
+            yield (
+                "info" if MARK in winner else "warning",
+                path,
+                f"{path} sets ppfeaturemask to {value}, but {found.configured} from {winner} wins.",
+                "Keep one of the two settings.",
+            )
+
+
+@driver_rule
+def ppfeaturemask_custom(facts: Facts, driver: Driver) -> Raised:
+    """A note on which features someone's fixed mask switches, against the kernel's default."""
+    found = driver.ppfeaturemask
+    value = integer(found.configured)
+    if value is not None and MARK not in found.set_in[-1]:
+        changes = mask.difference(value, boot.default_mask(facts.system.kernel))
+        if changes:
+            yield (
+                "info",
+                found.set_in[-1],
+                f"The mask {found.configured} from {found.set_in[-1]} turns {changes}.",
+                "To change single bits only, use rocm_driver_features_on and rocm_driver_features_off instead.",
+            )
+
+
+@driver_rule
+def module_option_unknown(facts: Facts, driver: Driver) -> Raised:
+    """A boot option names a parameter that amdgpu does not have."""
+    for name, path in driver.unknown_parameters.items():
+        yield (
+            "warning",
+            path,
+            f"{path} sets {name}, which this driver does not know and ignores.",
+            "Correct its spelling; modinfo -p amdgpu lists the parameters.",
+        )
+
+
+@driver_rule
+def apu_memory_low(facts: Facts, driver: Driver) -> Raised:
+    """An APU gets under 2 GiB, or less than was configured for it."""
+    for gpu in filter(is_ryzen, facts.compute_gpus):
+        cause = _why_memory_is_low(gpu, driver, version_tuple(facts.system.kernel))
+        if cause:
+            yield "warning", gpu.pci, f"{gpu.pci} is short of memory: {cause[0]}.", cause[1]
+
+
+def is_ryzen(gpu: Gpu) -> bool:
+    return gpu.integrated and gpu.gfx != "gfx942"
+
+
+def _why_memory_is_low(gpu: Gpu, driver: Driver, kernel: tuple[int, ...]) -> tuple[str, str] | None:
+    fix = "Set rocm_driver_apu_memory to a size in GiB, and reboot."
+    module, vram, gtt = driver.ttm_module, gpu.vram_bytes or 0, gpu.gtt_bytes or 0
+    used = driver.ttm_pages_limit[module]
+    for name, other in driver.ttm_pages_limit.items():
+        if name != module and other.configured and not used.configured:
+            return f"{other.set_in[-1]} sets {name}.pages_limit, but the driver uses {module}", fix
+    limit = (integer(used.live) or 0) * PAGE
+    if limit and limit < 0.9 * gtt and not boot.is_pending(used):
+        return f"its GTT is {gtt / GIB:.0f} GiB, but {module}.pages_limit allows {limit / GIB:.0f} GiB", fix
+    if (0,) < kernel < (6, 10) and 0 < vram < 2 * GIB and driver.source == "inbox":
+        return (
+            f"this kernel gives it only its {vram >> 20} MiB carve-out",
+            "Use kernel 6.10 or later, or raise the UMA size in the firmware.",
+        )
+    if (6, 10) <= kernel < (6, 16, 9) and 0 < gtt < vram / 2:
+        return (
+            f"this kernel offers its {gtt / GIB:.0f} GiB of GTT, not its {vram / GIB:.0f} GiB carve-out",
+            "Use kernel 6.16.9 or later.",
+        )
+    if gtt and max(vram, gtt) < 2 * GIB:
+        return f"it has {vram >> 20} MiB of VRAM and {gtt >> 20} MiB of GTT", fix
+    return None

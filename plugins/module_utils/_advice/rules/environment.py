@@ -1,0 +1,189 @@
+"""Findings about overrides and visibility variables."""
+
+from __future__ import annotations
+
+from typing import Iterator
+
+from ..._formats import gfx
+from ..._formats.versions import version_tuple
+from ..._probe.environment import in_force
+from ..._probe.model import Facts, Gpu, Setting
+from .. import isa, runtime
+from .rule import Raised, rule
+
+_LET_THE_ROLE = "and let the rocm_runtime role set what is needed"
+
+
+def card_layout(gpus: list[Gpu]) -> dict[str, str]:
+    """What the settings were made for. Node numbers and device indices both follow from it."""
+    return {gpu.pci: f"{gpu.gfx} {gpu.runtime_nodes} {gpu.uuid}" for gpu in runtime.present(gpus)}
+
+
+def _scopes(facts: Facts) -> list[str]:
+    return list(dict.fromkeys([*runtime.login_scopes(facts), *(setting.scope for setting in facts.environment)]))
+
+
+def _overrides(facts: Facts) -> Iterator[tuple[Gpu, str, Setting, runtime.View]]:
+    """Each visible GPU that an override reaches, with what it then passes as."""
+    for scope in _scopes(facts):
+        view, settings = runtime.view_in(facts, scope), in_force(facts.environment, scope)
+        for gpu in facts.gpus:
+            if gpu.gfx and gpu.pci in view.overridden_by and gpu.pci in view.visible and not view.broken:
+                yield gpu, view.runs_as[gpu.pci] or "", settings[view.overridden_by[gpu.pci]], view
+
+
+def _meant_for_another(facts: Facts, gpu: Gpu, target: str, setting: Setting) -> Gpu | None:
+    others = [each for each in facts.compute_gpus if each is not gpu and setting.name == runtime.OVERRIDE]
+    return next((each for each in others if isa.is_safe(each.gfx or "", target, True)), None)
+
+
+def _where(setting: Setting) -> str:
+    return f"{setting.name}={setting.value!r} in {setting.file}"
+
+
+@rule("environment")
+def override_stale(facts: Facts) -> Raised:
+    """Cards were moved, added or removed after the collection wrote its override or visibility list."""
+    ours = [
+        each
+        for each in facts.environment
+        if each.managed and (runtime.is_override(each.name) or each.name in runtime.VISIBILITY)
+    ]
+    recorded, now = facts.managed.get("runtime", {}).get("cards"), card_layout(facts.gpus)
+    driver_is_down = facts.gpus and not any(gpu.runtime_nodes for gpu in facts.gpus)
+    if ours and recorded is not None and recorded != now and not driver_is_down:
+        moved = sorted(pci for pci in {*recorded, *now} if recorded.get(pci) != now.get(pci))
+        yield (
+            "warning",
+            ours[0].file,
+            f"{_where(ours[0])} was written before the cards at {', '.join(moved)} changed.",
+            "Run the rocm_runtime role again.",
+        )
+
+
+@rule("environment")
+def override_invalid(facts: Facts) -> Raised:
+    """An override is malformed, names no known target, or addresses no GPU."""
+    nodes = {f"{runtime.OVERRIDE}_{node}" for gpu in facts.gpus for node in gpu.runtime_nodes}
+    version = facts.active.runtime_version if facts.active else None
+    for setting in facts.environment:
+        if not runtime.is_override(setting.name) or setting.value is None or runtime.is_computed(setting.value):
+            continue
+        if (
+            setting
+            is not [each for each in facts.environment if (each.name, each.file) == (setting.name, setting.file)][-1]
+        ):
+            continue  # the same file corrects it further down
+        target, fix = runtime.parse_override(setting.value), f"Remove it from {setting.file}, {_LET_THE_ROLE}."
+        if target is None:
+            message = "is not three decimal numbers with nothing after them, so the runtime finds no GPU at all"
+            yield "error", setting.file, f"{_where(setting)} {message}.", fix
+        elif target not in gfx.TARGETS:
+            yield "error", setting.file, f"{_where(setting)} names no known target, so the runtime drops the GPU.", fix
+        elif setting.name != runtime.OVERRIDE and version and not runtime.aims_per_node(version):
+            yield (
+                "warning",
+                setting.file,
+                f"{_where(setting)} has no effect before ROCm 6.3; this runtime is {version}.",
+                fix,
+            )
+        elif setting.name != runtime.OVERRIDE and nodes and setting.name not in nodes:
+            message = (
+                f"addresses no GPU: the number counts CPU nodes too, so the GPUs here are {', '.join(sorted(nodes))}"
+            )
+            yield "warning", setting.file, f"{_where(setting)} {message}.", fix
+
+
+@rule("environment")
+def override_unsafe(facts: Facts) -> Raised:
+    """An override makes a GPU run code that its hardware cannot."""
+    for gpu, target, setting, _view in _overrides(facts):
+        if (
+            gpu.compute
+            and not isa.is_safe(gpu.gfx or "", target, True)
+            and not _meant_for_another(facts, gpu, target, setting)
+        ):
+            yield (
+                "error",
+                gpu.pci,
+                f"{_where(setting)} makes {gpu.pci} pass as {target}: {isa.why_unsafe(gpu.gfx or '', target)}.",
+                f"Remove it from {setting.file}, {_LET_THE_ROLE}.",
+            )
+
+
+@rule("environment")
+def override_hits_other_gpu(facts: Facts) -> Raised:
+    """The plain override, meant for one GPU, also reaches an unlike one."""
+    for gpu, target, setting, _view in _overrides(facts):
+        other = _meant_for_another(facts, gpu, target, setting)
+        if other and not isa.is_safe(gpu.gfx or "", target, True):
+            yield (
+                "error" if gpu.compute else "warning",
+                gpu.pci,
+                f"{_where(setting)} suits {other.pci}, but also makes {gpu.pci} ({gpu.gfx}) pass as {target}.",
+                f"Remove it from {setting.file}; the rocm_runtime role aims the override at single GPUs.",
+            )
+
+
+@rule("environment", "installs")
+def override_unneeded(facts: Facts) -> Raised:
+    """An override is set, and every GPU that it reaches works without it."""
+    reached: dict[Setting, list[tuple[Gpu, str]]] = {}
+    for gpu, target, setting, _view in _overrides(facts):
+        if gpu.compute and isa.is_safe(gpu.gfx or "", target, True):
+            reached.setdefault(setting, []).append((gpu, target))
+    for setting, pairs in reached.items():
+        if all(gpu.route in ("native", "fallback") for gpu, _target in pairs):
+            # Applications with their own ROCm may still need it, and naming the GPU's own target does no harm.
+            harmless = setting.scope.startswith(("service:", "script:")) or any(
+                each.workload for each in facts.installs
+            )
+            harmless = harmless or all(gpu.route == "fallback" or gpu.gfx == target for gpu, target in pairs)
+            yield (
+                "info" if harmless else "warning",
+                setting.file,
+                f"{_where(setting)} is not needed: the active install covers {pairs[0][0].gfx} by itself.",
+                "Run the rocm_runtime role again." if setting.managed else f"Remove it from {setting.file}.",
+            )
+
+
+@rule("environment")
+def devices_hidden(facts: Facts) -> Raised:
+    """Someone's visibility variable hides a GPU that could work."""
+    for scope in _scopes(facts):
+        settings = in_force(facts.environment, scope)
+        chosen = {name: settings[name].value or "" for name in runtime.VISIBILITY if name in settings}
+        foreign = [settings[name] for name in chosen if not settings[name].managed]
+        visible = runtime.view(facts.gpus, chosen, None).visible
+        wanted = [gpu for gpu in runtime.present(facts.gpus) if gpu.compute and (gpu.route != "none" or not visible)]
+        hidden = [gpu for gpu in wanted if gpu.pci not in visible] if foreign else []
+        for gpu in hidden:
+            deliberate = scope.startswith(("service:", "script:")) and (visible or facts.system.other_discrete_gpu)
+            yield (
+                "info" if deliberate else "error" if len(hidden) == len(wanted) else "warning",
+                gpu.pci,
+                f"{gpu.pci} is hidden by {' and '.join(map(_where, foreign))}.",
+                "Correct or remove it: indices start at 0, and HIP_VISIBLE_DEVICES counts what ROCR_VISIBLE_DEVICES "
+                "left. If it is meant, list the GPU in rocm_ignore_gpus.",
+            )
+
+
+@rule("environment", "installs")
+def unfit_gpu_visible(facts: Facts) -> Raised:
+    """A GPU that the install has no code for is visible, and can break the good card beside it."""
+    install = facts.active
+    for scope in runtime.login_scopes(facts) if install else []:
+        view = runtime.view_in(facts, scope)
+        fit = [pci for pci in view.visible if install and isa.has_kernels(install, view.runs_as[pci] or "")]
+        good = [gpu.pci for gpu in facts.compute_gpus if gpu.pci in fit]
+        for pci in view.visible if good and install and not view.broken else []:
+            if pci not in fit:
+                ahead = any(view.visible.index(pci) < view.visible.index(each) for each in good)
+                breaks = ahead or version_tuple(install.version if install else None) < (6,)
+                yield (
+                    "error" if breaks else "warning",
+                    good[0],
+                    f"{pci} ({view.runs_as[pci]}) is visible, but ROCm has no code for it. That "
+                    f"{'makes' if breaks else 'can make'} launches on {good[0]} fail with 'invalid device function'.",
+                    "Run the rocm_runtime role, which serves or hides it. Never unbind it.",
+                )

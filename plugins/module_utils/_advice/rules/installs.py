@@ -1,0 +1,229 @@
+"""Findings about the installs themselves."""
+
+from __future__ import annotations
+
+import posixpath
+
+from ..._probe.environment import effective
+from ..._probe.model import Facts, Install
+from .. import runtime
+from .rule import Raised, rule
+
+
+def _shared(facts: Facts) -> list[Install]:
+    return [install for install in facts.installs if not install.workload]
+
+
+@rule("installs")
+def rocm_not_installed(facts: Facts) -> Raised:
+    """There is a compute GPU and no ROCm, or a ROCm without rocBLAS."""
+    if not facts.compute_gpus:
+        return
+    if facts.active is None:
+        husks = "".join(f" {install.path} is a leftover with no HIP or rocBLAS." for install in _shared(facts))
+        bundled = any(install.workload for install in facts.installs)
+        yield (
+            "warning" if bundled else "error",
+            "rocm",
+            f"No system-wide ROCm was found.{husks}",
+            "Run the rocm_sdk role.",
+        )
+    elif facts.active.rocblas is None:
+        yield "warning", facts.active.path, f"The ROCm in {facts.active.path} has no rocBLAS.", "Run the rocm_sdk role."
+
+
+@rule("installs")
+def link_dangling(facts: Facts) -> Raised:
+    """A link in /opt leads to an install that is gone."""
+    for link in facts.references:
+        if link.kind == "link" and link.resolved is None:
+            yield (
+                "warning",
+                link.source,
+                f"{link.source} points to {link.target}, which does not exist.",
+                "Run the rocm_sdk role, which points /opt/rocm at an install if there is one in /opt; else remove the link.",
+            )
+
+
+@rule("installs")
+def link_missing(facts: Facts) -> Raised:
+    """The active install is in /opt, but /opt/rocm or /opt/rocm/lib does not lead to it."""
+    links = {each.source for each in facts.references if each.kind == "link"}
+    path = facts.active.path if facts.active else ""
+    if path.startswith("/opt/rocm/core-") and "/opt/rocm/lib" not in links:
+        yield (
+            "warning",
+            path,
+            f"{path} is installed, but /opt/rocm/lib is missing, so programs do not find its libraries.",
+            "Only the amdrocm-core package registers the links: run the rocm_sdk role.",
+        )
+    elif (
+        path.startswith("/opt/rocm-")
+        and "/opt/rocm" not in links
+        and not any(f"{each.path}/".startswith("/opt/rocm/") for each in facts.installs)
+    ):
+        yield "warning", path, f"{path} is installed, but /opt/rocm does not exist.", "Run the rocm_sdk role."
+
+
+@rule("installs")
+def installs_multiple(facts: Facts) -> Raised:
+    """A note that there is more than one install, and which is active."""
+    installs = _shared(facts)
+    if len(installs) > 1:
+        listed = ", ".join(
+            f"{each.path} ({each.version}{', active' if each.active else '' if each.usable else ', a leftover'})"
+            for each in installs
+        )
+        yield (
+            "info",
+            "rocm",
+            f"There are {len(installs)} installs: {listed}.",
+            "Choose with rocm_sdk_version. rocm_sdk_remove_others: true removes the other packaged ones.",
+        )
+
+
+@rule("installs")
+def install_copied(facts: Facts) -> Raised:
+    """A second real tree of one version: updates and added files reach only one of them."""
+    first: dict[tuple[str, str], Install] = {}
+    for install in sorted(_shared(facts), key=lambda each: (not each.package, each.path == "/opt/rocm")):
+        original = first.setdefault((install.version or install.path, install.layout), install)
+        if original is not install:
+            yield (
+                "warning",
+                install.path,
+                f"{install.path} is a copy of {original.path} ({install.version}), not a link to it.",
+                f"Move {install.path} away, and link it: ln -s {original.path} {install.path}",
+            )
+
+
+@rule("installs")
+def loader_path_stale(facts: Facts) -> Raised:
+    """ld.so.conf, a path variable, an OpenCL vendor file or a Python module leads to a gone or inactive ROCm."""
+    installs = {install.path: install for install in facts.installs}
+    loaded = [each for each in facts.references if each.kind == "loader" and each.resolved]
+    for each in facts.references:
+        fix = f"Correct or remove the entry in {each.source}" + (
+            ", then run ldconfig." if "ld.so.conf" in each.source else "."
+        )
+        # AMD's own instructions list lib64, which recent releases do not have.
+        harmless = each.target.endswith("/lib64") and any(other.target == each.target[:-2] for other in loaded)
+        if each.kind != "link" and each.resolved is None and not harmless:
+            yield "warning", each.source, f"{each.source} names {each.target}, which does not exist.", fix
+        elif (
+            each.kind == "ROCM_PATH"
+            and each.resolved not in installs
+            and not any(path.startswith("/opt/rocm/") for path in installs)
+        ):
+            yield "warning", each.source, f"ROCM_PATH in {each.source} is {each.target}, which holds no ROCm.", fix
+        elif each.kind == "python" and sum(install.usable for install in _shared(facts)) > 1:
+            yield (
+                "warning",
+                each.source,
+                f"{each.source} is one Python module for several ROCm versions, and suits only one.",
+                "Remove it, and put each version's share/amd_smi on PYTHONPATH.",
+            )
+    winner = installs.get(posixpath.dirname(loaded[0].resolved or "")) if loaded else None
+    if winner and winner.usable and facts.active and not winner.active:
+        yield (
+            "warning",
+            loaded[0].source,
+            f"{loaded[0].source} puts {winner.path} first for the loader, but {facts.active.path} is the active install.",
+            f"Correct or remove the entry in {loaded[0].source}, then run ldconfig.",
+        )
+
+
+@rule("installs")
+def packages_mixed(facts: Facts) -> Raised:
+    """AMD's and the distribution's ROCm packages are both installed, or AMD's apt repository has no pin."""
+    names = {
+        vendor: [each.name for each in facts.packages or [] if each.vendor == vendor] for vendor in ("amd", "distro")
+    }
+    headers = [install.path for install in _shared(facts) if {"hsa", "hip"} & set(install.headers)]
+    fix = "Keep one source: set rocm_sdk_source, and rocm_sdk_migrate: true to remove the other's packages."
+    if names["amd"] and names["distro"]:
+        amd, distro = (", ".join(found[:4]) for found in names.values())
+        yield "warning", "packages", f"AMD's packages ({amd}) stand beside the distribution's ({distro}).", fix
+    elif "/usr" in headers and len(headers) > 1:
+        yield (
+            "warning",
+            "packages",
+            f"ROCm headers are under both {' and '.join(headers)}, so builds can mix them.",
+            fix,
+        )
+    for path in [] if facts.system.amd_apt_pinned else facts.system.amd_apt_sources:
+        yield (
+            "warning",
+            path,
+            f"{path} adds AMD's repository with no pin, so apt can prefer the distribution's packages.",
+            "In /etc/apt/preferences.d, give 'release o=repo.radeon.com' Pin-Priority 600.",
+        )
+
+
+@rule("installs")
+def cxx_headers_missing(facts: Facts) -> Raised:
+    """hipcc is installed, but not the C++ headers of the GCC that clang picks."""
+    if facts.active and facts.active.compiler and facts.system.cxx_headers is False:
+        gcc = facts.system.gcc
+        seen = (
+            f"clang takes the headers of GCC {gcc}, and /usr/include/c++/{gcc} lacks them"
+            if gcc
+            else "no GCC is installed"
+        )
+        yield (
+            "warning",
+            facts.active.path,
+            f"hipcc will stop on \"'cmath' file not found\": {seen}.",
+            f"Run the rocm_sdk role, or install {f'libstdc++-{gcc}-dev' if gcc and facts.system.family == 'debian' else 'g++'}.",
+        )
+
+
+@rule("installs")
+def device_libs_missing(facts: Facts) -> Raised:
+    """hipcc is installed, but will not find ROCm's device libraries."""
+    install = facts.active
+    if not install or not install.compiler:
+        return
+    variables = effective(facts.environment, runtime.login_scopes(facts)[0])
+    if "HIP_DEVICE_LIB_PATH" in variables:
+        return
+    if not install.device_libs:
+        yield (
+            "warning",
+            install.path,
+            f"{install.path} has hipcc but no device libraries (ocml.bc).",
+            "Run the rocm_sdk role, or install rocm-device-libs.",
+        )
+    elif (
+        "ROCM_PATH" in variables
+        and install.device_libs != f"{install.path}/amdgcn/bitcode"
+        and install.layout != "classic"
+    ):
+        yield (
+            "warning",
+            install.path,
+            f"With ROCM_PATH set, clang looks in {install.path}/amdgcn/bitcode, but the files are in {install.device_libs}.",
+            f"Unset ROCM_PATH, or set HIP_DEVICE_LIB_PATH={install.device_libs}.",
+        )
+
+
+@rule("installs")
+def dev_files_missing(facts: Facts) -> Raised:
+    """A build will stop on a missing CMake file, such as rocblas-config.cmake."""
+    install, fix = (
+        facts.active,
+        "Run the rocm_sdk role with rocm_sdk_profile: blas, which installs the development packages.",
+    )
+    have = install.cmake if install else {}
+    if install and install.compiler and install.rocblas and "rocblas" not in have:
+        yield "warning", install.path, f"{install.path} has hipcc and rocBLAS, but no rocblas-config.cmake.", fix
+    for workload in facts.workloads:
+        absent = [f"{name}-config.cmake" for name in workload.cmake_packages if name not in have]
+        if absent:
+            severity = "warning" if workload.platform == "rocm" else "error"
+            yield (
+                severity,
+                workload.path,
+                f"Building {workload.path} for HIP needs {', '.join(absent)}, which no active install has.",
+                fix,
+            )

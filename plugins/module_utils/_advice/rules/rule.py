@@ -1,0 +1,22 @@
+"""What a rule is made of."""
+
+from __future__ import annotations
+
+from typing import Callable, Iterator, NamedTuple, Tuple
+
+from ..._probe.model import Facts
+
+# Each item is a severity, a subject, what was seen, and the fix.
+Raised = Iterator[Tuple[str, str, str, str]]
+Check = Callable[[Facts], Raised]
+
+
+class Rule(NamedTuple):
+    id: str
+    subsets: tuple[str, ...]
+    check: Check
+
+
+def rule(*subsets: str) -> Callable[[Check], Rule]:
+    """The function's name is the finding's id, and its docstring the finding's row in the docs."""
+    return lambda check: Rule(check.__name__, subsets, check)

@@ -1,0 +1,185 @@
+"""What a smoke test's outcome means."""
+
+from __future__ import annotations
+
+import re
+import signal
+from typing import Any, Iterable, NamedTuple
+
+from .._probe.accounts import KFD
+from .._probe.model import Facts, Gpu
+from . import isa, runtime
+
+STAGES = ("kernel", "sgemm", "saxpy")
+LEVELS = ("failed", "built", "launched", "correct")
+_NEEDED_BYTES = 512 << 20
+_BUILD_FINDINGS = (
+    "rocm_not_installed",
+    "cxx_headers_missing",
+    "device_libs_missing",
+    "dev_files_missing",
+    "loader_path_stale",
+)
+_ONLY_EXPLAIN = {"tensile_missing": "sgemm", "tensile_incomplete": "sgemm", "kernels_missing": "saxpy"}
+_VERDICTS = {
+    "correct": ("correct", None), "untouched": ("launched", "untouched"), "wrong": ("failed", "wrong_result"),
+    "busy": ("skipped", "busy"), "no_device": ("failed", "no_device"), "error": ("failed", "call_failed"),
+    "swallowed": ("failed", "silent_success"),
+}  # fmt: skip
+
+
+class Outcome(NamedTuple):
+    status: int | None  # negative for a signal; None for a process that outlived SIGKILL
+    output: str
+    timed_out: bool = False
+
+
+class Stage(NamedTuple):
+    result: str
+    reason: str
+    diagnosis: str | None = None
+    gflops: float | None = None
+    finding: dict[str, str] | None = None
+    command: str | None = None
+
+
+def cannot_build(facts: Facts, targets: list[str], check_mode: bool) -> Stage | None:
+    if not targets:
+        return Stage("skipped", "There is no compute GPU with a known target, and none was named.")
+    if facts.active and facts.active.compiler:
+        return None
+    if check_mode:
+        return Stage("skipped", "Check mode: hipcc is not installed yet.")
+    return Stage("failed", "There is no hipcc to build the test with.", "no_compiler")
+
+
+def cannot_run(facts: Facts, gpus: list[Gpu], check_mode: bool) -> Stage | None:
+    """Only where no device can exist yet. A driver that ought to be there and is not fails the test."""
+    driver, has_kfd = facts.driver, any(device.path == KFD and device.present for device in facts.devices)
+    if check_mode:
+        return Stage("skipped", "Check mode: nothing is run.")
+    if not gpus:
+        return Stage("built", "There is no GPU here to run it on.", "no_device_yet")
+    if not has_kfd and facts.system.container:
+        return Stage("built", "This container has no /dev/kfd, as in an image build.", "no_device_yet")
+    if (
+        not has_kfd
+        and driver
+        and driver.dkms_installed
+        and not driver.blacklisted_in
+        and any(each.dkms_built for each in driver.kernels)
+    ):
+        return (
+            Stage("built", "The new driver awaits its reboot.", "no_device_yet")
+            if driver.dkms_key_enrolled is not False
+            else None
+        )
+    return None
+
+
+def reason_to_skip(facts: Facts, gpu: Gpu, stage: str, view: runtime.View, earlier: dict[str, Stage]) -> Stage | None:
+    if any(each.diagnosis == "unkillable" for each in earlier.values()):
+        return Stage("skipped", "An earlier stage hung the GPU.")
+    if (
+        not gpu.integrated
+        and gpu.vram_bytes
+        and gpu.vram_used_bytes
+        and gpu.vram_bytes - gpu.vram_used_bytes < _NEEDED_BYTES
+    ):
+        return Stage("skipped", f"A job holds {gpu.vram_used_bytes >> 20} of its {gpu.vram_bytes >> 20} MiB.", "busy")
+    if gpu.route == "none" and gpu.pci not in view.visible and view.visible:
+        return Stage("skipped", "It has no route on this install, and is hidden.")
+    install, target = facts.active, view.runs_as[gpu.pci] or ""
+    if stage == "kernel" or not install:
+        return None
+    if gpu.route == "none":
+        return Stage("skipped", "No route covers rocBLAS on this GPU.")
+    files_only = gpu.route == "tensile" or bool(facts.managed.get("runtime", {}).get("withheld"))
+    if stage == "saxpy" and files_only and not isa.has_kernels(install, target):
+        return Stage("skipped", "Added Tensile files cover GEMM only, and no override is set.")
+    return None
+
+
+def build_failure(outcome: Outcome) -> Stage:
+    errors = [line.strip() for line in outcome.output.splitlines() if "error" in line]
+    detail = (errors[0] if errors else outcome.output.strip())[-300:] or "the compiler did not finish"
+    if re.search(r"file not found|standard C\+\+ header|No such file", detail):
+        return Stage("failed", f"A header is missing: {detail}", "missing_headers")
+    if "device library" in detail:
+        return Stage("failed", f"The device libraries are missing: {detail}", "missing_device_libs")
+    return Stage("failed", f"The build failed: {detail}", "build_failed")
+
+
+def judge(outcome: Outcome, seconds: int) -> Stage:
+    """A verdict counts only from a process that then ended in good order."""
+    lines = [line.strip() for line in outcome.output.splitlines() if line.strip()]
+    last_words = next((line for line in lines if "rocBLAS error" in line), lines[-1] if lines else "")[:400]
+    if outcome.status is None:
+        return Stage(
+            "failed", f"It hung for {seconds} s and outlived SIGKILL; the GPU needs a reset or a reboot.", "unkillable"
+        )
+    if outcome.timed_out:
+        return Stage("failed", f"It hung, and was killed after {seconds} s.", "hang")
+    if outcome.status == -signal.SIGABRT:
+        return Stage("failed", f"It aborted: {last_words}", "abort")
+    if outcome.status == -signal.SIGSEGV:
+        return Stage("failed", f"It crashed with a segmentation fault. {last_words}".strip(), "segfault")
+    verdicts = re.findall(r"^verdict (\w+) ?(.*)$", outcome.output, re.MULTILINE)
+    if outcome.status != 0 or len(verdicts) != 1 or verdicts[0][0] not in _VERDICTS:
+        return Stage("failed", f"It ended with status {outcome.status} and no verdict. {last_words}".strip(), "crash")
+    (result, diagnosis), reason = _VERDICTS[verdicts[0][0]], verdicts[0][1]
+    speed = re.search(r"^gflops ([0-9]+\.[0-9]+)$", outcome.output, re.MULTILINE)
+    return Stage(result, reason, diagnosis, float(speed[1]) if speed and result == "correct" else None)
+
+
+def unmask(found: Stage, facts: Facts, stage: str, target: str | None, earlier: dict[str, Stage]) -> Stage:
+    """rocBLAS 5.5 returns success when it has nothing to launch. That must not pass as `launched`."""
+    install = facts.active
+    if found.result != "launched" or stage == "kernel" or not install:
+        return found
+    has_code = (isa.has_gemm if stage == "sgemm" else isa.has_kernels)(install, target or "")
+    if has_code and earlier["kernel"].result != "correct":
+        return found
+    proof = "the plain kernel ran" if has_code else f"it has no code for {target}"
+    return Stage("failed", f"rocBLAS returned success and computed nothing: {proof}.", "silent_success")
+
+
+def explain(found: Stage, facts: Facts, gpu: Gpu, stage: str) -> Stage:
+    """Attach the finding that accounts for a failure."""
+    if found.result != "failed":
+        return found
+    at_build = found.diagnosis in ("no_compiler", "missing_headers", "missing_device_libs", "build_failed")
+    others = {each.pci for each in facts.gpus} - {gpu.pci}
+    for finding in facts.findings:
+        fits = finding.id in _BUILD_FINDINGS if at_build else finding.severity == "error" or finding.id in _ONLY_EXPLAIN
+        if fits and finding.subject not in others and _ONLY_EXPLAIN.get(finding.id, stage) == stage:
+            return found._replace(finding={"id": finding.id, "message": finding.message, "fix": finding.fix})
+    return found
+
+
+def worst(results: Iterable[str]) -> str:
+    return min((result for result in results if result != "skipped"), key=LEVELS.index, default="skipped")
+
+
+def summary(stages: dict[str, Stage]) -> dict[str, Any]:
+    """A GPU is as good as its worst stage."""
+    result = worst(stage.result for stage in stages.values())
+    name, decisive = next((name, stage) for name, stage in stages.items() if stage.result == result)
+    return {**decisive._asdict(), "reason": f"{name}: {decisive.reason}", "gflops": stages["sgemm"].gflops}
+
+
+def shortfalls(outcomes: list[dict[str, Any]], require: str) -> list[str]:
+    """A sentence for each GPU or environment that is below what is required."""
+    sentences = []
+    for each in outcomes:
+        if (
+            each["result"] == "skipped"
+            or each["diagnosis"] == "no_device_yet"
+            or LEVELS.index(each["result"]) >= LEVELS.index(require)
+        ):
+            continue
+        text = f"{each.get('pci') or each.get('path') or 'The build'} is `{each['result']}`, not `{require}`. {each['reason']}"
+        if each["finding"]:
+            text += " Cause: {id}: {message} Fix: {fix}".format(**each["finding"])
+        sentences.append(text + (f" To repeat it: {each['command']}" if each["command"] else ""))
+    return sentences

@@ -1,0 +1,63 @@
+"""The two driver settings that the collection manages."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import Any
+
+from .._advice import mask
+from .._formats.errors import Refused
+from .._formats.kernel_options import integer
+from .._probe import boot, driver, system
+from .boot_option import BootOption
+from .changes import Changes
+
+
+def set_mask(
+    changes: Changes, present: bool, value: object, enable: object, disable: object, replace: bool = False
+) -> dict[str, Any]:
+    """Bits apply to someone else's configured value or the default, never to the live one, so that none sticks."""
+    host = changes.host
+    option = BootOption(changes, "ppfeaturemask", "amdgpu.ppfeaturemask", boot.mask_text)
+    default = boot.default_mask((boot.kernels(host) or [system.kernel_release(host) or ""])[-1])
+    theirs = option.others_value() if present else integer(option.others[-1].value) if option.others else None
+    base = default if theirs is None else theirs
+    wanted = mask.apply(base if value is None else mask.parse_value(value), enable, disable) if present else base
+    needed = present and wanted != (base if value is None else theirs)
+    result = option.configure(wanted if needed else None, replace)
+    if needed and theirs is not None and value is not None:
+        changes.warnings.append(
+            f"{option.others[-1].file} also sets ppfeaturemask, to {option.others[-1].value}. It was not edited."
+        )
+    live = integer(host.line("/sys/module/amdgpu/parameters/ppfeaturemask"))
+    return changes.result(
+        value=boot.mask_text(wanted),
+        live=None if live is None else boot.mask_text(live),
+        reboot_required=live is not None and live != wanted and (present or changes.changed),
+        **result,
+    )
+
+
+def set_ttm_limit(changes: Changes, size: object, replace: bool = False) -> dict[str, Any]:
+    """`size` is in GiB; None takes our limit away."""
+    host = changes.host
+    module = driver.probe(host, [], system.kernel_release(host)).ttm_module
+    pages = None if size is None else _bytes(size, system.probe(host, False).memory_bytes) // os.sysconf("SC_PAGE_SIZE")
+    recorded = changes.recorded("boot").get("ttm", {}).get("name")
+    result = BootOption(changes, "ttm", recorded if pages is None and recorded else f"{module}.pages_limit").configure(
+        pages, replace
+    )
+    live = integer(host.line(f"/sys/module/{module}/parameters/pages_limit"))
+    due = live is not None and (changes.changed if pages is None else live != pages)
+    return changes.result(module=module, pages=pages, reboot_required=due, **result)
+
+
+def _bytes(size: object, memory: int | None) -> int:
+    match = re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]+)?)\s*(?:g|gb|gib)?", str(size).strip().lower())
+    if not match or not float(match[1]):
+        raise Refused(f"size: {size!r} is not a size in GiB, such as 24.")
+    wanted = int(float(match[1]) * (1 << 30))
+    if memory and wanted >= memory:
+        raise Refused(f"size: {match[1]} GiB leaves nothing of the host's {memory / (1 << 30):.1f} GiB for the system.")
+    return wanted

@@ -1,0 +1,191 @@
+"""Writes the variables where logins and services read them, and joins users to the device groups."""
+
+from __future__ import annotations
+
+import grp
+import os
+import posixpath
+import re
+from typing import Any, NamedTuple, Sequence
+
+from .._formats.errors import FormatError, Refused
+from .._probe import accounts
+from .._probe.managed import BLOCK_BEGIN, BLOCK_END, HEADER, MARK, split_block
+from . import files
+from .changes import Changes
+
+SHARED = "/etc/environment"
+PROFILE = f"/etc/profile.d/{MARK}.sh"
+LOADER = f"/etc/ld.so.conf.d/{MARK}.conf"
+_UNITS = "/etc/systemd/system"
+# pam_env has no escapes, so only text that means the same in every one of these files is written.
+_PLAIN = re.compile(r"[\w ./,;:+=@-]*", re.ASCII)
+
+
+class Wanted(NamedTuple):
+    variables: dict[str, str]
+    path: Sequence[str] = ()
+    library_paths: Sequence[str] = ()
+    users: Sequence[str] = ()
+    groups: Sequence[str] = ()
+    services: Sequence[str] = ()
+    restart: bool = False
+    details: dict[str, Any] | None = None
+
+
+def ensure(changes: Changes, wanted: Wanted, present: bool) -> dict[str, Any]:
+    units = [name if name.endswith(".service") else f"{name}.service" for name in wanted.services]
+    _validate(changes, wanted, units)
+    record = changes.recorded("runtime")
+    joins = {name: _missing_groups(changes, name, wanted.groups) for name in wanted.users}
+    shared, shown = _shared_text(changes, wanted.variables, bool(record.get("created_shared")))
+    drop_ins = {unit: _drop_in(wanted) if unit in units else None for unit in [*record.get("services", []), *units]}
+    texts = {
+        PROFILE: _profile(wanted),
+        LOADER: _file(wanted.library_paths),
+        **{_drop_in_path(unit): text for unit, text in drop_ins.items()},
+    }
+    differing = [path for path, text in texts.items() if changes.read(path) != text]
+    pending = {*record.get("pending", []), *(["ldconfig"] if LOADER in differing else [])}
+    touched = [unit for unit in drop_ins if _drop_in_path(unit) in differing]
+    pending |= {"reload"} if touched else set()
+    restarts = sorted({*record.get("restarts", []), *touched})
+    members = {
+        name: sorted({*record.get("groups", {}).get(name, []), *joins.get(name, [])})
+        for name in {*record.get("groups", {}), *joins}
+    }
+
+    def save(**entries: Any) -> None:
+        for key, value in entries.items():
+            changes.record("runtime", key, value or None)
+
+    created = record.get("created_shared") or (shared is not None and not changes.host.exists(SHARED))
+    save(
+        variables=wanted.variables or record.get("variables"),
+        created_shared=created,
+        services=sorted(drop_ins),
+        groups={name: groups for name, groups in members.items() if groups},
+        pending=sorted(pending),
+        restarts=restarts,
+        files=sorted({*record.get("files", []), *(path for path, text in texts.items() if text)}),
+    )
+    changes.file(SHARED, shared, shown)
+    for path, text in texts.items():
+        if changes.file(path, text) and text is None and path.startswith(_UNITS) and not changes.check_mode:
+            files.prune(posixpath.dirname(changes.local(path)), changes.local(_UNITS))
+    _change_groups(changes, joins if present else members, present)
+    restarts = _activate(changes, pending, restarts, wanted.restart)
+    details = {"cards": None, "withheld": None, **(wanted.details or {})}
+    save(
+        **details,
+        variables=wanted.variables,
+        services=units,
+        pending=None,
+        restarts=restarts if present else None,
+        files=sorted(path for path, text in texts.items() if text),
+        created_shared=created and bool(wanted.variables),
+        **({} if present else {"groups": None}),
+    )
+    if restarts and set(restarts) & set(touched):
+        changes.warnings.append(
+            f"{', '.join(restarts)} will have the new settings after a restart (rocm_runtime_restart_services: true)."
+        )
+    return changes.result(variables=wanted.variables, restart_required=restarts)
+
+
+def _validate(changes: Changes, wanted: Wanted, units: list[str]) -> None:
+    for name, value in wanted.variables.items():
+        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or not _PLAIN.fullmatch(value):
+            raise Refused(
+                f"{name}={value!r} cannot be written: values may hold letters, digits, spaces and ./,;:+=@_- only."
+            )
+    for folder in (*wanted.path, *wanted.library_paths):
+        if not folder.startswith("/") or not _PLAIN.fullmatch(folder) or re.search("[ :,=]", folder):
+            raise Refused(f"{folder!r} cannot go on a search path.")
+    for unit in units:
+        template = re.sub(r"@.*\.", "@.", unit)
+        places = [
+            f"{top}/systemd/{kind}/{name}"
+            for top in ("/etc", "/usr/lib", "/lib", "/usr/local/lib", "/run")
+            for kind in ("system", "generator")
+            for name in (unit, template)
+        ]
+        if not re.fullmatch(r"[\w@:.\\-]+", unit, re.ASCII) or not changes.host.first(*places):
+            raise Refused(f"There is no systemd unit {unit!r}. Nothing was changed.")
+
+
+def _missing_groups(changes: Changes, name: str, groups: Sequence[str]) -> list[str]:
+    user = accounts.find_user(changes.host, name)
+    if user is None:
+        raise Refused(f"There is no account {name!r}. Nothing was changed.")
+    known = {group: _gid(group) for group in groups}
+    return [group for group, gid in known.items() if gid and gid not in user.groups and user.uid]
+
+
+def _gid(group: str) -> int | None:
+    try:
+        return grp.getgrnam(group).gr_gid
+    except KeyError:
+        return None
+
+
+def _change_groups(changes: Changes, members: dict[str, list[str]], join: bool) -> None:
+    for name, groups in sorted(members.items()):
+        for group in groups:
+            if join or (_gid(group) and name in grp.getgrnam(group).gr_mem):
+                line = f"{name}\n"
+                if changes.note(f"group {group}", *(("", line) if join else (line, ""))):
+                    changes.run("gpasswd", "--add" if join else "--delete", name, group)
+
+
+def _activate(changes: Changes, pending: set[str], restarts: list[str], restart: bool) -> list[str]:
+    """Returns the services that still run with their old environment."""
+    booted = changes.host.exists("/run/systemd/system")
+    commands = [["ldconfig"]] if "ldconfig" in pending else []
+    commands += [["systemctl", "daemon-reload"]] if booted and "reload" in pending else []
+    commands += [["systemctl", "try-restart", "--", unit] for unit in restarts if booted and restart]
+    for command in commands:
+        if changes.note("commands", "", " ".join(command) + "\n"):
+            changes.run(*command)
+    return restarts if booted and not restart else []
+
+
+def _shared_text(changes: Changes, variables: dict[str, str], ours: bool) -> tuple[str | None, tuple[str, str]]:
+    """A new block goes first: other lines then stay as they are, even a last one without its newline.
+
+    The diff shows the block alone, since the file can hold secrets.
+    """
+    current = changes.read(SHARED)
+    try:
+        before, old, after = split_block(current or "")
+    except FormatError as error:
+        raise Refused(f"{SHARED}: {error}.") from None
+    lines = [BLOCK_BEGIN, *(f'{name}="{value}"' for name, value in sorted(variables.items())), BLOCK_END, ""]
+    block = "\n".join(lines) if variables else ""
+    text = before + block + after
+    return None if not text and (current is None or ours) else text, (old, block)
+
+
+def _file(lines: Sequence[str]) -> str | None:
+    return "\n".join([HEADER, *lines, ""]) if lines else None
+
+
+def _profile(wanted: Wanted) -> str | None:
+    """For login shells that do not come through PAM, as in containers."""
+    lines = [f'export {name}="{value}"' for name, value in sorted(wanted.variables.items())]
+    return _file(
+        [
+            *lines,
+            *(f'case ":$PATH:" in *:{folder}:*) ;; *) export PATH="$PATH:{folder}" ;; esac' for folder in wanted.path),
+        ]
+    )
+
+
+def _drop_in(wanted: Wanted) -> str | None:
+    lines = [f'Environment="{name}={value}"' for name, value in sorted(wanted.variables.items())]
+    lines += [f"SupplementaryGroups={group}" for group in wanted.groups if _gid(group)]
+    return _file(["[Service]", *lines] if lines else [])
+
+
+def _drop_in_path(unit: str) -> str:
+    return os.path.join(_UNITS, f"{unit}.d", f"{MARK}.conf")

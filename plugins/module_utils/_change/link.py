@@ -1,0 +1,94 @@
+"""Chooses the install that /opt/rocm leads to."""
+
+from __future__ import annotations
+
+import os
+import re
+from contextlib import suppress
+from typing import Any
+
+from .._formats.errors import Refused
+from .._probe.managed import MARK
+from .changes import Changes
+
+LINK = "/opt/rocm"
+_ALTERNATIVES = "/etc/alternatives/"
+
+
+def point(changes: Changes, target: str) -> dict[str, Any]:
+    host = changes.host
+    if not host.is_dir(target) and not changes.check_mode:
+        raise Refused(f"{target} is not installed, so {LINK} cannot point to it.")
+    record = changes.recorded("link")
+    if target.startswith(f"{LINK}/"):
+        links = {
+            link: re.sub(r"^/opt/rocm/core-[0-9.]+", target, host.real(link) or "") for link in host.glob(f"{LINK}/*")
+        }
+    elif host.is_dir(LINK) and not host.link_target(LINK):
+        raise Refused(f"{LINK} is a real directory, and is never replaced by a link. Move it away first.")
+    else:
+        links = {LINK: target}
+    for link, wanted in links.items():
+        name, current = _alternative(changes, link, wanted), host.real(link)
+        if current != wanted and (name or link == LINK) and changes.note(link, f"{current}\n", f"{wanted}\n"):
+            if link not in record:
+                changes.record(
+                    "link", link, {"alternative": name, "previous": current if name else host.link_target(link)}
+                )
+            if name:
+                changes.run("update-alternatives", "--set", name, wanted)
+            else:
+                _replace_link(changes, wanted)
+    return changes.result()
+
+
+def restore(changes: Changes) -> dict[str, Any]:
+    for link, entry in changes.recorded("link").items():
+        previous, name = entry.get("previous"), entry.get("alternative")
+        if changes.note(link, f"{changes.host.real(link)}\n", f"{previous or ''}\n"):
+            if name:
+                with suppress(Refused):  # the group went with its last package
+                    changes.run("update-alternatives", "--auto", name)
+            elif changes.host.link_target(LINK):
+                _replace_link(
+                    changes, previous if previous and changes.host.exists(os.path.join("/opt", previous)) else None
+                )
+            changes.record("link", link, None)
+    return changes.result()
+
+
+def clear(changes: Changes) -> dict[str, Any]:
+    """TheRock's packages would unpack through the link into a classic tree."""
+    target = changes.host.link_target(LINK)
+    if target and changes.note(LINK, f"{target}\n", ""):
+        _replace_link(changes, None)
+        changes.record("link", LINK, None)
+    return changes.result()
+
+
+def _alternative(changes: Changes, link: str, wanted: str) -> str | None:
+    """The alternatives group behind a link, if it offers the wanted path."""
+    target = changes.host.link_target(link) or ""
+    name = (
+        target[len(_ALTERNATIVES) :]
+        if target.startswith(_ALTERNATIVES)
+        else "rocm"
+        if link == LINK and not target
+        else None
+    )
+    registry = (
+        changes.host.first(f"/var/lib/dpkg/alternatives/{name}", f"/var/lib/alternatives/{name}") if name else None
+    )
+    return name if registry and wanted in (changes.host.read(registry) or "").split("\n") else None
+
+
+def _replace_link(changes: Changes, target: str | None) -> None:
+    link = os.path.join(changes.local("/opt"), "rocm")
+    if target is None:
+        os.unlink(link)
+        return
+    temporary = os.path.join(changes.local("/opt"), f".rocm.{MARK}~")
+    with suppress(FileNotFoundError):
+        os.unlink(temporary)
+    os.symlink(target, temporary)
+    os.replace(temporary, link)

@@ -1,0 +1,89 @@
+"""Runs programs as an account, in the environment of its login, and never waits for ever."""
+
+from __future__ import annotations
+
+import os
+import resource
+import shlex
+import shutil
+import signal
+import subprocess
+import tempfile
+from contextlib import suppress
+from typing import Sequence
+
+from .._advice.smoke import Outcome
+from .._formats.environment import pam_environment
+from .._formats.errors import Refused
+from .._probe.accounts import User
+from .._probe.host import Host
+
+_KILL_WAIT_SECONDS = 5
+_LOGIN_SECONDS = 60
+_OUTPUT_BYTES = 1 << 18
+_MARKER = "gpulab-rocm-environment"
+
+
+class Session:
+    def __init__(self, host: Host, user: User) -> None:
+        if os.geteuid() not in (0, user.uid):
+            raise Refused(f"Running as {user.name} needs root (rocm_become: true).")
+        self.user = user
+        self.environment = self._login_environment(host)
+
+    def run(self, command: Sequence[str], seconds: float) -> Outcome:
+        return _run(command, self.environment, seconds, self.user)
+
+    def by_hand(self, command: Sequence[str]) -> str:
+        return shlex.join(["sudo", "su", "-l", "-s", "/bin/sh", self.user.name, "-c", shlex.join(command)])
+
+    def _login_environment(self, host: Host) -> dict[str, str]:
+        """From a new login: Ansible's own connection may be older than the settings."""
+        user, script = self.user, f"echo {_MARKER}; /usr/bin/env -0"
+        shell = "/bin/sh" if not user.shell or user.shell.endswith(("nologin", "false")) else user.shell
+        start = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": user.home, "USER": user.name, "LOGNAME": user.name}
+        if os.geteuid() == 0 and shutil.which("su"):
+            outcome = _run(["su", "-l", "-s", shell, "-c", script, "--", user.name], start, _LOGIN_SECONDS, None)
+        else:
+            start.update((name, value or "") for name, value in pam_environment(host.read("/etc/environment") or ""))
+            outcome = _run([shell, "-l", "-c", script], start, _LOGIN_SECONDS, user)
+        _noise, found, listing = outcome.output.partition(f"{_MARKER}\n")
+        if not found:
+            raise Refused(f"A login as {user.name} failed: {outcome.output.strip()[-500:] or 'it did not finish'}")
+        return dict(entry.partition("=")[::2] for entry in listing.split("\0")[:-1] if "=" in entry)
+
+
+def _run(command: Sequence[str], environment: dict[str, str], seconds: float, user: User | None) -> Outcome:
+    def become() -> None:
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        if user and os.geteuid() == 0:
+            os.setgroups(user.groups)
+            os.setgid(user.gid)
+            os.setuid(user.uid)
+
+    # A file, not a pipe: a process that cannot be killed would hold a pipe open, and us with it.
+    with tempfile.TemporaryFile() as output:
+        try:
+            process = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                env=environment,
+                cwd="/",
+                start_new_session=True,
+                preexec_fn=become,
+            )
+        except OSError as error:
+            return Outcome(127, f"{command[0]}: {error.strerror}")
+        timed_out = False
+        try:
+            process.wait(seconds)
+        except subprocess.TimeoutExpired:
+            timed_out = True
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_KILL_WAIT_SECONDS)
+        output.seek(max(0, output.seek(0, 2) - _OUTPUT_BYTES))
+        return Outcome(process.returncode, output.read().decode(errors="replace"), timed_out)

@@ -1,0 +1,82 @@
+"""Builds the smoke test with the host's own compiler, as the account that will run it."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import shutil
+from typing import NamedTuple
+
+from .._advice import smoke
+from .._probe.managed import MARK
+from .._probe.model import Install
+from . import files
+from .changes import Changes
+from .session import Session
+
+CACHE = f"/var/cache/{MARK}/smoke"
+_BUILD_SECONDS = 600
+
+
+class Build(NamedTuple):
+    program: str | None
+    failure: smoke.Stage | None = None
+
+
+def build(changes: Changes, session: Session, install: Install, source: str, targets: list[str]) -> Build:
+    """In check mode, a program that would have to be built comes back as None."""
+    user, compiler = session.user, install.compiler or ""
+    flags = ["-O2", "-std=c++17", *(f"--offload-arch={target}" for target in targets)]
+    libraries = []
+    if install.rocblas and install.rocblas.library:
+        flags.append("-DSMOKE_BLAS")
+        folder = os.path.dirname(install.rocblas.library)
+        libraries = [
+            "-lrocblas",
+            *([] if install.path == "/usr" else [f"-I{install.path}/include", f"-L{folder}", f"-Wl,-rpath,{folder}"]),
+        ]
+    tools = [compiler, install.hip_library, install.device_libs, install.rocblas.library if install.rocblas else None]
+    stamps = [
+        (path, status.st_size, int(status.st_mtime))
+        for path in tools
+        for status in [changes.host.stat(path or "/none")]
+        if status
+    ]
+    key = hashlib.sha256(ascii((source, flags, libraries, stamps)).encode()).hexdigest()[:16]
+
+    folder = f"{CACHE}/{user.uid}" if os.geteuid() == 0 else f"{user.home}/.cache/{MARK}/smoke"
+    program = f"{folder}/smoke-{key}"
+    if os.path.exists(program):
+        return Build(program)
+    if changes.check_mode:
+        changes.note(program, "", f"built for {', '.join(targets)}\n")
+        return Build(None)
+
+    if os.geteuid() == 0:
+        changes.record("smoke", "cache", CACHE)
+        files.make_folders(folder)
+        os.chown(folder, user.uid, user.gid)
+    with files.acting_as(user.uid, user.gid):
+        files.make_folders(folder)
+        with files.locked(folder):
+            for name in os.listdir(folder):
+                if name.startswith("smoke") and name != os.path.basename(program):
+                    os.unlink(f"{folder}/{name}")
+            files.write(f"{folder}/smoke.hip", source.encode())
+    partial = f"{folder}/partial-{os.getpid()}"
+    command = ["env", f"TMPDIR={folder}", compiler, *flags, f"{folder}/smoke.hip", "-o", partial, *libraries]
+    outcome = session.run(command, _BUILD_SECONDS)
+    if outcome.status != 0:
+        return Build(None, smoke.build_failure(outcome)._replace(command=session.by_hand(command)))
+    with files.acting_as(user.uid, user.gid):
+        os.replace(partial, program)
+    changes.note(program, "", f"built for {', '.join(targets)}\n")
+    return Build(program)
+
+
+def remove(changes: Changes) -> None:
+    folder = CACHE if os.geteuid() == 0 else os.path.expanduser(f"~/.cache/{MARK}/smoke")
+    if os.path.isdir(folder) and changes.note(folder, "the smoke test's builds\n", ""):
+        shutil.rmtree(folder)
+        files.prune(os.path.dirname(folder), os.path.dirname(os.path.dirname(folder)))
+    changes.record("smoke", "cache", None)

@@ -1,0 +1,108 @@
+"""Runs each stage of the smoke test on each GPU, in a process of its own."""
+
+from __future__ import annotations
+
+import os
+import pwd
+from typing import Any, NamedTuple, Sequence
+
+from .._advice import runtime, smoke
+from .._advice.assessment import assess
+from .._advice.routes import Policy, parse_gpu_names
+from .._formats import gfx
+from .._formats.errors import Refused
+from .._probe import accounts
+from .._probe.model import Facts, Gpu, plain
+from .._probe.survey import survey
+from . import smoke_build
+from .changes import Changes
+from .session import Session
+
+
+class Request(NamedTuple):
+    source: str
+    pytorch_source: str
+    policy: Policy
+    gpus: Sequence[str] = ()
+    targets: Sequence[str] = ()
+    user: str | None = None
+    timeout: int = 120
+    require: str = "correct"
+    pytorch: Sequence[str] = ()
+
+
+def run(changes: Changes, request: Request) -> dict[str, Any]:
+    host, name = changes.host, request.user or accounts.connecting_user()
+    user = accounts.find_user(host, name)
+    if user is None:
+        raise Refused(f"There is no account {name!r} to run the smoke test as.")
+    facts = assess(survey(host, [name]), host.problems, request.policy)
+    gpus = _chosen(facts, request.gpus)
+    session = Session(host, user)
+    view = runtime.view(facts.gpus, session.environment, facts.active.runtime_version if facts.active else None)
+    in_force = [
+        view.runs_as[gpu.pci] for gpu in (*facts.compute_gpus, *gpus) if gpu.pci in view.visible or gpu.route != "none"
+    ]
+    targets = sorted(filter(None, set(in_force)), key=gfx.sort_key) or gfx.parse_list(request.targets)
+
+    program, stopped = None, smoke.cannot_build(facts, targets, changes.check_mode)
+    if facts.active and not stopped:
+        program, stopped = smoke_build.build(changes, session, facts.active, request.source, targets)
+    stopped = stopped or smoke.cannot_run(facts, gpus, changes.check_mode)
+
+    results = []
+    for gpu in gpus:
+        stages: dict[str, smoke.Stage] = {}
+        for stage in smoke.STAGES:
+            found = stopped or smoke.reason_to_skip(facts, gpu, stage, view, stages)
+            if not found:
+                command = [program or "", stage, gpu.pci]
+                found = smoke.judge(session.run(command, request.timeout), request.timeout)
+                found = smoke.unmask(found, facts, stage, view.runs_as[gpu.pci], stages)._replace(
+                    command=session.by_hand(command)
+                )
+            stages[stage] = smoke.explain(found, facts, gpu, stage)
+        results.append(
+            {"pci": gpu.pci, **smoke.summary(stages), "stages": {key: value._asdict() for key, value in stages.items()}}
+        )
+
+    frameworks = [
+        {"path": path, **(stopped or _pytorch(changes, session, path, request))._asdict()} for path in request.pytorch
+    ]
+    outcomes = [*results, *frameworks, *([stopped._asdict()] if stopped and not gpus else [])]
+    shortfalls = smoke.shortfalls(outcomes, request.require)
+    return changes.result(
+        gpus=plain(results),
+        pytorch=plain(frameworks),
+        targets=targets,
+        user=name,
+        passed=not shortfalls,
+        result=smoke.worst(each["result"] for each in outcomes),
+        msg=" ".join(shortfalls) or (stopped.reason if stopped else ""),
+    )
+
+
+def _chosen(facts: Facts, typed: Sequence[str]) -> list[Gpu]:
+    names = parse_gpu_names(list(typed))
+    for name in names:
+        if not any(name in (gpu.pci, gpu.gfx) for gpu in facts.gpus):
+            raise Refused(
+                f"gpus: there is no {name} here, only {', '.join(f'{gpu.pci} ({gpu.gfx})' for gpu in facts.gpus) or 'none'}."
+            )
+    return [gpu for gpu in facts.gpus if gpu.pci in names or gpu.gfx in names] if names else facts.compute_gpus
+
+
+def _pytorch(changes: Changes, session: Session, path: str, request: Request) -> smoke.Stage:
+    """An environment's code is its owner's, so it never runs as root."""
+    python = path if os.path.isfile(path) else f"{path}/bin/python"
+    if not os.path.exists(python):
+        return smoke.Stage("failed", f"{python} does not exist.", "not_found")
+    if session.user.uid == 0:
+        uid = os.stat(os.path.dirname(python)).st_uid
+        owner = next(
+            (accounts.find_user(changes.host, each.pw_name) for each in pwd.getpwall() if each.pw_uid == uid), None
+        )
+        if not uid or not owner:
+            return smoke.Stage("failed", "PyTorch is never run as root; set rocm_smoke_test_user.", "needs_user")
+        session = Session(changes.host, owner)
+    return smoke.judge(session.run([python, "-c", request.pytorch_source], request.timeout), request.timeout)

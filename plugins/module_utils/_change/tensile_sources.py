@@ -1,0 +1,200 @@
+"""Where a target's Tensile files come from: a sibling's, retargeted, or a pack's, checked."""
+
+from __future__ import annotations
+
+import functools
+import io
+import posixpath
+from typing import Any, BinaryIO, Callable, Iterator, NamedTuple
+
+from .._formats import bundle, elf, gfx, tensile
+from .._formats.errors import FormatError, Refused
+from .._probe import tensile as tensile_probe
+from .._probe.host import Host
+
+Content = Callable[[], Iterator[bytes]]
+_CHUNK = 1 << 20
+_BUNDLE_HEAD = 1 << 16
+_ARGUMENTS_UNKNOWN = (
+    "Whether its kernels take the arguments that this rocBLAS passes cannot be told; run the smoke test."
+)
+
+
+class Source(NamedTuple):
+    files: dict[str, Content]
+    unverified: list[str]
+
+
+def retarget(host: Host, base: str, donor: str, target: str) -> Source:
+    flat, folders = tensile_probe.listing(host, base)
+    folder = folders.get(donor, base)
+    names = tensile_probe.listing(host, folder)[0] if donor in folders else flat
+    master = tensile.master_name(donor, names) or ""
+    if not master.endswith(".dat"):
+        raise Refused(f"{folder}/{master} is not MessagePack, so it cannot be retargeted.")
+    data = host.read_bytes(f"{folder}/{master}", tensile.MAX_MASTER_BYTES)
+    files = {master.replace(donor, target): _fixed(tensile.retarget_master(data, donor, target))}
+    for name in _members(donor, master, data, names):
+        reader = _retargeted_code if name.endswith(tensile.CODE_SUFFIXES) else _copied
+        files[name.replace(donor, target)] = functools.partial(reader, host, f"{folder}/{name}", donor, target)
+    return Source(files, [])
+
+
+def pack(host: Host, base: str, pack_host: Host, target: str) -> Source:
+    """`pack_host` has the pack's files at its root."""
+    names = tensile_probe.listing(pack_host, "/")[0]
+    installed = tensile_probe.listing(host, base)[0]
+    code = {name: _code_object(pack_host, f"/{name}") for name in sorted(names) if name.endswith(tensile.CODE_SUFFIXES)}
+    for name, found in code.items():
+        if found is None or gfx.processor(found.target) != target:
+            held = f"{gfx.processor(found.target)} code" if found else "no GPU code"
+            raise Refused(f"The pack is not for {target}: {name} holds {held}, whatever its name says.")
+    master = tensile.master_name(target, names)
+    if master:
+        data = pack_host.read_bytes(f"/{master}", tensile.MAX_MASTER_BYTES) if tensile.is_lazy(master) else b""
+    else:
+        master, data = f"TensileLibrary_lazy_{target}.dat", _generic_master(host, base, installed)
+    try:
+        stems = tensile.shard_stems(master, data) if data else []
+    except FormatError as error:
+        raise Refused(f"The pack's {master} is damaged: {error}.") from None
+    missing = [each[0] for each in tensile.required_files(target, master, stems) if names.isdisjoint(each)]
+    if missing:
+        raise Refused(
+            f"The pack is incomplete for {target}: it lacks {len(missing)} file(s), such as {', '.join(missing[:3])}."
+        )
+    unverified = _check_fit(host, base, installed, pack_host, master, code)
+
+    members = _members(target, master, data, names) if data else [master, *code]
+    files: dict[str, Content] = {name: functools.partial(_copied, pack_host, f"/{name}") for name in members}
+    if data:
+        files[master] = _fixed(
+            tensile.retarget_master(data, target, target) if _never_matched(target, master) else data
+        )
+    else:
+        unverified.append("Its master is not lazy, so it was not decoded, and a missing code object would go unseen.")
+    return Source(files, unverified)
+
+
+def _never_matched(target: str, master: str) -> bool:
+    """rocBLAS does not recognise these devices, so it would pass over the tuned kernels built for them."""
+    row = gfx.TARGETS[target]
+    return master.endswith(".dat") and (row.apu or row.siblings == "gfx1030")
+
+
+def _members(target: str, master: str, data: bytes, names: set[str]) -> list[str]:
+    wanted = tensile.required_files(target, master, tensile.shard_stems(master, data))
+    return sorted({name for choices in wanted for name in choices if name in names})
+
+
+def _generic_master(host: Host, base: str, installed: set[str]) -> bytes:
+    """Builds for targets that Tensile does not know can lack a master. The generic part of any master serves."""
+    name = min((each for each in installed if tensile.is_lazy(each) and each.endswith(".dat")), default=None)
+    if not name:
+        raise Refused("The pack has no master file (TensileLibrary_lazy_<gfx>.dat).")
+    return tensile.generic_master(host.read_bytes(f"{base}/{name}", tensile.MAX_MASTER_BYTES))
+
+
+def _check_fit(
+    host: Host, base: str, installed: set[str], pack_host: Host, master: str, code: dict[str, elf.CodeObject | None]
+) -> list[str]:
+    """Refuse what this rocBLAS plainly cannot load, judging by its own files. Returns what stays unknown."""
+    masters = [name for name in installed if name.startswith(("TensileLibrary_lazy", "TensileLibrary."))]
+    if not masters:
+        return ["The directory has no packaged files to compare the pack with.", _ARGUMENTS_UNKNOWN]
+    if tensile.is_lazy(master) and not any(map(tensile.is_lazy, masters)):
+        raise Refused(
+            "The pack is for a newer rocBLAS: it has a lazy master, and this rocBLAS was built with a single one."
+        )
+    if master.endswith(".yaml") != masters[0].endswith(".yaml"):
+        raise Refused(f"The pack's {master} is in another format than this rocBLAS reads ({masters[0]}).")
+
+    samples = [
+        f"{base}/{min(found)}"
+        for found in ([n for n in installed if n.endswith(s)] for s in tensile.CODE_SUFFIXES)
+        if found
+    ]
+    newest = max((found.version for found in (_code_object(host, path) for path in samples) if found), default=None)
+    brought = max((found.version for found in code.values() if found), default=0)
+    if newest and brought > newest:
+        raise Refused(
+            f"The pack is for a newer ROCm: its code objects are version {brought}, this rocBLAS's at most {newest}."
+        )
+    compressed = any(_is_bundle(pack_host, f"/{name}") for name in code)
+    if (
+        compressed
+        and any(path.endswith(".co") for path in samples)
+        and not any(_is_bundle(host, path) for path in samples)
+    ):
+        raise Refused("The pack is for a newer ROCm: its code objects are compressed, and this rocBLAS's are not.")
+
+    shard = min(
+        (name for name in installed if name.endswith("_fallback.dat") and pack_host.exists(f"/{name}")), default=None
+    )
+    if not shard:
+        return ["It shares no shard with this rocBLAS, so their formats could not be compared.", _ARGUMENTS_UNKNOWN]
+    lacking = _solution_keys(host, f"{base}/{shard}") - _solution_keys(pack_host, f"/{shard}")
+    if lacking:
+        raise Refused(f"The pack is for another rocBLAS version: its solutions lack {', '.join(sorted(lacking)[:5])}.")
+    return [_ARGUMENTS_UNKNOWN]
+
+
+def _solution_keys(host: Host, path: str) -> set[str]:
+    try:
+        solutions: Any = tensile.decode_index(path, host.read_bytes(path, tensile.MAX_MASTER_BYTES)).get("solutions")
+    except FormatError as error:
+        raise Refused(f"{posixpath.basename(path)} is damaged: {error}.") from None
+    first = solutions[0] if isinstance(solutions, list) and solutions and isinstance(solutions[0], dict) else {}
+    inner = [first.get(part) for part in ("sizeMapping", "problemType")]
+    return {str(key) for table in (first, *inner) if isinstance(table, dict) for key in table}
+
+
+def _is_bundle(host: Host, path: str) -> bool:
+    with host.open(path) as stream:
+        return bundle.is_bundle(stream.read(len(bundle.PLAIN)))
+
+
+def _code_object(host: Host, path: str) -> elf.CodeObject | None:
+    with host.open(path) as stream:
+        if not _is_bundle(host, path):
+            return elf.code_object(stream.read(elf.HEADER_BYTES))
+        data, entries = bundle.unpack(stream, _BUNDLE_HEAD)
+        return elf.code_object(data[entries[0].offset :]) if entries else None
+
+
+def _fixed(data: bytes) -> Content:
+    return lambda: iter([data])
+
+
+def _chunks(stream: BinaryIO) -> Iterator[bytes]:
+    return iter(functools.partial(stream.read, _CHUNK), b"")
+
+
+def _copied(host: Host, path: str, *_targets: str) -> Iterator[bytes]:
+    with host.open(path) as stream:
+        yield from _chunks(stream)
+
+
+def _retargeted_code(host: Host, path: str, donor: str, target: str) -> Iterator[bytes]:
+    """A bare ELF with the target's number in e_flags, which is what the runtime goes by, and its name in the notes."""
+    with host.open(path) as file:
+        stream: BinaryIO = file
+        if _is_bundle(host, path):
+            data, entries = bundle.unpack(file)
+            entry = next(
+                (each for each in entries if gfx.processor(each.target) == donor and "xnack+" not in each.target), None
+            )
+            stream = io.BytesIO(data[entry.offset : entry.offset + entry.size] if entry else b"")
+            del data
+        held = bytearray(stream.read(elf.HEADER_BYTES))
+        found = elf.code_object(bytes(held))
+        if found is None or gfx.processor(found.target) != donor:
+            raise Refused(f"{path} does not hold {donor} code; reinstall the rocBLAS package.")
+        held[elf.FLAGS_OFFSET] = gfx.TARGETS[target].mach
+        old, new = (f"amdgcn-amd-amdhsa--{name}".encode() for name in (donor, target))
+        tail = bytes(held)
+        for chunk in _chunks(stream):
+            joined = (tail + chunk).replace(old, new)
+            yield joined[: -len(old)]
+            tail = joined[-len(old) :]  # a name can span two chunks
+        yield tail

@@ -1,0 +1,32 @@
+"""kpack: the archives in which ROCm 7.14 and later keep a library's GPU code."""
+
+from __future__ import annotations
+
+from typing import BinaryIO
+
+from . import msgpack
+from .binary import read_at, unpack_at
+from .errors import FormatError
+
+SECTION = ".rocm_kpack_ref"
+TARGET_PLACEHOLDER = "@GFXARCH@"
+
+
+def search_paths(reference: bytes) -> list[str]:
+    """Where a library's archives are, relative to its folder."""
+    return _strings(msgpack.decode(reference), "kpack_search_paths")
+
+
+def targets(stream: BinaryIO) -> list[str]:
+    magic, version, table_at = unpack_at(stream, 0, "<4sIQ")
+    if magic != b"KPAK" or version != 1:
+        raise FormatError("not a version 1 kpack archive")
+    table = read_at(stream, table_at, max(1, stream.seek(0, 2) - table_at))
+    return _strings(msgpack.decode(table), "gfx_arches")
+
+
+def _strings(table: object, key: str) -> list[str]:
+    values = table.get(key) if isinstance(table, dict) else None
+    if not isinstance(values, list) or not all(isinstance(value, str) for value in values):
+        raise FormatError(f"kpack data has no list `{key}`")
+    return values

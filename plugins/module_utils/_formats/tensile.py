@@ -1,0 +1,112 @@
+"""Tensile's file names, and the lazy master that lists a target's shards."""
+
+from __future__ import annotations
+
+import io
+import re
+from typing import Any, Container, Iterator
+
+from . import gfx, msgpack
+from .compression import decompress
+from .errors import FormatError
+
+MAX_MASTER_BYTES = 32 << 20
+MANIFEST = "gpulab-rocm.json"
+MANIFEST_SCHEMA = 1
+INDEX_SUFFIXES = (".dat", ".dat.zlib", ".yaml")
+CODE_SUFFIXES = (".co", ".hsaco")
+XNACK = ("", "-xnack-", "-xnack+")
+TARGET_FOLDER = re.compile(rf"({gfx.NAME})(-xnack[+-]|-strict)?")
+_TARGET_FILE = re.compile(rf"[_-]({gfx.NAME})(?:-xnack[+-])?\.(?:dat|dat\.zlib|yaml|co|hsaco)$")
+
+
+def target_in_name(file_name: str) -> str | None:
+    match = _TARGET_FILE.search(file_name)
+    return match[1] if match else None
+
+
+def is_tensile_file(name: str) -> bool:
+    return name.startswith(("TensileLibrary", "Kernels.so")) and name.endswith(INDEX_SUFFIXES + CODE_SUFFIXES)
+
+
+def master_name(target: str, names: Container[str]) -> str | None:
+    """The master that rocBLAS would open."""
+    stems = (f"TensileLibrary_lazy_{target}", f"TensileLibrary_{target}", "TensileLibrary")
+    return next((stem + suffix for stem in stems for suffix in INDEX_SUFFIXES if stem + suffix in names), None)
+
+
+def is_lazy(master: str) -> bool:
+    return master.startswith("TensileLibrary_lazy_")
+
+
+def decode_index(name: str, data: bytes) -> dict[str, Any]:
+    if name.endswith(".zlib"):
+        data = decompress(io.BytesIO(data).read, MAX_MASTER_BYTES)
+    index = msgpack.decode(data)
+    if not isinstance(index, dict) or "library" not in index:
+        raise FormatError("not a Tensile library file")
+    return index
+
+
+def nodes(tree: Any) -> Iterator[dict[str, Any]]:
+    pending = [tree]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, dict):
+            yield node
+            pending.extend(node.values())
+        elif isinstance(node, list):
+            pending.extend(node)
+
+
+def shard_stems(name: str, data: bytes) -> list[str]:
+    if name.endswith(".yaml"):
+        found = re.findall(r"type: Placeholder,?\s+value: ([\w.+-]+)", data.decode(errors="replace"))
+    else:
+        found = [node.get("value") for node in nodes(decode_index(name, data)) if node.get("type") == "Placeholder"]
+    if not all(isinstance(stem, str) and "/" not in stem for stem in found):
+        raise FormatError("a shard's name is not a file name")
+    return sorted(set(found))
+
+
+def is_generic(stem: str) -> bool:
+    return "_fallback" in stem
+
+
+def required_files(target: str, master: str, stems: list[str]) -> Iterator[list[str]]:
+    """For each file that a lazy set needs, the names of which any one will do. The master names no code objects."""
+    suffixes = [".yaml"] if master.endswith(".yaml") else [".dat", ".dat.zlib"]
+    yield [f"Kernels.so-000-{target}{xnack}.hsaco" for xnack in XNACK]
+    for stem in stems:
+        yield [stem + suffix for suffix in suffixes]
+        if stem.endswith("_fallback"):
+            yield [f"{stem}_{target}{xnack}.hsaco" for xnack in XNACK]
+        else:
+            yield [f"{stem}{xnack}{suffix}" for suffix in CODE_SUFFIXES for xnack in XNACK]
+
+
+def retarget_master(data: bytes, donor: str, target: str) -> bytes:
+    """Make a master select `donor`'s tuned kernels on `target`.
+
+    Writing the target into the Processor predicate does not work: rocBLAS fails to parse some names and never
+    matches others. The folder serves one target, so the predicate can be made always true.
+    """
+    master = decode_index("", data)
+    for node in list(nodes(master["library"])):
+        if node.get("type") == "Placeholder":
+            node["value"] = str(node.get("value")).replace(donor, target)
+        elif node.get("predicate") == {"type": "AMDGPU", "value": {"type": "Processor", "value": donor}}:
+            node["predicate"] = {"type": "TruePred"}
+    return msgpack.encode(master)
+
+
+def generic_master(data: bytes) -> bytes:
+    """A master without its tuned rows. What is left is the same for every target."""
+    master = decode_index("", data)
+    library = master["library"]
+    if not isinstance(library, dict) or not isinstance(library.get("rows"), list):
+        raise FormatError("the master has no rows")
+    library["rows"] = [
+        row for row in library["rows"] if isinstance(row, dict) and row.get("predicate") == {"type": "TruePred"}
+    ]
+    return msgpack.encode(master)

@@ -1,0 +1,51 @@
+"""Observe, then judge: the whole of rocm_facts and binary_info."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, Sequence
+
+from ._advice.assessment import assess
+from ._advice.routes import Policy
+from ._formats.errors import Refused
+from ._module import POLICY, names
+from ._probe.accounts import connecting_user
+from ._probe.host import Host
+from ._probe.model import Facts
+from ._probe.survey import survey
+
+
+def inspect(
+    options: dict[str, Any], workloads: Sequence[str], subsets: Sequence[str] = ("all",), scripts: Sequence[str] = ()
+) -> Facts:
+    host, users = Host(options["root"]), names(options["users"])
+    if options["users"] is None and host.live and connecting_user() != "root":
+        users = [connecting_user()]
+    paths = [_absolute(host, path) for path in workloads]
+    return assess(
+        survey(host, users, paths, subsets, scripts), host.problems, Policy(**{name: options[name] for name in POLICY})
+    )
+
+
+def inspect_workload(options: dict[str, Any]) -> dict[str, Any]:
+    host = Host(options["root"])
+    path = _absolute(host, options["path"])
+    if not host.exists(path) and not host.problems:
+        raise Refused(f"path: {path} does not exist.")
+    facts = inspect(options, [path])
+    workload = facts.workloads[0]
+    subjects = (workload.path, *(each.path for each in facts.installs if each.workload))
+    # What stops the runtime itself stops every program.
+    causes = (
+        "override_invalid",
+        "devices_hidden",
+        "legacy_gpu_breaks_runtime",
+        "gpu_without_kfd_node",
+        "device_access_denied",
+    )
+    findings = [each for each in facts.findings if each.subject.startswith(subjects) or each.id in causes]
+    return {**vars(workload), "findings": findings}
+
+
+def _absolute(host: Host, path: str) -> str:
+    return os.path.normpath(os.path.join(os.getcwd() if host.live else "/", path))

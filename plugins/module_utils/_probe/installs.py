@@ -1,0 +1,245 @@
+"""ROCm installs in every layout, one for each real directory."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from dataclasses import replace
+
+from .._formats import gfx
+from .._formats.errors import FormatError
+from .._formats.tensile import is_tensile_file
+from .._formats.versions import natural_key, release, version_tuple
+from . import loader, tensile
+from .code import read_binary
+from .host import Host
+from .model import Blas, Install, Package, Tensile
+from .packages import files_of
+
+LIBRARY = re.compile(
+    r"lib(amdhip64|hsa-runtime64|hsakmt|amd_comgr|amd_smi|hiprtc|MIOpen|rccl|rocm_smi64|roctracer64|roctx64"
+    r"|(?:roc|hip)(?:blas|blaslt|fft|rand|solver|sparse|sparselt))(?:-[0-9a-f]{8})?\.so(?:\.([0-9.]+))?"
+)
+_LIBRARY_FOLDERS = ("lib", "lib64", "rocblas/lib", "hip/lib", "hsa/lib")
+_DEVICE_LIBS = (
+    "amdgcn/bitcode", "lib/llvm/lib/clang/*/lib/amdgcn/bitcode", "lib/llvm/amdgcn/bitcode",
+    "lib/llvm-*/lib/clang/*/amdgcn/bitcode", "lib/*-linux-gnu/amdgcn/bitcode", "lib64/amdgcn/bitcode",
+    "lib/clang/*/amdgcn/bitcode", "lib64/rocm/llvm/lib/clang/*/amdgcn/bitcode",
+)  # fmt: skip
+_HEADERS = {"hip": ("hip/hip_runtime.h",), "rocblas": ("rocblas/rocblas.h", "rocblas.h"), "hsa": ("hsa/hsa.h",)}
+# Debian patched HIP, from 5.7 until 6.4.3, to run a same-ISA sibling's code; its rocBLAS followed.
+_PATCHED_HIP = ((5, 7), (6, 4, 3))
+
+
+class Installs:
+    """Finds installs and reads each once."""
+
+    def __init__(self, host: Host, packages: list[Package] | None, debian: bool, environment: dict[str, str]) -> None:
+        self._host = host
+        self._packages = packages or []
+        self._debian = debian
+        self._environment = environment
+        self.found: dict[str, Install] = {}
+
+    def discover(self, loader_folders: list[str]) -> None:
+        host = self._host
+        named = [self._environment.get(name, "") for name in ("ROCM_PATH", "ROCM_HOME", "HIP_PATH")]
+        candidates = [
+            *host.glob("/opt/rocm*", "/opt/rocm*/core*", "/opt/therock*", "/usr/local/rocm*"),
+            *(posixpath.dirname(path) for path in host.glob("/opt/*/.kpack", private=True)),
+            *(path.rstrip("/") for path in named if path.startswith("/")),
+            *(
+                posixpath.dirname(folder)
+                for folder in loader_folders
+                if re.search("(?i)rock?m?[^/]*/lib(64)?$", folder)
+            ),
+        ]
+        aliases: dict[str, list[str]] = {"/usr": []}
+        for path in dict.fromkeys(candidates):
+            real = host.real(path)
+            if real and host.is_dir(real) and real != "/":
+                aliases.setdefault(real, []).extend([path] if path != real else [])
+        hub = loader.is_hub(host)
+        for real, links in aliases.items():
+            if real != "/opt/rocm" or not hub or host.exists("/opt/rocm/.info/version"):
+                self._add(self._prefix(real, sorted(links)))
+        for folder in host.glob("/usr/local/lib/ollama/rocm*", "/usr/lib/ollama/rocm*"):
+            self.holding(f"{host.real(folder)}/librocblas.so", posixpath.dirname(folder), None)
+        self._choose_active(loader_folders)
+
+    def holding(self, library: str, workload: str, version: str | None) -> Install | None:
+        """The install that a library belongs to. One in an unknown place counts as bundled with the workload."""
+        folder = posixpath.dirname(library)
+        for install in self.found.values():
+            if folder == install.path or folder in self._library_folders(install.path):
+                return install
+        wheel = re.match(r"(.*)/_rocm_sdk_[^/]+(?=/lib$)", folder)
+        if wheel:
+            metadata = self._host.first(f"{wheel[1]}/rocm_sdk_core-*.dist-info") or ""
+            folders = [folder, f"{wheel[1]}/_rocm_sdk_core/lib"]
+            install = self._describe(wheel[0], folders, "therock", release(metadata.rpartition("_core-")[2]))
+        else:
+            named = re.search(r"/rocm_v([0-9]+(?:_[0-9]+)?)$", folder)
+            install = self._describe(folder, [folder], "bundled", named[1].replace("_", ".") if named else version)
+        return self._add(replace(install, workload=workload)) if install.usable else None
+
+    def _add(self, install: Install) -> Install:
+        if install.usable or install.components or (install.version and install.layout != "distro"):
+            self.found[install.path] = install
+        return install
+
+    def _library_folders(self, prefix: str) -> list[str]:
+        return list(loader.SYSTEM_FOLDERS) if prefix == "/usr" else [f"{prefix}/{name}" for name in _LIBRARY_FOLDERS]
+
+    def _prefix(self, path: str, aliases: list[str]) -> Install:
+        host = self._host
+        version_file = host.first(f"{path}/.info/version", f"{path}/.info/version-*")
+        version = release((host.line(version_file) or "").lstrip("\ufeff")) if version_file else None
+        if path == "/usr" or (
+            path == "/opt/rocm" and any(p.name == "rocm-core" and p.vendor == "distro" for p in self._packages)
+        ):
+            layout = "distro"
+        elif re.search(r"/core-[0-9.]+$", path) or host.first(
+            f"{path}/.kpack", f"{path}/lib/rocm_sysdeps", f"{path}/share/therock"
+        ):
+            layout = "therock"
+        else:
+            layout = "classic"
+        install = replace(self._describe(path, self._library_folders(path), layout, version), aliases=aliases)
+        named = release(path.rpartition("-")[2]) if install.usable and not install.version else None
+        if named:
+            install = replace(install, version=named, runtime_version=named)
+        return replace(install, package=self._owner(install))
+
+    def _describe(self, path: str, folders: list[str], layout: str, version: str | None) -> Install:
+        host = self._host
+        libraries = self._libraries(folders)
+        components = {name: _file_version(library) for name, library in libraries.items()}
+        hip_version = runtime_version = version
+        if layout == "distro":
+            hip_version = self._package_version(r"libamdhip64-?[0-9]+|rocm-hip|hip-runtime-amd") or version
+            blas_version = self._package_version(r"(lib)?rocblas[0-9]*")
+            runtime_version = self._package_version(r"libhsa-runtime64-1|rocm-runtime|hsa-rocr") or hip_version
+            version = version or blas_version or hip_version
+        from_hip = ".".join((components.get("amdhip64") or "").split(".")[:2])
+        if "." in from_hip:
+            version, hip_version, runtime_version = (
+                each or from_hip for each in (version, hip_version, runtime_version)
+            )
+        cmake = host.glob(*(f"{folder}/cmake/{kind}*/*-config.cmake" for folder in folders for kind in ("hip", "roc")))
+        device_libs = host.first(*(f"{path}/{folder}/ocml.bc" for folder in _DEVICE_LIBS))
+        bindings = host.first(
+            *(f"{path}/{folder}/rsmiBindings.py" for folder in ("libexec/rocm_smi", "bin", "rocm_smi/bindings"))
+        )
+        return Install(
+            path=path,
+            aliases=[],
+            version=version,
+            layout=layout,
+            active=False,
+            rocblas=self._blas("rocblas", libraries.get("rocblas"), folders, layout),
+            hipblaslt=self._blas("hipblaslt", libraries.get("hipblaslt"), folders, layout),
+            hip_library=libraries.get("amdhip64"),
+            runtime_version=runtime_version,
+            sibling_fallback=self._debian
+            and layout == "distro"
+            and _PATCHED_HIP[0] <= version_tuple(hip_version) < _PATCHED_HIP[1],
+            components=components,
+            package=None,
+            compiler=host.first(f"{path}/bin/hipcc", f"{path}/hip/bin/hipcc"),
+            device_libs=posixpath.dirname(device_libs) if device_libs else None,
+            cmake={posixpath.basename(file)[: -len("-config.cmake")]: file for file in cmake},
+            headers=[
+                name for name, files in _HEADERS.items() if host.first(*(f"{path}/include/{file}" for file in files))
+            ],
+            rocm_smi_bindings=posixpath.dirname(bindings) if bindings else None,
+        )
+
+    def _libraries(self, folders: list[str]) -> dict[str, str]:
+        """The real file of each ROCm library; of two versions, the one that builds link against, else the newer."""
+        libraries: dict[str, str] = {}
+        for folder in folders:
+            names = [name for name in self._host.names(folder) if LIBRARY.fullmatch(name)]
+            for name in sorted(names, key=lambda name: (name.endswith(".so"), natural_key(name)), reverse=True):
+                component, real = re.sub(r"^lib|(-[0-9a-f]{8})?\.so.*", "", name), self._host.real(f"{folder}/{name}")
+                if real:
+                    libraries.setdefault(component, real)
+        return libraries
+
+    def _blas(self, name: str, library: str | None, folders: list[str], layout: str) -> Blas | None:
+        host = self._host
+        if name == "rocblas" and library and "ROCBLAS_TENSILE_LIBPATH" in self._environment:
+            path = self._environment["ROCBLAS_TENSILE_LIBPATH"]
+            return Blas(
+                library, self._kernel_targets(library), tensile.probe(host, host.real(path) or path if path else "")
+            )
+        places = [posixpath.dirname(library)] if library else folders
+        paths = [path for folder in places for path in self._tensile_folders(folder, name, library)]
+        if not library:
+            paths = [path for path in paths if any(map(is_tensile_file, host.names(path)))]
+        if not library and not paths:
+            return None
+        packaged = files_of(host, self._packages, name) if layout in ("distro", "classic") else None
+        found = tensile.probe(host, paths[0], packaged) if paths else Tensile(None, {})
+        return Blas(library, self._kernel_targets(library) if library else None, found)
+
+    def _tensile_folders(self, folder: str, name: str, library: str | None) -> list[str]:
+        host = self._host
+        if name != "rocblas":
+            return host.glob(f"{folder}/{name}/library", f"{folder}/{name}/*/library")
+        # Debian's folder is named for the library's version, or for 5.5.1 an older numbering. One that holds
+        # nothing but our additions is what a removed release left.
+        versioned = [
+            path for path in host.glob(f"{folder}/{name}/*/library") if any(map(is_tensile_file, host.names(path)))
+        ]
+        major = version_tuple(_file_version(library or ""))[:1]
+        versioned.sort(key=lambda path: version_tuple(path.split("/")[-2])[:1] != major)
+        return versioned or list(filter(None, [tensile.find_directory(host, folder, name)]))
+
+    def _kernel_targets(self, library: str) -> list[str] | None:
+        with self._host.guard(library):
+            binary = read_binary(self._host, library)
+            if binary is None:
+                raise FormatError("not a 64-bit ELF file")
+            return sorted(set(map(gfx.processor, binary.targets)), key=gfx.sort_key)
+        return None
+
+    def _package_version(self, pattern: str) -> str | None:
+        versions = [p.version for p in self._packages if p.vendor == "distro" and re.fullmatch(pattern, p.name)]
+        return release(max(versions, key=version_tuple, default=None))
+
+    def _owner(self, install: Install) -> str | None:
+        version = version_tuple(install.version)
+        if install.layout == "distro":
+            pattern, vendor = r"(lib)?rocblas[0-9]*|libamdhip64-?[0-9]+|rocm-hip|rocm-core", "distro"
+        elif install.path == f"/opt/rocm-{install.version}":
+            pattern, vendor = r"rocm-core[0-9.]*", "amd"
+        elif install.path == "/opt/rocm/core-" + ".".join(map(str, version[:2])):
+            pattern, vendor, version = r"amdrocm.*[0-9]\.[0-9].*", "amd", version[:2]
+        else:
+            return None
+        names = [
+            package.name
+            for package in self._packages
+            if package.vendor == vendor
+            and re.fullmatch(pattern, package.name)
+            and version_tuple(package.version)[: len(version)] == version
+        ]
+        return min(names, key=len, default=None)
+
+    def _choose_active(self, loader_folders: list[str]) -> None:
+        """ROCM_PATH, then /opt/rocm, then the loader's choice, then the newest. A husk loses to any real install."""
+        chosen = [self._environment.get("ROCM_PATH") or "/opt/rocm", "/opt/rocm", "/opt/rocm/core", "/opt/rocm/lib/.."]
+        order = [self._host.real(path) for path in (*chosen, *(f"{folder}/.." for folder in loader_folders), "/usr")]
+
+        def rank(install: Install) -> tuple[bool, int, tuple[int, ...]]:
+            place = order.index(install.path) if install.path in order else len(order)
+            return install.usable, -place, version_tuple(install.version)
+
+        best = max((install for install in self.found.values() if not install.workload), key=rank, default=None)
+        if best:
+            self.found[best.path] = replace(best, active=True)
+
+
+def _file_version(library: str) -> str | None:
+    return library.partition(".so.")[2] or None

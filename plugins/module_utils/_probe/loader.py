@@ -1,0 +1,64 @@
+"""Where the dynamic loader looks, and which other files point at ROCm."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+
+from .host import Host
+from .model import Reference, Setting
+
+SYSTEM_FOLDERS = (
+    "/usr/lib/x86_64-linux-gnu",
+    "/usr/lib/aarch64-linux-gnu",
+    "/usr/lib/powerpc64le-linux-gnu",
+    "/usr/lib64",
+    "/usr/lib",
+)
+_PREFIX_VARIABLES = ("ROCM_PATH", "ROCM_HOME", "HIP_PATH", "HIP_DEVICE_LIB_PATH", "ROCBLAS_TENSILE_LIBPATH")
+
+
+def configured_folders(host: Host) -> list[tuple[str, str]]:
+    """Each folder in ld.so.conf and its includes, with the file that names it."""
+    folders, seen, pending = [], set(), [("", "include /etc/ld.so.conf")]
+    while pending:
+        source, line = pending.pop()
+        if not re.match(r"include\s", line):
+            folders.append((source, line.rstrip("/")))
+            continue
+        patterns = [posixpath.join(posixpath.dirname(source), word) for word in line.split()[1:]]
+        for path in reversed(host.glob(*patterns)):
+            if host.real(path) not in seen:
+                seen.add(host.real(path))
+                lines = [each.split("#")[0].strip() for each in (host.read(path) or "").split("\n")]
+                pending += [(path, each) for each in reversed(lines) if each.startswith(("/", "include"))]
+    return folders
+
+
+def references(host: Host, folders: list[tuple[str, str]], settings: list[Setting]) -> list[Reference]:
+    links = [
+        (path, host.link_target(path))
+        for path in host.glob("/opt/rocm*") + (host.glob("/opt/rocm/*") if is_hub(host) else [])
+    ]
+    found = [Reference("link", path, target, host.real(path)) for path, target in links if target]
+    named = [("loader", source, folder) for source, folder in folders if "rocm" in folder]
+    for setting in settings:
+        if setting.name == "LD_LIBRARY_PATH":
+            named += [("loader", setting.file, part) for part in (setting.value or "").split(":") if "rocm" in part]
+        elif setting.name in _PREFIX_VARIABLES:
+            named.append((setting.name, setting.file, setting.value or ""))
+    named += [("icd", path, host.line(path) or "") for path in host.glob("/etc/OpenCL/vendors/*amd*.icd")]
+    found += [
+        Reference(kind, source, target, host.real(target))
+        for kind, source, target in dict.fromkeys(named)
+        if target.startswith("/") and "$" not in target
+    ]
+    patterns = (
+        f"{top}/python3*/*-packages/amdsmi" for top in ("/usr/lib", "/usr/lib64", "/usr/local/lib", "/usr/local/lib64")
+    )
+    return found + [Reference("python", path, path, host.real(path)) for path in host.glob(*patterns)]
+
+
+def is_hub(host: Host) -> bool:
+    """TheRock's /opt/rocm is no install: it holds them, and links into one."""
+    return any(re.search(r"core-[0-9]+\.[0-9]+$", path) for path in host.glob("/opt/rocm/core-*"))

@@ -1,0 +1,259 @@
+"""The facts. Field names are the keys that users see; docs/facts.md describes them. None means not known."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+SCHEMA = 1
+SUBSETS = ("gpus", "installs", "driver", "environment", "access", "workloads")
+
+
+@dataclass(frozen=True)
+class Gpu:
+    pci: str
+    device_id: str
+    name: str
+    gfx: str | None
+    integrated: bool
+    driver: str | None
+    kfd_nodes: list[int] | None
+    compute_units: int | None
+    vram_bytes: int | None
+    vram_used_bytes: int | None
+    gtt_bytes: int | None
+    render_nodes: list[str]
+    runtime_nodes: list[int]
+    uuid: str | None
+    sramecc: bool | None
+    mes_firmware: int | None
+    # Filled in by the advice.
+    compute: bool = False
+    note: str | None = None
+    route: str | None = None
+    donor: str | None = None
+    route_applied: bool = False
+    runs_as: str | None = None
+    verdict: str | None = None
+    container: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Coverage:
+    complete: bool | None
+    tuned: bool | None
+    origin: str
+    missing: list[str]
+    lazy: bool = False
+    source: str | None = None
+    stale: bool = False
+    superseded: bool = False
+
+
+@dataclass(frozen=True)
+class Tensile:
+    path: str | None
+    targets: dict[str, Coverage] | None
+
+
+@dataclass(frozen=True)
+class Blas:
+    library: str | None
+    kernel_targets: list[str] | None
+    tensile: Tensile
+
+
+@dataclass(frozen=True)
+class Install:
+    path: str
+    aliases: list[str]
+    version: str | None
+    layout: str
+    active: bool
+    rocblas: Blas | None
+    hipblaslt: Blas | None
+    hip_library: str | None
+    runtime_version: str | None
+    sibling_fallback: bool
+    components: dict[str, str | None]
+    package: str | None
+    compiler: str | None
+    device_libs: str | None
+    cmake: dict[str, str]
+    headers: list[str]
+    rocm_smi_bindings: str | None
+    workload: str | None = None
+
+    @property
+    def usable(self) -> bool:
+        """False for the husk that a removed release leaves."""
+        return bool(self.hip_library or self.rocblas)
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A link, or a path in a configuration file, that is meant to lead to ROCm."""
+
+    kind: str
+    source: str
+    target: str
+    resolved: str | None
+
+
+@dataclass(frozen=True)
+class Package:
+    name: str
+    version: str
+    vendor: str | None  # amd | distro; None for a package that is not part of ROCm
+    configured: bool = True
+
+
+@dataclass(frozen=True)
+class Parameter:
+    live: str | None
+    configured: str | None
+    set_in: list[str]
+    values: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Kernel:
+    release: str
+    headers: bool
+    dkms_built: bool
+
+
+@dataclass(frozen=True)
+class Driver:
+    loaded: bool
+    source: str
+    ppfeaturemask: Parameter
+    reboot_required: bool
+    built_in: bool
+    blacklisted_in: list[str]
+    nomodeset: str | None
+    unknown_parameters: dict[str, str]
+    ttm_module: str
+    ttm_pages_limit: dict[str, Parameter]
+    kernels: list[Kernel]
+    dkms_installed: bool
+    secure_boot: bool | None
+    dkms_key_enrolled: bool | None
+
+
+@dataclass(frozen=True)
+class Setting:
+    name: str
+    value: str | None  # None: the file unsets it
+    file: str
+    managed: bool
+    scope: str = "system"
+
+
+@dataclass(frozen=True)
+class Device:
+    path: str
+    present: bool
+    gid: int | None = None
+    group: str | None = None
+    mode: str | None = None
+    open_error: str | None = None
+
+
+@dataclass(frozen=True)
+class Account:
+    name: str
+    exists: bool
+    denied: list[str]
+
+
+@dataclass(frozen=True)
+class Framework:
+    name: str
+    version: str | None
+    platform: str
+    hip_version: str | None = None
+
+
+@dataclass(frozen=True)
+class Workload:
+    path: str
+    platform: str | None
+    targets: list[str]
+    libraries: dict[str, str | None]
+    frameworks: list[Framework]
+    cmake_packages: list[str]
+    hip_version: str | None = None
+    install: str | None = None
+    rocblas: Blas | None = None
+    runs_on: dict[str, bool | None] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class System:
+    distribution: str | None
+    version: str | None
+    codename: str | None
+    family: str | None
+    kernel: str | None
+    memory_bytes: int | None
+    container: bool
+    wsl: bool
+    scheduler: str | None
+    other_discrete_gpu: bool
+    gcc: str | None
+    cxx_headers: bool | None
+    amd_apt_sources: list[str]
+    amd_apt_pinned: bool
+
+
+@dataclass(frozen=True)
+class Finding:
+    id: str
+    severity: str
+    subject: str
+    message: str
+    fix: str
+
+
+@dataclass(frozen=True)
+class Facts:
+    schema: int
+    root: str
+    subsets: list[str]
+    verdict: str | None
+    system: System
+    gpus: list[Gpu]
+    installs: list[Install]
+    references: list[Reference]
+    packages: list[Package] | None
+    driver: Driver | None
+    environment: list[Setting]
+    devices: list[Device]
+    users: list[Account]
+    workloads: list[Workload]
+    managed: dict[str, Any]
+    leftovers: list[str]
+    findings: list[Finding]
+
+    @property
+    def active(self) -> Install | None:
+        return next((install for install in self.installs if install.active and install.usable), None)
+
+    @property
+    def compute_gpus(self) -> list[Gpu]:
+        return [gpu for gpu in self.gpus if gpu.compute]
+
+    def has(self, *subsets: str) -> bool:
+        return "all" in self.subsets or all(subset in self.subsets for subset in subsets)
+
+
+def plain(value: Any) -> Any:
+    """Dicts and lists for a module's result. Bytes that are not UTF-8 become U+FFFD, which JSON can carry."""
+    if isinstance(value, str):
+        return value if value.isascii() else value.encode(errors="surrogateescape").decode(errors="replace")
+    if hasattr(value, "__dataclass_fields__"):
+        value = vars(value)
+    if isinstance(value, dict):
+        return {plain(key): plain(item) for key, item in value.items()}
+    return [plain(item) for item in value] if isinstance(value, (list, tuple)) else value

@@ -1,0 +1,103 @@
+"""Installed ROCm packages, and the few others that building with ROCm needs."""
+
+from __future__ import annotations
+
+import re
+import shutil
+import subprocess
+
+from .._formats.errors import FormatError
+from .host import Host
+from .model import Package
+
+_MAX_DATABASE_BYTES = 64 << 20
+_COMPONENTS = (
+    "rocm|amdrocm|rocminfo|roc(?:blas|fft|rand|solver|sparse|prim|thrust|tracer|tx|alution|wmma|profiler)|"
+    "hip(?:cc|blas|fft|rand|solver|sparse|cub|rtc|ify|tensor|fort|-)|amdhip|hsa-|hsakmt|(?:amd-)?comgr|miopen|rccl|"
+    "amd-smi|migraphx|composablekernel"
+)
+_ROCM = f"(?:lib)?(?:{_COMPONENTS})"
+_WANTED = rf"{_ROCM}\S*|amdgpu-dkms\S*|g\+\+|gcc(?:-c\+\+)?|libstdc\+\+-[0-9]+-dev|(?:linux-headers|kernel-devel)\S*"
+# Only AMD's classic versions carry the release as five or more digits, as in 1.0.0.60200-66.
+_AMD_VERSION = re.compile(r"\.[3-9]0[0-9]0[0-9]-")
+
+
+def probe(host: Host) -> list[Package] | None:
+    """None when there is no package database that can be read."""
+    rpm = host.first(
+        *(
+            f"{top}/{name}"
+            for top in ("/usr/lib/sysimage/rpm", "/var/lib/rpm")
+            for name in ("rpmdb.sqlite", "Packages*")
+        )
+    )
+    readers = (
+        ("/var/lib/dpkg/status", _dpkg),
+        ("/var/lib/pacman/local", _pacman),
+        (rpm and rpm.rsplit("/", 1)[0], _rpm),
+    )
+    found: list[Package] | None = None
+    for path, reader in readers:
+        if path and host.exists(path):
+            with host.guard(path):
+                found = [*(found or []), *reader(host, path)]
+    return found
+
+
+def files_of(host: Host, packages: list[Package], part_of_name: str) -> set[str] | None:
+    """The base names that some packages own. None where that is not cheap to learn."""
+    lists = [
+        path
+        for package in packages
+        if part_of_name in package.name
+        for path in (
+            f"/var/lib/dpkg/info/{package.name}.list",
+            f"/var/lib/dpkg/info/{package.name}:amd64.list",
+            f"/var/lib/pacman/local/{package.name}-{package.version}/files",
+        )
+        if host.exists(path)
+    ]
+    lines = (line for path in lists for line in (host.read(path) or "").splitlines())
+    return {line.rpartition("/")[2] for line in lines} if lists else None
+
+
+def _package(name: str, version: str, maker: str, configured: bool = True) -> Package:
+    from_amd = (
+        name.startswith("amdrocm") or _AMD_VERSION.search(version) or re.search(r"amd\.com|Advanced Micro", maker)
+    )
+    vendor = None if not re.match(_ROCM, name) else "amd" if from_amd else "distro"
+    return Package(name, version, vendor, configured)
+
+
+def _dpkg(host: Host, path: str) -> list[Package]:
+    text = "\n" + host.read_bytes(path, _MAX_DATABASE_BYTES).decode(errors="replace") + "\n\n"
+    packages = []
+    for match in re.finditer(f"\nPackage: ({_WANTED})(?=\n)", text):
+        fields = dict(re.findall(r"\n([\w-]+): (.*)", text[match.end() : text.find("\n\n", match.end())]))
+        status = fields.get("Status", "").rpartition(" ")[2]
+        if status not in ("not-installed", "config-files"):
+            packages.append(
+                _package(match[1], fields.get("Version", ""), fields.get("Maintainer", ""), status == "installed")
+            )
+    return packages
+
+
+def _pacman(host: Host, path: str) -> list[Package]:
+    rows = (name.rsplit("-", 2) for name in host.names(path) if name.count("-") >= 2)
+    return [_package(name, f"{version}-{build}", "") for name, version, build in rows if re.fullmatch(_WANTED, name)]
+
+
+def _rpm(host: Host, path: str) -> list[Package]:
+    """rpm has three database formats, so rpm itself reads them."""
+    program = shutil.which("rpm")
+    if not program:
+        raise FormatError("reading it needs the rpm program")
+    command = [program, "--dbpath", host.local(path), "-qa", "--nodigest", "--nosignature", "--qf"]
+    try:
+        done = subprocess.run(
+            [*command, r"%{NAME}\t%{VERSION}-%{RELEASE}\t%{VENDOR}\n"], capture_output=True, timeout=30, check=True
+        )
+    except subprocess.SubprocessError as error:
+        raise FormatError(f"rpm failed: {error}") from None
+    rows = [line.split("\t") for line in done.stdout.decode(errors="replace").splitlines()]
+    return [_package(row[0], row[1], row[2]) for row in rows if len(row) == 3 and re.fullmatch(_WANTED, row[0])]

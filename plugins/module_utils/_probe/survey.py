@@ -1,0 +1,84 @@
+"""Runs the probes and puts their answers together. Nothing is judged yet."""
+
+from __future__ import annotations
+
+from typing import Sequence
+
+from .._formats.errors import Refused
+from . import accounts, driver, environment, gpus, loader, packages, system, tensile
+from . import workloads as workload_probe
+from .host import Host
+from .installs import Installs
+from .managed import read_state
+from .model import SCHEMA, SUBSETS, Facts, Install, Reference, Workload
+
+
+def choose_subsets(typed: Sequence[str]) -> list[str]:
+    """`gpus` is always gathered, and `workloads` brings what it is judged by."""
+    words = [word.strip().lower() for word in typed]
+    unknown = [word for word in words if word.lstrip("!") not in (*SUBSETS, "all", "min")]
+    if unknown:
+        raise Refused(f"gather_subset: {', '.join(unknown)} is not known. Choose from all, min, {', '.join(SUBSETS)}.")
+    named = {word for word in words if not word.startswith("!")}
+    chosen = set(SUBSETS) if "all" in named or not (named or "!all" in words) else named
+    if "workloads" in named:
+        chosen |= {"installs", "environment"}
+    chosen = {"gpus"} | {name for name in chosen if name in SUBSETS and f"!{name}" not in words}
+    return ["all"] if len(chosen) == len(SUBSETS) else [name for name in SUBSETS if name in chosen]
+
+
+def survey(
+    host: Host,
+    users: Sequence[str] = (),
+    workloads: Sequence[str] = (),
+    subsets: Sequence[str] = ("all",),
+    scripts: Sequence[str] = (),
+) -> Facts:
+    subsets = choose_subsets(subsets)
+    wanted = SUBSETS if subsets == ["all"] else subsets
+    cards, other_discrete_gpu = gpus.probe(host)
+    platform = system.probe(host, other_discrete_gpu)
+    people = {name: accounts.find_user(host, name) for name in users}
+    found_users = [user for user in people.values() if user]
+    settings = environment.probe(host, found_users, platform.container, scripts) if len(wanted) > 1 else []
+    variables = environment.effective(settings, f"user:{found_users[0].name}" if found_users else "system")
+    devices, access = accounts.probe(host, cards, people) if "access" in wanted else ([], [])
+
+    state = read_state(host)
+    installed = None
+    installs: list[Install] = []
+    references: list[Reference] = []
+    inspected: list[Workload] = []
+    if "installs" in wanted:
+        installed = packages.probe(host)
+        configured = loader.configured_folders(host)
+        search = (
+            [folder for folder in variables.get("LD_LIBRARY_PATH", "").split(":") if folder.startswith("/")],
+            [*(folder for _source, folder in configured), *loader.SYSTEM_FOLDERS],
+        )
+        finder = Installs(host, installed, platform.family == "debian", variables)
+        finder.discover([*search[0], *search[1]])
+        references = loader.references(host, configured, settings)
+        if "workloads" in wanted:
+            inspected = [workload_probe.probe(host, path, finder, search) for path in dict.fromkeys(workloads)]
+        installs = sorted(finder.found.values(), key=lambda install: install.path)
+
+    return Facts(
+        schema=SCHEMA,
+        root=host.root,
+        subsets=subsets,
+        verdict=None,
+        system=platform,
+        gpus=cards,
+        installs=installs,
+        references=references,
+        packages=installed,
+        driver=driver.probe(host, cards, platform.kernel) if "driver" in wanted else None,
+        environment=[each for each in settings if "environment" in wanted and each.name != "LD_LIBRARY_PATH"],
+        devices=devices,
+        users=access,
+        workloads=inspected,
+        managed=state,
+        leftovers=tensile.leftovers(host, state.get("tensile", {})) if "installs" in wanted else [],
+        findings=[],
+    )

@@ -1,0 +1,72 @@
+"""The operating system, as far as it bears on ROCm."""
+
+from __future__ import annotations
+
+import re
+
+from .._formats.environment import Shell
+from .._formats.versions import version_tuple
+from .host import Host
+from .model import System
+
+_FAMILIES = {
+    "debian": "debian", "ubuntu": "debian", "rhel": "redhat", "fedora": "redhat", "centos": "redhat",
+    "suse": "suse", "sles": "suse", "opensuse": "suse", "arch": "arch",
+}  # fmt: skip
+_SCHEDULERS = {
+    "Slurm": ("/etc/slurm/gres.conf", "/etc/slurm-llnl/gres.conf", "/usr/sbin/slurmd", "/usr/local/sbin/slurmd"),
+    "Kubernetes": ("/var/lib/kubelet/device-plugins/amd.com_gpu",),
+    "PBS": ("/opt/pbs/sbin/pbs_mom",),
+    "HTCondor": ("/usr/sbin/condor_startd",),
+}
+
+
+def kernel_release(host: Host) -> str | None:
+    return host.line("/proc/sys/kernel/osrelease")
+
+
+def probe(host: Host, other_discrete_gpu: bool) -> System:
+    release = _os_release(host)
+    names = f"{release.get('ID', '')} {release.get('ID_LIKE', '')}".split()
+    memory = re.search(r"MemTotal:\s*([0-9]{1,15}) kB", host.read("/proc/meminfo") or "")
+    gcc = _newest_gcc(host)
+    sources = host.glob("/etc/apt/sources.list", "/etc/apt/sources.list.d/*.list", "/etc/apt/sources.list.d/*.sources")
+    pins = host.glob("/etc/apt/preferences", "/etc/apt/preferences.d/*")
+    return System(
+        distribution=release.get("ID"),
+        version=release.get("VERSION_ID"),
+        codename=release.get("UBUNTU_CODENAME") or release.get("VERSION_CODENAME"),
+        family=next((_FAMILIES[name] for name in names if name in _FAMILIES), None),
+        kernel=kernel_release(host),
+        memory_bytes=int(memory[1]) * 1024 if memory else None,
+        container=bool(host.first("/run/.containerenv", "/.dockerenv", "/run/systemd/container", "/.singularity.d")),
+        wsl=host.exists("/dev/dxg"),
+        scheduler=next((name for name, paths in _SCHEDULERS.items() if host.first(*paths)), None),
+        other_discrete_gpu=other_discrete_gpu,
+        gcc=gcc,
+        cxx_headers=bool(gcc and host.exists(f"/usr/include/c++/{gcc}/cmath")),
+        amd_apt_sources=[path for path in sources if _mentions(host, path, r"repo\.radeon\.com/rocm/apt")],
+        amd_apt_pinned=any(_mentions(host, path, r"Pin:.*repo\.radeon\.com") for path in pins),
+    )
+
+
+def _os_release(host: Host) -> dict[str, str]:
+    path = host.first("/etc/os-release", "/usr/lib/os-release")
+    text = (host.read(path) or "") if path else ""
+    release = {name: value for name, value in Shell(export_all=True).read(text.replace("\r", "")) if value}
+    if not release and host.live:
+        # distro also knows the older release files. It is slow to import, and cannot keep links inside a root.
+        from ansible.module_utils import distro
+
+        return {"ID": distro.id(), "ID_LIKE": distro.like(), "VERSION_ID": distro.version()}
+    return release
+
+
+def _newest_gcc(host: Host) -> str | None:
+    """clang takes the C++ headers of the newest GCC that it finds, whether or not they are installed."""
+    found = host.glob("/usr/lib/gcc/*-linux*/*/crtbegin.o", "/usr/lib64/gcc/*-linux*/*/crtbegin.o")
+    return max((path.split("/")[-2] for path in found), key=version_tuple, default=None)
+
+
+def _mentions(host: Host, path: str, pattern: str) -> bool:
+    return bool(re.search(f"^[^#\n]*{pattern}", host.read(path, private=True) or "", re.MULTILINE))

@@ -1,0 +1,185 @@
+"""Which targets a Tensile directory covers, resolved as rocBLAS resolves it."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import posixpath
+from dataclasses import replace
+from typing import Any, Iterable
+
+from .._formats import elf, gfx, tensile
+from .._formats.errors import FormatError, Refused
+from .host import Host
+from .managed import decode_record
+from .model import Coverage, Tensile
+
+
+def find_directory(host: Host, library_folder: str, name: str) -> str | None:
+    """rocBLAS's own search order, with the versioned folders that Debian compiles in."""
+    candidates = ("../../Tensile/library", "library", f"../{name}/library", "../Tensile/library", f"{name}/library")
+    found = host.first(*(f"{library_folder}/{candidate}" for candidate in candidates))
+    return host.real(found) if found else None
+
+
+def directory_under(host: Host, path: str) -> str:
+    """A directory that a user named, or the Tensile directory of the install that they named."""
+    if not host.is_dir(path):
+        raise Refused(f"path: {path} is not a directory.")
+    inner = (
+        "library",
+        "rocblas/library",
+        "lib/rocblas/library",
+        "lib64/rocblas/library",
+        "bin/rocblas/library",
+        "rocblas/lib/library",
+    )
+    holds_files = any(map(tensile.is_tensile_file, host.names(path)))
+    found = path if holds_files else host.first(*(f"{path}/{folder}" for folder in inner)) or path
+    return host.real(found) or found
+
+
+def probe(host: Host, path: str, packaged: set[str] | None = None) -> Tensile:
+    """`packaged` holds the names that packages own, where that is known."""
+    if not path or not host.exists(path):
+        return Tensile(path, {})
+    with host.guard(path):
+        files, folders = listing(host, path)
+        named = {tensile.target_in_name(name) or "" for name in files}
+        targets = {}
+        for target in sorted({*named, *folders} - {""}, key=gfx.sort_key):
+            if target in folders:
+                targets[target] = _folder_coverage(host, path, folders[target], target, files, packaged)
+            else:
+                targets[target] = coverage(host, path, target, files, packaged)
+        return Tensile(path, targets)
+    return Tensile(path, None)
+
+
+def listing(host: Host, path: str) -> tuple[set[str], dict[str, str]]:
+    """A directory's files, and for each target the folder that replaces it."""
+    files, found = set(), []
+    for entry in host.entries(path):
+        if entry.is_symlink() and not host.exists(f"{path}/{entry.name}"):
+            continue
+        match = tensile.TARGET_FOLDER.fullmatch(entry.name)
+        if match:
+            found.append((("-xnack+", "-strict", None, "-xnack-").index(match[2]), match[1], entry.name))
+        elif entry.is_symlink() or entry.is_file():
+            files.add(entry.name)
+    return files, {target: f"{path}/{name}" for _rank, target, name in sorted(found)}
+
+
+def coverage(host: Host, path: str, target: str, files: set[str], packaged: set[str] | None = None) -> Coverage:
+    master = tensile.master_name(target, files)
+    helpers = next((name for name in next(tensile.required_files(target, "", [])) if name in files), None)
+    origin = "package" if packaged is None or (helpers or master) in packaged else "foreign"
+    if not master:
+        return Coverage(False, False, origin, [f"TensileLibrary_lazy_{target}.dat"])
+    lazy = tensile.is_lazy(master)
+    stems = _shard_stems(host, f"{path}/{master}") if lazy else []
+    if stems is None:
+        unreadable = f"{path}/{master}" in host.problems
+        return Coverage(
+            None if unreadable else False, None, origin, [] if unreadable else [f"{master} (damaged)"], True
+        )
+    missing = [names[0] for names in tensile.required_files(target, master, stems) if files.isdisjoint(names)]
+    held = _code_target(host, f"{path}/{helpers}") if helpers else None
+    if held and held != target:
+        missing.append(f"{helpers} (holds {held} code)")
+    # A single master is too large to decode; the tuned kernels of its targets are in a .co each.
+    tuned = any(not tensile.is_generic(stem) for stem in stems) if lazy else f"TensileLibrary_{target}.co" in files
+    return Coverage(not missing, tuned, origin, missing, lazy)
+
+
+def read_manifest(host: Host, folder: str) -> dict[str, Any] | None:
+    """None for a folder that is not ours."""
+    try:
+        manifest = decode_record(host.read_bytes(f"{folder}/{tensile.MANIFEST}"), tensile.MANIFEST_SCHEMA)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    files = manifest.get("files")
+    if not isinstance(files, dict) or not all(
+        isinstance(entry, dict) and "/" not in name for name, entry in files.items()
+    ):
+        raise FormatError("its list of files is damaged")
+    return manifest
+
+
+def damaged_files(host: Host, folder: str, manifest: dict[str, Any]) -> list[str]:
+    """By size and time, in whole seconds, which is what survives an image layer."""
+    found = {entry.name: entry.stat(follow_symlinks=False) for entry in host.entries(folder)}
+    return [
+        name
+        for name, entry in manifest["files"].items()
+        if name not in found
+        or (found[name].st_size, int(found[name].st_mtime)) != (entry.get("size"), entry.get("mtime"))
+    ]
+
+
+def fingerprint(host: Host, path: str) -> str | None:
+    """Changes whenever a package replaces the directory's files. None when only our own folders are left."""
+    rows = []
+    for entry in host.entries(path):
+        inner: list[os.DirEntry[str]] = [entry]
+        if entry.is_dir(follow_symlinks=False):
+            ours = entry.name.startswith(".") or host.exists(f"{path}/{entry.name}/{tensile.MANIFEST}")
+            inner = [] if ours else host.entries(f"{path}/{entry.name}")
+        for each in inner:
+            if each.name.startswith("TensileLibrary") and each.name.endswith(tensile.INDEX_SUFFIXES):
+                status = each.stat(follow_symlinks=False)
+                rows.append((each.name, status.st_size, int(status.st_mtime)))
+    return hashlib.sha256(ascii(rows).encode()).hexdigest() if rows else None
+
+
+def leftovers(host: Host, recorded: Iterable[str]) -> list[str]:
+    """The folders we added whose rocBLAS has been removed."""
+    found = []
+    for folder in recorded:
+        base = posixpath.dirname(folder)
+        with host.guard(base):
+            if (not host.exists(base) and base not in host.problems) or fingerprint(host, base) is None:
+                found.append(folder)
+    return found
+
+
+def _folder_coverage(
+    host: Host, base: str, folder: str, target: str, base_files: set[str], packaged: set[str] | None
+) -> Coverage:
+    with host.guard(folder):
+        found = coverage(host, folder, target, listing(host, folder)[0], packaged)
+        try:
+            manifest = read_manifest(host, folder)
+        except FormatError as error:
+            return replace(found, origin="managed", complete=False, missing=[f"{tensile.MANIFEST} ({error})"])
+        if manifest is None:
+            return found
+        missing = sorted({*found.missing, *damaged_files(host, folder, manifest)})
+        superseded = bool(coverage(host, base, target, base_files).complete)
+        return replace(
+            found,
+            origin="managed",
+            complete=found.complete and not missing,
+            missing=missing,
+            source=str(manifest.get("source")),
+            stale=superseded or manifest.get("fingerprint") != fingerprint(host, base),
+            superseded=superseded,
+        )
+    return Coverage(None, None, "package", [])
+
+
+def _shard_stems(host: Host, master: str) -> list[str] | None:
+    with host.guard(master):
+        data = host.read_bytes(master, tensile.MAX_MASTER_BYTES)
+        try:
+            return tensile.shard_stems(master, data)
+        except FormatError:
+            return None
+    return None
+
+
+def _code_target(host: Host, path: str) -> str | None:
+    with host.guard(path), host.open(path) as stream:
+        code = elf.code_object(stream.read(elf.HEADER_BYTES))
+        return gfx.processor(code.target) if code else None
+    return None

@@ -1,0 +1,50 @@
+#!/usr/bin/python
+# Copyright: The gpulab.rocm contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: fleet_report
+short_description: Print and write the report for all the hosts of a play
+version_added: 1.0.0
+author: The gpulab.rocm contributors (!UNKNOWN)
+description:
+  - Runs on the controller, once for a play. The role C(gpulab.rocm.rocm_report) is the usual way to call it.
+  - The report is output and no change, so it is written in check mode too.
+extends_documentation_fragment:
+  - gpulab.rocm.common
+options:
+  dest:
+    description: The controller's folder for C(report.html), C(report.json) and C(report.csv).
+    type: str
+  query:
+    description: A JMESPath expression over the JSON report.
+    type: str
+"""
+
+EXAMPLES = r"""
+- name: List the blocked hosts
+  gpulab.rocm.fleet_report:
+    query: hosts[?rocm.verdict=='blocked'].name
+  run_once: true
+"""
+
+RETURN = r"""
+table:
+  description: The terminal table.
+  returned: success
+  type: str
+summary:
+  description: The number of hosts in each state.
+  returned: success
+  type: dict
+files:
+  description: The files that were written.
+  returned: success
+  type: list
+query:
+  description: The query's answer, if there was one.
+  returned: success
+  type: raw
+"""

@@ -1,0 +1,44 @@
+#!/usr/bin/python
+# Copyright: The gpulab.rocm contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: plan
+short_description: Gather facts where needed, and decide a role's work
+version_added: 1.0.0
+author: The gpulab.rocm contributors (!UNKNOWN)
+description:
+  - Checks the C(rocm_*) variables, gathers the facts, and works out on the controller what a role has to do.
+  - The roles call this. Its options are not part of the stable interface.
+extends_documentation_fragment:
+  - gpulab.rocm.common
+options:
+  part:
+    description: The role to plan for. V(preflight) tries all the plans, so that bad input stops a host before any
+      change.
+    type: str
+    choices: [preflight, sdk, driver, tensile, runtime, smoke_test, report]
+  gather:
+    description: Gather even if the host has whole facts already.
+    type: bool
+    default: true
+  after:
+    description: Results of earlier tasks. Facts are gathered only if one of them changed the host.
+    type: list
+    elements: dict
+"""
+
+EXAMPLES = r"""
+- name: See what the rocm_tensile role would do
+  gpulab.rocm.plan:
+    part: tensile
+"""
+
+RETURN = r"""
+plan:
+  description: The arguments of the role's tasks.
+  returned: success
+  type: dict
+"""

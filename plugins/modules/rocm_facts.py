@@ -1,0 +1,96 @@
+#!/usr/bin/python
+# Copyright: The gpulab.rocm contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: rocm_facts
+short_description: Tell whether ROCm will run on each AMD GPU, why not, and what fixes it
+version_added: 1.0.0
+author: The gpulab.rocm contributors (!UNKNOWN)
+description:
+  - Sets C(ansible_facts.rocm) from sysfs, package databases, configuration files and the libraries' own bytes.
+  - It runs nothing from ROCm and needs no root. What cannot be read is reported as a C(probe_failed) finding.
+extends_documentation_fragment:
+  - gpulab.rocm.common.reads
+  - gpulab.rocm.common.policy
+options:
+  users:
+    description:
+      - The accounts whose device access and environment are judged.
+      - By default the account that Ansible connects as, unless that is root or O(root) is set.
+    type: list
+    elements: str
+  workloads:
+    description: Programs, libraries, Python environments or application folders to inspect as
+      M(gpulab.rocm.binary_info) does.
+    type: list
+    elements: path
+    default: []
+  scripts:
+    description: Launcher scripts to read, never run, for the GPU variables that they set.
+    type: list
+    elements: path
+    default: []
+  gather_subset:
+    description:
+      - Any of V(all), V(min), V(gpus), V(installs), V(driver), V(environment), V(access) and V(workloads). A leading
+        C(!) leaves one out.
+      - V(gpus) is always gathered.
+    type: list
+    elements: str
+    default: [all]
+"""
+
+EXAMPLES = r"""
+- name: Gather the facts
+  gpulab.rocm.rocm_facts:
+    users: [ollama]
+    workloads: [/srv/llama/llama-server]
+
+- name: Show what is wrong
+  ansible.builtin.debug:
+    var: ansible_facts.rocm.findings
+"""
+
+RETURN = r"""
+ansible_facts:
+  description: The facts, under the key C(rocm). The manual's page C(docs/facts.md) describes each.
+  returned: success
+  type: dict
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._inspection import inspect
+from ..module_utils._module import POLICY, finish, names
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "root": {"type": "path", "default": "/"},
+            "users": {"type": "list", "elements": "str"},
+            "workloads": {"type": "list", "elements": "path", "default": []},
+            "scripts": {"type": "list", "elements": "path", "default": []},
+            "gather_subset": {"type": "list", "elements": "str", "default": ["all"]},
+            **POLICY,
+        },
+        supports_check_mode=True,
+    )
+    options = module.params
+
+    def work() -> dict[str, Any]:
+        facts = inspect(
+            options, names(options["workloads"]), names(options["gather_subset"]), names(options["scripts"])
+        )
+        return {"ansible_facts": {"rocm": facts}}
+
+    finish(module, work)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,64 @@
+#!/usr/bin/python
+# Copyright: The gpulab.rocm contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: sdk_hold
+short_description: Hold the packages that were installed from local files
+version_added: 1.0.0
+author: The gpulab.rocm contributors (!UNKNOWN)
+description:
+  - Holds each file's package if that very version is installed, and releases the collection's other holds.
+  - The roles call this. Its options are not part of the stable interface.
+extends_documentation_fragment:
+  - gpulab.rocm.common
+options:
+  manager:
+    description: The package manager.
+    type: str
+    choices: [apt, dnf, zypper]
+    required: true
+  files:
+    description: The package files on the host.
+    type: list
+    elements: path
+    default: []
+"""
+
+EXAMPLES = r"""
+- name: Release every hold of ours
+  gpulab.rocm.sdk_hold:
+    manager: apt
+"""
+
+RETURN = r"""
+absent:
+  description: The files whose version is not installed.
+  returned: success
+  type: list
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._change import packages
+from ..module_utils._change.changes import Changes
+from ..module_utils._module import finish
+from ..module_utils._probe.host import Host
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "manager": {"type": "str", "choices": ["apt", "dnf", "zypper"], "required": True},
+            "files": {"type": "list", "elements": "path", "default": []},
+        },
+        supports_check_mode=True,
+    )
+    changes = Changes(Host(), module.check_mode)
+    finish(module, lambda: packages.hold(changes, module.params["manager"], module.params["files"]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,70 @@
+#!/usr/bin/python
+# Copyright: The gpulab.rocm contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: sdk_link
+short_description: Choose the install that /opt/rocm leads to
+version_added: 1.0.0
+author: The gpulab.rocm contributors (!UNKNOWN)
+description:
+  - Uses the alternatives system where the packages registered with it, and a plain link elsewhere. A real directory
+    is never replaced.
+  - The roles call this. Its options are not part of the stable interface.
+extends_documentation_fragment:
+  - gpulab.rocm.common
+options:
+  target:
+    description: The install.
+    type: path
+  state:
+    description: V(restored) undoes the module's own choice. V(cleared) removes the link, for a move to TheRock's
+      layout.
+    type: str
+    choices: [present, restored, cleared]
+    default: present
+"""
+
+EXAMPLES = r"""
+- name: Make 6.2.4 the default
+  gpulab.rocm.sdk_link:
+    target: /opt/rocm-6.2.4
+"""
+
+RETURN = r"""
+#
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._change import link
+from ..module_utils._change.changes import Changes
+from ..module_utils._module import finish
+from ..module_utils._probe.host import Host
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "target": {"type": "path"},
+            "state": {"type": "str", "choices": ["present", "restored", "cleared"], "default": "present"},
+        },
+        required_if=[("state", "present", ("target",))],
+        supports_check_mode=True,
+    )
+    options, changes = module.params, Changes(Host(), module.check_mode)
+
+    def work() -> dict[str, Any]:
+        if options["state"] == "present":
+            return link.point(changes, options["target"])
+        return link.restore(changes) if options["state"] == "restored" else link.clear(changes)
+
+    finish(module, work)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,89 @@
+#!/usr/bin/python
+# Copyright: The gpulab.rocm contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: sdk_record
+short_description: Record which ROCm packages the collection installed
+version_added: 1.0.0
+author: The gpulab.rocm contributors (!UNKNOWN)
+description:
+  - Runs before and after the package manager, so that an uninstall removes those packages and no others.
+  - The roles call this. Its options are not part of the stable interface.
+extends_documentation_fragment:
+  - gpulab.rocm.common
+options:
+  step:
+    description: Whether the package manager is about to run, or has run.
+    type: str
+    choices: [begin, finish]
+    required: true
+  owner:
+    description: The role that the packages belong to.
+    type: str
+    choices: [sdk, driver]
+    required: true
+  manager:
+    description: The package manager.
+    type: str
+    choices: [apt, dnf, zypper, pacman]
+    required: true
+  installing:
+    description: Packages about to be installed, which check mode shows as its plan.
+    type: list
+    elements: str
+    default: []
+  removing:
+    description: Packages about to be removed. The step fails if others depend on them.
+    type: list
+    elements: str
+    default: []
+"""
+
+EXAMPLES = r"""
+- name: Note what is installed
+  gpulab.rocm.sdk_record:
+    step: begin
+    owner: sdk
+    manager: apt
+"""
+
+RETURN = r"""
+#
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._change import packages
+from ..module_utils._change.changes import Changes
+from ..module_utils._module import finish
+from ..module_utils._probe.host import Host
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "step": {"type": "str", "choices": ["begin", "finish"], "required": True},
+            "owner": {"type": "str", "choices": ["sdk", "driver"], "required": True},
+            "manager": {"type": "str", "choices": ["apt", "dnf", "zypper", "pacman"], "required": True},
+            "installing": {"type": "list", "elements": "str", "default": []},
+            "removing": {"type": "list", "elements": "str", "default": []},
+        },
+        supports_check_mode=True,
+    )
+    options, changes = module.params, Changes(Host(), module.check_mode)
+
+    def work() -> dict[str, Any]:
+        if options["step"] == "finish":
+            return packages.finish(changes, options["owner"])
+        return packages.begin(changes, options["owner"], options["manager"], options["removing"], options["installing"])
+
+    finish(module, work)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,110 @@
+#!/usr/bin/python
+# Copyright: The gpulab.rocm contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: sdk_repository
+short_description: Add a signed ROCm package repository
+version_added: 1.0.0
+author: The gpulab.rocm contributors (!UNKNOWN)
+description:
+  - Checks the key against pinned fingerprints, writes the repository's files and refreshes it. If that fails, the
+    files are put back as they were.
+  - The roles call this. Its options are not part of the stable interface.
+extends_documentation_fragment:
+  - gpulab.rocm.common
+  - gpulab.rocm.common.state
+options:
+  name:
+    description: Names the files and the entry in the host's record.
+    type: str
+    required: true
+  manager:
+    description: The package manager.
+    type: str
+    choices: [apt, dnf, zypper]
+  url:
+    description: The repository.
+    type: str
+  suite:
+    description: The apt suite.
+    type: str
+  key_url:
+    description: Its signing key.
+    type: str
+  fingerprints:
+    description: The primary keys to accept.
+    type: list
+    elements: str
+    default: []
+  pin:
+    description: The origin that is to outrank the distribution.
+    type: str
+  refresh:
+    description: Fetch the key and the index even if the files are in place.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Take a repository out
+  gpulab.rocm.sdk_repository:
+    name: "6.4.1"
+    state: absent
+"""
+
+RETURN = r"""
+#
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.urls import open_url
+
+from ..module_utils._change import repository
+from ..module_utils._change.changes import Changes
+from ..module_utils._formats.errors import Refused
+from ..module_utils._module import STATE, finish
+from ..module_utils._probe.host import Host
+
+
+def fetch(url: str) -> bytes:
+    try:
+        with open_url(url, timeout=30) as response:
+            return bytes(response.read(1 << 20))
+    except (OSError, ValueError) as error:
+        raise Refused(f"The key at {url} cannot be fetched: {error}. Nothing was changed.") from None
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "name": {"type": "str", "required": True},
+            "manager": {"type": "str", "choices": ["apt", "dnf", "zypper"]},
+            "url": {"type": "str"},
+            "suite": {"type": "str"},
+            "key_url": {"type": "str", "no_log": False},
+            "fingerprints": {"type": "list", "elements": "str", "default": []},
+            "pin": {"type": "str"},
+            "refresh": {"type": "bool", "default": False},
+            "state": STATE,
+        },
+        required_if=[("state", "present", ("manager", "url", "key_url"))],
+        supports_check_mode=True,
+    )
+    options, changes = module.params, Changes(Host(), module.check_mode)
+
+    def work() -> dict[str, Any]:
+        if options["state"] == "absent":
+            return repository.remove(changes, options["name"])
+        wanted = repository.Repository(**{name: options[name] for name in repository.Repository._fields})
+        return repository.add(changes, wanted, options["refresh"], fetch)
+
+    finish(module, work)
+
+
+if __name__ == "__main__":
+    main()

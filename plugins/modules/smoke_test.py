@@ -1,0 +1,137 @@
+#!/usr/bin/python
+# Copyright: The gpulab.rocm contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: smoke_test
+short_description: Build and run a HIP program that checks each GPU's results
+version_added: 1.0.0
+author: The gpulab.rocm contributors (!UNKNOWN)
+description:
+  - The stages are a kernel, rocBLAS SGEMM and saxpy. Each runs for each GPU in its own process, as O(user), in the
+    environment of a new login.
+  - A crash or a hang is a result. The module does not fail on results; see RV(passed).
+  - It reports a change only when it builds the program. In check mode it builds and runs nothing.
+extends_documentation_fragment:
+  - gpulab.rocm.common
+  - gpulab.rocm.common.state
+  - gpulab.rocm.common.policy
+options:
+  gpus:
+    description: PCI addresses or gfx names of the GPUs to test. By default, the compute GPUs.
+    type: list
+    elements: str
+    default: []
+  timeout:
+    description: Seconds that a stage may take before it is killed.
+    type: int
+    default: 120
+  user:
+    description: The account to build and run as. By default, the one that Ansible connects as.
+    type: str
+  require:
+    description: The least result that sets RV(passed).
+    type: str
+    choices: [correct, launched, built]
+    default: correct
+  targets:
+    description: What to build for on a host that has no GPU.
+    type: list
+    elements: str
+    default: []
+  pytorch:
+    description: Python environments in which to check a matrix multiply as well, never as root.
+    type: list
+    elements: path
+    default: []
+  source:
+    description: Set by the action plugin.
+    type: str
+  pytorch_source:
+    description: Set by the action plugin.
+    type: str
+"""
+
+EXAMPLES = r"""
+- name: Test one card as the account that will use it
+  gpulab.rocm.smoke_test:
+    gpus: ["0000:03:00.0"]
+    user: ollama
+  register: smoke
+  failed_when: not smoke.passed
+"""
+
+RETURN = r"""
+gpus:
+  description: For each GPU, C(pci), C(result), C(gflops) and C(stages). Each of the stages C(kernel), C(sgemm) and
+    C(saxpy) has a C(result) (V(failed), V(skipped), V(built), V(launched) or V(correct)), a C(reason), a
+    C(diagnosis), the C(finding) that explains a failure and the C(command) that repeats it.
+  returned: success
+  type: list
+pytorch:
+  description: For each environment, its C(path) and the keys of a stage.
+  returned: success
+  type: list
+result:
+  description: The worst result.
+  returned: success
+  type: str
+passed:
+  description: Whether nothing is below O(require).
+  returned: success
+  type: bool
+targets:
+  description: What the program is built for.
+  returned: success
+  type: list
+user:
+  description: The account that ran it.
+  returned: success
+  type: str
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._advice.routes import Policy
+from ..module_utils._change import smoke_build, smoke_test
+from ..module_utils._change.changes import Changes
+from ..module_utils._module import POLICY, STATE, finish
+from ..module_utils._probe.host import Host
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "gpus": {"type": "list", "elements": "str", "default": []},
+            "timeout": {"type": "int", "default": 120},
+            "user": {"type": "str"},
+            "require": {"type": "str", "choices": ["correct", "launched", "built"], "default": "correct"},
+            "targets": {"type": "list", "elements": "str", "default": []},
+            "pytorch": {"type": "list", "elements": "path", "default": []},
+            "source": {"type": "str"},
+            "pytorch_source": {"type": "str"},
+            "state": STATE,
+            **POLICY,
+        },
+        supports_check_mode=True,
+    )
+    options, changes = module.params, Changes(Host(), module.check_mode)
+
+    def work() -> dict[str, Any]:
+        if options["state"] == "absent":
+            smoke_build.remove(changes)
+            return changes.result(passed=True)
+        given = {name: options[name] for name in smoke_test.Request._fields if name != "policy"}
+        return smoke_test.run(
+            changes, smoke_test.Request(policy=Policy(**{name: options[name] for name in POLICY}), **given)
+        )
+
+    finish(module, work, changes.warnings)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,130 @@
+#!/usr/bin/python
+# Copyright: The gpulab.rocm contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: tensile_library
+short_description: Add Tensile files for a target that rocBLAS lacks
+version_added: 1.0.0
+author: The gpulab.rocm contributors (!UNKNOWN)
+description:
+  - Puts a whole set in C(<path>/<gfx>/), built aside and renamed into place, as the directory's owner. No packaged
+    file changes.
+  - The set is an installed sibling's, retargeted, or comes from a pack.
+  - Where the package covers the target, nothing is added and an earlier addition is removed. A folder that is not
+    ours is left alone.
+extends_documentation_fragment:
+  - gpulab.rocm.common
+  - gpulab.rocm.common.state
+options:
+  path:
+    description: rocBLAS's Tensile directory, as C(rocblas.tensile.path) in the facts gives it.
+    type: path
+    required: true
+  gfx:
+    description: The target, such as V(gfx1031), V(1031) or V(gfx90c:xnack-).
+    type: str
+    required: true
+  donor:
+    description: The installed sibling to retarget. Without this or O(src), and with V(auto), the best one is taken.
+    type: str
+  best_effort:
+    description: Allow a gfx11 donor.
+    type: bool
+    default: false
+  src:
+    description:
+      - A pack on the controller or at a URL, as a folder, tar, zip, wheel, deb, rpm, 7z or Arch package.
+      - 7z, rpm and zstd need C(bsdtar) on the controller.
+    type: str
+  checksum:
+    description: The pack's digest, as C(sha256:HEX) or C(sha512:HEX). Required for a URL.
+    type: str
+  inner_path:
+    description: Part of the folder's name, for a pack that has the target in several folders.
+    type: str
+  max_size:
+    description: The most that the pack may hold, packed or unpacked.
+    type: str
+    default: 8G
+  verify:
+    description: Look for damage by hashes, not only by size and time.
+    type: bool
+    default: false
+  pack_id:
+    description: Set by the action plugin, from O(src).
+    type: str
+  pack_archive:
+    description: Set by the action plugin, from O(src).
+    type: path
+"""
+
+EXAMPLES = r"""
+- name: Make gfx1031's files from gfx1030's
+  gpulab.rocm.tensile_library:
+    path: /opt/rocm/lib/rocblas/library
+    gfx: gfx1031
+    donor: gfx1030
+
+- name: Add gfx906 from a pack
+  gpulab.rocm.tensile_library:
+    path: /opt/rocm/lib/rocblas/library
+    gfx: gfx906
+    src: files/rocblas-6.4.0-gfx906.tar.gz
+"""
+
+RETURN = r"""
+path:
+  description: The target's folder.
+  returned: success
+  type: str
+source:
+  description: C(retarget:DONOR) or C(pack:DIGEST), where files of ours are in place.
+  returned: success
+  type: str
+covers:
+  description: V(gemm), or V(blas) where librocblas has kernels for the target; null if not known.
+  returned: success
+  type: str
+unverified:
+  description: What could not be told about a pack.
+  returned: success
+  type: list
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._change import tensile_library
+from ..module_utils._change.changes import Changes
+from ..module_utils._module import STATE, finish
+from ..module_utils._probe.host import Host
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "path": {"type": "path", "required": True},
+            "gfx": {"type": "str", "required": True},
+            "state": STATE,
+            "donor": {"type": "str"},
+            "best_effort": {"type": "bool", "default": False},
+            "src": {"type": "str"},
+            "checksum": {"type": "str"},
+            "inner_path": {"type": "str"},
+            "max_size": {"type": "str", "default": "8G"},
+            "verify": {"type": "bool", "default": False},
+            "pack_id": {"type": "str"},
+            "pack_archive": {"type": "path"},
+        },
+        mutually_exclusive=[("donor", "src")],
+        supports_check_mode=True,
+    )
+    changes = Changes(Host(), module.check_mode)
+    request = tensile_library.Request(**{name: module.params[name] for name in tensile_library.Request._fields})
+    finish(module, lambda: tensile_library.ensure(changes, request), changes.warnings)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,81 @@
+#!/usr/bin/python
+# Copyright: The gpulab.rocm contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: ttm_limit
+short_description: Set how much system memory an APU may use
+version_added: 1.0.0
+author: The gpulab.rocm contributors (!UNKNOWN)
+description:
+  - Sets C(pages_limit) on the TTM module that amdgpu really uses, which is C(amdttm) under AMD's DKMS driver. It
+    takes effect as M(gpulab.rocm.ppfeaturemask) does.
+extends_documentation_fragment:
+  - gpulab.rocm.common
+  - gpulab.rocm.common.state
+  - gpulab.rocm.common.replace
+options:
+  size:
+    description: The limit in GiB. It must be less than the host's memory.
+    type: raw
+"""
+
+EXAMPLES = r"""
+- name: Let the APU use 24 GiB
+  gpulab.rocm.ttm_limit:
+    size: 24
+"""
+
+RETURN = r"""
+module:
+  description: V(ttm) or V(amdttm).
+  returned: success
+  type: str
+pages:
+  description: The limit in pages, or null.
+  returned: success
+  type: int
+reboot_required:
+  description: Whether the running driver differs from what the next boot will have. The module never reboots.
+  returned: success
+  type: bool
+method:
+  description: V(modprobe), V(grub) or V(grubby); null where nothing of ours is set.
+  returned: success
+  type: str
+competing:
+  description: Other people's settings of the parameter, each with C(file) and C(value).
+  returned: success
+  type: list
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._change import driver_options
+from ..module_utils._change.changes import Changes
+from ..module_utils._module import STATE, finish
+from ..module_utils._probe.host import Host
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={"size": {"type": "raw"}, "replace": {"type": "bool", "default": False}, "state": STATE},
+        required_if=[("state", "present", ("size",))],
+        supports_check_mode=True,
+    )
+    options, changes = module.params, Changes(Host(), module.check_mode)
+
+    def work() -> dict[str, Any]:
+        with changes.exclusive():
+            size = options["size"] if options["state"] == "present" else None
+            return driver_options.set_ttm_limit(changes, size, options["replace"])
+
+    finish(module, work, changes.warnings)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,25 @@
+"""Text for the person at the terminal."""
+
+from __future__ import annotations
+
+import os
+import unicodedata
+
+from ansible import constants
+from ansible.utils.display import Display
+
+_FOR_PEOPLE = ("default", "minimal", "yaml", "debug", "unixy", "dense", "awx_display")
+
+
+def printable(text: object) -> str:
+    """One line with no control or direction characters, which a host could use to repaint the terminal."""
+    return "".join(
+        " " if char in "\n\t" else "?" if unicodedata.category(char)[0] == "C" else char for char in str(text)
+    )
+
+
+def say(text: str) -> None:
+    """Print as it is, not as a quoted result. A callback whose output is parsed, such as json, gets nothing."""
+    callback = os.environ.get("ANSIBLE_STDOUT_CALLBACK") or constants.config.get_config_value("DEFAULT_STDOUT_CALLBACK")
+    if callback.rpartition(".")[2] in _FOR_PEOPLE:
+        Display().display(text)

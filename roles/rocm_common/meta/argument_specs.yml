@@ -1,0 +1,35 @@
+---
+argument_specs:
+  main:
+    short_description: Variables and package tasks that the other roles share
+    description:
+      - Variables and package tasks that the other roles share.
+    options:
+      rocm_become:
+        description: Whether to become root. The doctor playbook does not, unless this is set.
+        type: bool
+        default: true
+      rocm_workloads:
+        description: Programs, Python environments or application folders to inspect. They are never changed or
+          run.
+        type: list
+        elements: str
+        default: []
+      rocm_ignore_gpus:
+        description: PCI addresses or gfx names of GPUs that are not meant for compute.
+        type: list
+        elements: str
+        default: []
+      rocm_ignore_findings:
+        description: Ids of findings to leave out.
+        type: list
+        elements: str
+        default: []
+      rocm_use_integrated:
+        description: Serve an integrated GPU even beside a discrete card.
+        type: bool
+        default: false
+      rocm_best_effort:
+        description: Also use the gfx11 sibling pairs, which have the same register file but other hardware errata.
+        type: bool
+        default: false

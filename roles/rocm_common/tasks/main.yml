@@ -1,0 +1,5 @@
+---
+- name: Check the variables and gather the facts
+  gpulab.rocm.plan:
+  become: "{{ rocm_become }}"
+  register: __rocm_gathered

@@ -1,0 +1,10 @@
+---
+# meta/argument_specs.yml describes these.
+rocm_driver_state: present
+rocm_driver_source: inbox
+rocm_driver_ppfeaturemask: auto
+rocm_driver_features_on: []
+rocm_driver_features_off: []
+rocm_driver_apu_memory: ""
+rocm_driver_replace: false
+rocm_driver_reboot: false

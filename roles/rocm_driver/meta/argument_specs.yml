@@ -1,0 +1,49 @@
+---
+argument_specs:
+  main:
+    short_description: Configure the amdgpu kernel driver
+    description:
+      - Configure the amdgpu kernel driver.
+    options:
+      rocm_driver_state:
+        description: V(absent) removes the settings and the DKMS driver that the role added.
+        type: str
+        choices:
+          - present
+          - absent
+        default: present
+      rocm_driver_source:
+        description: V(inbox) is the kernel's own driver. V(dkms) installs AMD's, after checking headers, Secure
+          Boot and that the GPU is no APU.
+        type: str
+        choices:
+          - inbox
+          - dkms
+        default: inbox
+      rocm_driver_ppfeaturemask:
+        description: A mask in hex or decimal. V(auto) clears GFXOFF where a gfx90c is a compute GPU, and otherwise
+          leaves the mask alone.
+        type: raw
+        default: auto
+      rocm_driver_features_on:
+        description: Bits to set, such as V(overdrive).
+        type: list
+        elements: str
+        default: []
+      rocm_driver_features_off:
+        description: Bits to clear, such as V(gfxoff).
+        type: list
+        elements: str
+        default: []
+      rocm_driver_apu_memory:
+        description: How many GiB of system memory an APU may use. Empty leaves the kernel's limit.
+        type: raw
+        default: ""
+      rocm_driver_replace:
+        description: Consent to replacing someone else's kernel argument where grubby cannot add one after it.
+        type: bool
+        default: false
+      rocm_driver_reboot:
+        description: Consent to a reboot when one is due. Either way the role sets C(rocm_driver_reboot_required).
+        type: bool
+        default: false

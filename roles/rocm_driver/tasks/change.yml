@@ -1,0 +1,25 @@
+---
+- name: Add or remove AMD's DKMS driver
+  ansible.builtin.include_role:
+    name: gpulab.rocm.rocm_common
+    tasks_from: packages
+  vars:
+    __rocm_packages: "{{ __rocm_driver.plan.packages }}"
+  when: __rocm_driver.plan.package_work
+
+- name: Configure ppfeaturemask
+  gpulab.rocm.ppfeaturemask: "{{ __rocm_driver.plan.mask }}"  # noqa: args[module]
+  when: __rocm_driver.plan.mask is not none
+  register: __rocm_driver_mask
+
+- name: Configure the APU's memory
+  gpulab.rocm.ttm_limit: "{{ __rocm_driver.plan.ttm }}"  # noqa: args[module]
+  when: __rocm_driver.plan.ttm is not none
+  register: __rocm_driver_ttm
+
+- name: Gather the facts again
+  gpulab.rocm.plan:
+    after:
+      - "{{ __rocm_common_recorded if __rocm_driver.plan.package_work else {} }}"
+      - "{{ __rocm_driver_mask }}"
+      - "{{ __rocm_driver_ttm }}"

@@ -1,0 +1,20 @@
+---
+- name: Reboot
+  ansible.builtin.reboot:
+    msg: Rebooting to apply the amdgpu settings
+  register: __rocm_driver_rebooted
+
+- name: Gather the facts again
+  gpulab.rocm.plan:
+    after: ["{{ __rocm_driver_rebooted }}"]
+
+- name: Check that the running driver has the settings
+  ansible.builtin.fail:
+    msg: >-
+      The host rebooted, and its driver still lacks the configured settings
+      (ppfeaturemask {{ ansible_facts.rocm.driver.ppfeaturemask.live }}). It may boot a kernel whose image was not rebuilt.
+  when: not ansible_check_mode and ansible_facts.rocm.driver.reboot_required
+
+- name: Export that no reboot is due
+  ansible.builtin.set_fact:
+    rocm_driver_reboot_required: "{{ ansible_check_mode }}"

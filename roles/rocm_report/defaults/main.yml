@@ -1,0 +1,5 @@
+---
+# meta/argument_specs.yml describes these.
+rocm_report_dir: rocm-report
+rocm_report_query: ""
+rocm_report_fail_on: never

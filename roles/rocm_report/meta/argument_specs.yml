@@ -1,0 +1,24 @@
+---
+argument_specs:
+  main:
+    short_description: Print a fleet table, and write it as HTML, JSON and CSV
+    description:
+      - Print a fleet table, and write it as HTML, JSON and CSV.
+    options:
+      rocm_report_dir:
+        description: The controller's folder for the files, relative to the working directory. Empty writes none.
+        type: str
+        default: rocm-report
+      rocm_report_query:
+        description: A JMESPath expression over the JSON report. Its answer is printed, and set as C(rocm_report_result.query).
+        type: str
+        default: ""
+      rocm_report_fail_on:
+        description: Fail each host that has a finding of this severity or worse, after the report is written.
+        type: str
+        choices:
+          - never
+          - error
+          - warning
+          - info
+        default: never

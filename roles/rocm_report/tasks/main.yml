@@ -1,0 +1,26 @@
+---
+- name: Sum up each host
+  gpulab.rocm.plan:
+    part: report
+    gather: "{{ not __rocm_share_facts | default(false) }}"
+  become: "{{ rocm_become | default(false) }}"
+  when: (__rocm_failure | default(none)) is none
+  register: __rocm_report
+
+- name: Report on the fleet  # noqa: run-once[task]
+  gpulab.rocm.fleet_report:
+    dest: "{{ rocm_report_dir }}"
+    query: "{{ rocm_report_query }}"
+  run_once: true
+  register: rocm_report_result
+
+- name: Group the hosts by target and verdict
+  ansible.builtin.group_by:
+    key: "{{ item }}"
+  loop: "{{ __rocm_report.plan.groups | default([]) }}"
+  changed_when: false
+
+- name: Fail the hosts that failed earlier or have severe findings
+  ansible.builtin.fail:
+    msg: "{{ __rocm_report.plan.severe | default([__rocm_failure.msg]) | join(' ') }}"
+  when: __rocm_report is skipped or __rocm_report.plan.severe | length > 0

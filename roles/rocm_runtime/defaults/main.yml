@@ -1,0 +1,8 @@
+---
+# meta/argument_specs.yml describes these.
+rocm_runtime_state: present
+rocm_runtime_users: []
+rocm_runtime_override: auto
+rocm_runtime_override_force: false
+rocm_runtime_services: []
+rocm_runtime_restart_services: false

@@ -1,0 +1,64 @@
+---
+argument_specs:
+  main:
+    short_description: Install the ROCm SDK from the distribution or from AMD
+    description:
+      - Install the ROCm SDK from the distribution or from AMD.
+    options:
+      rocm_sdk_state:
+        description: V(absent) removes the ROCm packages and repositories that the role added.
+        type: str
+        choices:
+          - present
+          - absent
+        default: present
+      rocm_sdk_source:
+        description: V(auto) keeps an existing install; on a bare host it takes the source that covers the GPUs
+          best.
+        type: str
+        choices:
+          - auto
+          - distro
+          - amd
+        default: auto
+      rocm_sdk_version:
+        description: The release, in quotes, such as "6.4.1". It also becomes the one that /opt/rocm leads to. Empty
+          chooses as for the source.
+        type: raw
+        default: ""
+      rocm_sdk_profile:
+        description: V(runtime) has no compiler, V(minimal) adds hipcc and rocBLAS's headers, V(blas) adds hipBLAS
+          (enough for llama.cpp), V(ml) the libraries that PyTorch builds against.
+        type: str
+        choices:
+          - runtime
+          - minimal
+          - blas
+          - ml
+        default: blas
+      rocm_sdk_mirror:
+        description: A URL that takes the place of AMD's host names. Paths below it are the same as AMD's.
+        type: str
+        default: ""
+      rocm_sdk_key_fingerprints:
+        description: The signing keys to accept in place of AMD's, for a mirror that signs anew.
+        type: list
+        elements: str
+        default: []
+      rocm_sdk_local_packages:
+        description: deb or rpm files on the controller, to install after the SDK and hold.
+        type: list
+        elements: str
+        default: []
+      rocm_sdk_migrate:
+        description: Consent to removing ROCm packages of another source or layout that stand in the way.
+        type: bool
+        default: false
+      rocm_sdk_remove_others:
+        description: Remove the packages of AMD's other side-by-side releases.
+        type: bool
+        default: false
+      rocm_sdk_allow_unsupported:
+        description: Try O(rocm_sdk_version) even if the table does not list it for this system or its GPUs.
+        type: bool
+        default: false

@@ -1,0 +1,57 @@
+---
+argument_specs:
+  main:
+    short_description: Add Tensile files for the targets that rocBLAS lacks
+    description:
+      - Add Tensile files for the targets that rocBLAS lacks.
+    options:
+      rocm_tensile_state:
+        description: V(absent) removes every folder that the role added.
+        type: str
+        choices:
+          - present
+          - absent
+        default: present
+      rocm_tensile_targets:
+        description: V(auto) is the compute GPUs' targets. Naming targets also has a host without a GPU served,
+          such as an image build.
+        type: raw
+        default: auto
+      rocm_tensile_packs:
+        description: Packs, which are preferred to a sibling for their targets.
+        type: list
+        elements: dict
+        options:
+          gfx:
+            description: The target or targets that it holds.
+            type: raw
+            required: true
+          src:
+            description: A path on the controller, or a URL.
+            type: str
+            required: true
+          checksum:
+            description: C(sha256:HEX). Required for a URL.
+            type: str
+          inner_path:
+            description: Part of the folder's name, if the pack has the target in several.
+            type: str
+          max_size:
+            description: The most that it may hold; 8G if not given.
+            type: str
+        default: []
+      rocm_tensile_installs:
+        description: The installs to add to, as V(active), V(all) or paths.
+        type: list
+        elements: str
+        default:
+          - active
+      rocm_tensile_workloads:
+        description: Python environments or application folders whose bundled rocBLAS gets the files too.
+        type: list
+        elements: str
+        default: []
+      rocm_tensile_verify:
+        description: Look for damage by hashes, not only by size and time.
+        type: bool
+        default: false

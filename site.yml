@@ -1,0 +1,3 @@
+---
+- name: Make ROCm work
+  ansible.builtin.import_playbook: playbooks/site.yml

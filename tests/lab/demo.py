@@ -1,0 +1,57 @@
+"""Starts three bare hosts, shows what is wrong with them, mends them, and cleans up."""
+
+from __future__ import annotations
+
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+from .hosts import Lab
+from .machines import MIXED_LAB
+from .podman import PROJECT, WORK, LabError
+from .progress import progress
+
+_NEEDED_BYTES = 16 << 30
+_SIMULATED = (
+    "The GPUs here are SIMULATED. Debian's packages, the compiler, the runtime and rocBLAS are real; kernels are\n"
+    "dispatched and never executed. So the smoke test can reach `launched`, and never `correct`."
+)
+
+
+def play(lab: Lab, title: str, *arguments: str) -> None:
+    """Ansible prints nothing while a package manager works, so the disk's growth is shown meanwhile."""
+    used = shutil.disk_usage("/var/lib").used
+    command = ["ansible-playbook", "-i", str(lab.inventory), "-e", "rocm_report_dir=rocm-report", *arguments]
+    environment = ["env", "ANSIBLE_DISPLAY_OK_HOSTS=false"]
+    with progress(title, lambda: f"({(shutil.disk_usage('/var/lib').used - used) / 1e9:.1f} GB written)"):
+        if subprocess.run([*environment, *command], cwd=PROJECT, stdin=subprocess.DEVNULL, check=False).returncode:
+            raise LabError(f"{' '.join(command)} failed; its output is above.")
+
+
+def main() -> None:
+    started, lab = time.monotonic(), Lab("demo")
+    signal.signal(signal.SIGTERM, lambda *_arguments: sys.exit(1))
+    print(_SIMULATED, flush=True)
+    if shutil.disk_usage("/var/lib").free < _NEEDED_BYTES:
+        raise LabError(f"The demo needs {_NEEDED_BYTES >> 30} GB of free disk under /var/lib.")
+    WORK.mkdir(exist_ok=True)
+    try:
+        for machine in MIXED_LAB:
+            with progress(f"Starting {machine.name}: Debian {machine.image} with a simulated {machine.cards[0].gfx}"):
+                lab.start(machine)
+        play(lab, "What doctor finds on the bare hosts", "gpulab.rocm.doctor")
+        play(lab, "Installing the SDK alone (about 1.2 GB of downloads)", "site.yml", "--tags", "rocm_sdk")
+        play(lab, "Running all of site.yml", "site.yml")
+    finally:
+        with progress("Removing the hosts (`make clean` also removes their images)"):
+            lab.down()
+    print(f"Done in {(time.monotonic() - started) / 60:.1f} minutes.\n{_SIMULATED}")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except LabError as error:
+        sys.exit(f"The demo stopped: {error}")

@@ -1,0 +1,45 @@
+"""Calls the host's own rocBLAS, with nothing from the collection. Usage: blas.py [--device N] ROUTINE..."""
+
+from __future__ import annotations
+
+import ctypes
+import glob
+import sys
+from typing import Any
+
+SIZE = 512
+NO_TRANSPOSE = 111
+ONE: dict[str, Any] = {"s": ctypes.c_float(1), "d": ctypes.c_double(1), "h": ctypes.c_uint16(0x3C00)}
+
+
+def load(name: str) -> ctypes.CDLL:
+    return ctypes.CDLL(max(glob.glob(f"/usr/lib/*/{name}.so.[0-9]")))
+
+
+def check(call: str, status: int) -> None:
+    if status:
+        sys.exit(f"{call} returned {status}")
+
+
+def main(arguments: list[str]) -> None:
+    hip, blas = load("libamdhip64"), load("librocblas")
+    if arguments[0] == "--device":
+        check("hipSetDevice", hip.hipSetDevice(int(arguments[1])))
+        arguments = arguments[2:]
+    handle, a, b, c = (ctypes.c_void_p() for _index in range(4))
+    for matrix in (a, b, c):
+        check("hipMalloc", hip.hipMalloc(ctypes.byref(matrix), ctypes.c_size_t(8 * SIZE * SIZE)))
+    check("rocblas_create_handle", blas.rocblas_create_handle(ctypes.byref(handle)))
+    for routine in arguments:
+        call, one = getattr(blas, f"rocblas_{routine}"), ctypes.byref(ONE[routine[0]])
+        if routine.endswith("gemm"):
+            check(
+                routine, call(handle, NO_TRANSPOSE, NO_TRANSPOSE, SIZE, SIZE, SIZE, one, a, SIZE, b, SIZE, one, c, SIZE)
+            )
+        else:
+            check(routine, call(handle, SIZE, one, a, 1, b, 1))
+        check("hipDeviceSynchronize", hip.hipDeviceSynchronize())
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

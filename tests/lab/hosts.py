@@ -1,0 +1,159 @@
+"""Starts lab hosts, each with a real sshd on loopback, and writes their inventory."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from . import images
+from .hardware import Card, write_sysfs
+from .podman import SOURCE, WORK, LabError, podman, run
+
+KEY = WORK / "id_ed25519"
+SSH_OPTIONS = [
+    "-oStrictHostKeyChecking=no",
+    "-oUserKnownHostsFile=/dev/null",
+    "-oLogLevel=ERROR",
+    "-oIdentitiesOnly=yes",
+]
+
+
+@dataclass(frozen=True)
+class Machine:
+    name: str
+    image: str
+    cards: Sequence[Card] = ()
+    setup: str = ""
+    variables: dict[str, Any] = field(default_factory=dict)
+    podman_options: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Host:
+    name: str
+    port: int
+    variables: dict[str, Any] = field(default_factory=dict)
+
+    def ssh(
+        self, command: str, user: str = "root", stdin: str = "", timeout: int = 900
+    ) -> subprocess.CompletedProcess[str]:
+        """Run a command over a new connection, so that it gets the environment and groups of a new login."""
+        argv = ["ssh", "-F/dev/null", *SSH_OPTIONS, f"-i{KEY}", f"-p{self.port}", f"{user}@127.0.0.1", command]
+        return subprocess.run(
+            argv, input=stdin, capture_output=True, text=True, errors="replace", timeout=timeout, check=False
+        )
+
+    def sh(self, command: str, user: str = "root", stdin: str = "") -> str:
+        done = self.ssh(command, user, stdin)
+        if done.returncode:
+            raise LabError(f"{command} failed on {self.name}:\n{done.stdout[-3000:]}{done.stderr[-3000:]}")
+        return done.stdout
+
+    def wait(self, seconds: int, check_alive: Callable[[], object]) -> None:
+        deadline = time.monotonic() + seconds
+        while self.ssh("true").returncode:
+            check_alive()
+            if time.monotonic() > deadline:
+                raise LabError(f"{self.name} did not answer on 127.0.0.1:{self.port} within {seconds} s")
+            time.sleep(0.2)
+
+
+def public_key() -> Path:
+    if not KEY.exists():
+        WORK.mkdir(exist_ok=True)
+        run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", KEY)
+    return KEY.with_suffix(".pub")
+
+
+def free_port() -> int:
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return int(listener.getsockname()[1])
+
+
+def _check_running(container: str) -> None:
+    if podman("inspect", "--format={{.State.Running}}", container).strip() != "true":
+        raise LabError(f"{container} stopped while booting; see `podman logs {container}`")
+
+
+class Lab:
+    """A named set of hosts. `down` works from the name alone, in any process."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.folder = WORK / name
+        self.inventory = self.folder / "inventory.json"
+        self.hosts: dict[str, Host] = {}
+
+    def attach(self) -> Lab:
+        """Take up the hosts that another process started."""
+        hosts = json.loads(self.inventory.read_text())["all"]["hosts"]
+        self.hosts = {name: Host(name, variables["ansible_port"], variables) for name, variables in hosts.items()}
+        return self
+
+    def start(self, machine: Machine) -> Host:
+        host = Host(machine.name, free_port(), machine.variables)
+        devices = self.plug(machine.name, machine.cards)
+        mounts = {
+            self.folder / machine.name: "/sys",
+            SOURCE / "guest": "/lab/guest",
+            images.driver_library(): "/lab/kfdsim.so",
+            public_key(): "/lab/key.pub",
+        }
+        container = f"gpulab-rocm-{self.name}-{machine.name}"
+        podman(
+            "run", "--detach", "--replace", f"--name={container}",
+            f"--label=gpulab-rocm={self.name}", f"--hostname={machine.name}", f"--add-host={machine.name}:127.0.0.1",
+            "--network=host", "--cap-add=AUDIT_WRITE,SYS_CHROOT", "--pids-limit=-1", *machine.podman_options,
+            *(f"--volume={source}:{target}:ro" for source, target in mounts.items()),
+            images.image(machine.image), "/lab/guest/boot", str(host.port), *devices,
+        )  # fmt: skip
+        host.wait(300, lambda: _check_running(container))
+        if machine.setup:
+            host.sh("sh -e", stdin=machine.setup)
+        self.add(host)
+        return host
+
+    def plug(self, name: str, cards: Sequence[Card]) -> list[str]:
+        """Write a host's sysfs anew. The folder itself stays, since a running container has it mounted."""
+        sysfs = self.folder / name
+        for entry in sysfs.glob("*"):
+            if entry.name not in ("fs", "firmware"):
+                shutil.rmtree(entry)
+        return write_sysfs(sysfs, list(cards))
+
+    def swap_cards(self, host: Host, cards: Sequence[Card]) -> None:
+        devices = " ".join(self.plug(host.name, cards))
+        host.sh(f"rm -f /dev/dri/*; for d in {devices}; do install -m 0660 -g render /dev/null $d; done")
+
+    def add(self, host: Host) -> None:
+        self.hosts[host.name] = host
+        shared = {
+            "ansible_host": "127.0.0.1",
+            "ansible_user": "root",
+            "ansible_ssh_private_key_file": str(KEY),
+            "ansible_ssh_common_args": " ".join(SSH_OPTIONS),
+            "ansible_python_interpreter": "/usr/bin/python3",
+            "ansible_pipelining": True,
+            "rocm_sdk_source": "distro",
+            "rocm_sdk_profile": "minimal",
+            # The simulated driver executes nothing, so no result here can be `correct`.
+            "rocm_smoke_test_require": "launched",
+            "rocm_report_dir": str(self.folder / "report"),
+        }
+        hosts = {name: {"ansible_port": each.port, **each.variables} for name, each in self.hosts.items()}
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.inventory.write_text(json.dumps({"all": {"vars": shared, "hosts": hosts}}, indent=2))
+
+    def down(self) -> None:
+        containers = podman("ps", "--all", "--quiet", f"--filter=label=gpulab-rocm={self.name}").split()
+        if containers:
+            podman("rm", "--force", "--time=0", *containers)
+        shutil.rmtree(self.folder, ignore_errors=True)

@@ -1,0 +1,109 @@
+"""Builds the lab's images from Debian's archive, with no container registry.
+
+`trixie` and `forky` are bare hosts. The others add a layer to one of those, so that tests share its disk.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import tempfile
+from pathlib import Path
+
+from .podman import AS_ROOT, SOURCE, WORK, LabError, podman, run
+from .progress import progress
+
+REPOSITORY = "localhost/gpulab-rocm-lab"
+SUITES = ("trixie", "forky")
+BASE_PACKAGES = "python3,python3-apt,openssh-server,passwd,sudo,ca-certificates"
+APT = "DEBIAN_FRONTEND=noninteractive apt-get -qq --no-install-recommends"
+SDK = "hipcc g++ rocminfo librocblas-dev"
+ADD_EXPERIMENTAL = (
+    'awk \'$3 == "forky" {$3 = "experimental"; print; $3 = "sid"; print}\' /etc/apt/sources.list'
+    " > /etc/apt/sources.list.d/experimental.list"
+)
+LAYERS = {
+    "trixie-sdk": ("trixie", f"apt-get -qq update && {APT} install {SDK}"),
+    "forky-sdk": ("forky", f"apt-get -qq update && {APT} install {SDK}"),
+    "experimental-sdk": ("forky", f"{ADD_EXPERIMENTAL} && apt-get -qq update && {APT} -t experimental install {SDK}"),
+    "trixie-tools": (
+        "trixie",
+        f"apt-get -qq update && {APT} install systemd dbus gnupg dpkg-dev apt-utils rpm createrepo-c dnf zypper"
+        " pacman-package-manager libarchive-tools zstd",
+    ),
+}
+
+
+def image(name: str) -> str:
+    """The reference of a lab image, built on first use. Any other name is taken as a stock image."""
+    if name not in SUITES and name not in LAYERS:
+        return name
+    recipe = repr((BASE_PACKAGES, LAYERS.get(name)))
+    reference = f"{REPOSITORY}:{name}-{hashlib.sha256(recipe.encode()).hexdigest()[:8]}"
+    try:
+        podman("image", "exists", reference)
+    except LabError:
+        if name in SUITES:
+            _bootstrap(name, reference)
+        else:
+            _add_layer(name, reference)
+    return reference
+
+
+def _bootstrap(suite: str, reference: str) -> None:
+    WORK.mkdir(exist_ok=True)
+    with progress(f"Building a Debian {suite} image"), tempfile.TemporaryDirectory(dir=WORK) as folder:
+        archive = Path(folder) / "root.tar"
+        mmdebstrap(suite, archive, BASE_PACKAGES)
+        podman("import", archive, reference)
+
+
+def mmdebstrap(suite: str, target: Path, packages: str, *options: str) -> None:
+    run(
+        *AS_ROOT, "mmdebstrap", "--variant=apt", f"--include={packages}",
+        '--aptopt=Acquire::Check-Valid-Until "false"', '--aptopt=Acquire::Languages "none"',
+        "--dpkgopt=force-unsafe-io", *options, suite, target,
+    )  # fmt: skip
+
+
+def _add_layer(name: str, reference: str) -> None:
+    parent, script = LAYERS[name]
+    base, container = image(parent), f"gpulab-rocm-build-{name}"
+    with progress(f"Building the {name} image"):
+        try:
+            podman(
+                "run",
+                "--replace",
+                "--name",
+                container,
+                "--network=host",
+                base,
+                "sh",
+                "-c",
+                f"{script} && apt-get clean",
+            )
+            podman("commit", "--quiet", container, reference)
+        finally:
+            podman("rm", "--force", "--ignore", container)
+
+
+def driver_library() -> Path:
+    """The simulated driver. It is compiled in a container, because it needs recent kernel headers."""
+    sources = b"".join(path.read_bytes() for path in sorted((SOURCE / "driver").iterdir()))
+    library = WORK / f"kfdsim-{hashlib.sha256(sources).hexdigest()[:8]}.so"
+    if not library.exists():
+        base = image("trixie")
+        WORK.mkdir(exist_ok=True)
+        script = (
+            f"apt-get -qq update && {APT} install gcc libc6-dev && "
+            f"gcc -O2 -Wall -Werror -fno-strict-aliasing -shared -fPIC -o /out/{library.name} /src/*.c"
+        )
+        with progress("Compiling the simulated GPU driver"):
+            mounts = ("-v", f"{SOURCE / 'driver'}:/src:ro", "-v", f"{WORK}:/out")
+            podman("run", "--rm", "--network=host", *mounts, base, "sh", "-c", script)
+    return library
+
+
+def remove_all() -> None:
+    references = podman("images", "--format={{.Repository}}:{{.Tag}}", REPOSITORY).split()
+    if references:
+        podman("rmi", "--force", *references)

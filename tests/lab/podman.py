@@ -1,0 +1,28 @@
+"""Runs podman with the lab's own settings, leaving the user's set-up alone."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parent
+PROJECT = SOURCE.parents[1]
+WORK = PROJECT / ".lab"
+AS_ROOT = [] if os.geteuid() == 0 else ["sudo"]
+PODMAN = [*AS_ROOT, "env", f"CONTAINERS_CONF={SOURCE / 'containers.conf'}", "podman"]
+
+
+class LabError(Exception):
+    """The lab cannot be built on this machine."""
+
+
+def run(*command: str | Path, stdin: str = "") -> str:
+    done = subprocess.run(command, input=stdin, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise LabError(f"{' '.join(map(str, command))} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
+    return done.stdout
+
+
+def podman(*arguments: str | Path, stdin: str = "") -> str:
+    return run(*PODMAN, *arguments, stdin=stdin)
