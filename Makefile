@@ -1,3 +1,4 @@
+SHELL := /bin/bash
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 export PYTHONPATH := $(CURDIR)/tests
@@ -28,7 +29,10 @@ lint: setup
 	python -m tools.reference --check
 
 molecule: lab
-	molecule test --all </dev/null 2>&1
+	mkdir -p .lab
+	set -o pipefail; molecule test --all </dev/null 2>&1 | tee .lab/molecule.log
+	@# molecule passes a step whose tests or playbook it cannot find.
+	@! grep -E 'no tests found|Missing playbook' .lab/molecule.log
 
 integration: lab
 	@tools/setup collections browser

@@ -23,12 +23,12 @@ scenario:
     - destroy
     - create
     - check
-    - verify tests/test_bare.py
-    - side_effect sdk_only.yml
-    - verify tests/test_before.py
+    - verify tests/bare
+    - side_effect
+    - verify tests/before
     - converge
     - idempotence
-    - verify tests/test_after.py
+    - verify tests/after
     - side_effect uninstall.yml
-    - verify tests/test_bare.py
+    - verify tests/bare
     - destroy

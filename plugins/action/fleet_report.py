@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import datetime
 import json
 import os
 from typing import Any
@@ -27,8 +26,7 @@ class ActionModule(ActionBase):
         hosts = [
             _entry(name, task_vars["hostvars"][name], name in running) for name in task_vars["ansible_play_hosts_all"]
         ]
-        now = datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-        report = {"schema": fleet.SCHEMA, "generated": now, "summary": fleet.summary(hosts), "hosts": hosts}
+        report = fleet.report(hosts)
         rows = [row for host in hosts for row in fleet.rows(host)]
         # The report is the task's output and no change to a host, so it is written in check mode too.
         result: dict[str, Any] = {

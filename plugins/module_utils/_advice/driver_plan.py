@@ -9,6 +9,7 @@ from .._formats.versions import version_tuple
 from .._probe import boot
 from .._probe.model import Facts
 from . import mask, releases, repositories, sdk_plan
+from .apu import apu_bytes
 from .rules.driver import is_ryzen
 
 
@@ -51,7 +52,12 @@ def plan(facts: Facts, choice: Choice) -> dict[str, Any]:
         }
     elif on or off:
         steps["mask"] = {"enable": mask.names(on), "disable": mask.names(off), "replace": choice.replace}
-    if choice.apu_memory not in (None, "") and any(gpu.integrated for gpu in facts.compute_gpus):
+    has_apu = any(gpu.integrated for gpu in facts.compute_gpus)
+    if (
+        choice.apu_memory not in (None, "")
+        and apu_bytes(choice.apu_memory, facts.system.memory_bytes if has_apu else None)
+        and has_apu
+    ):
         steps["ttm"] = {"size": choice.apu_memory, "replace": choice.replace}
     if choice.source == "dkms":
         steps["packages"] = _dkms(facts, choice)

@@ -103,7 +103,7 @@ def _prefix(install: Install | None) -> str | None:
 def _prefix_variables(install: Install | None) -> dict[str, str]:
     """Tools assume /opt/rocm, so only an install elsewhere needs naming. ROCM_PATH=/usr breaks Debian's hipcc."""
     prefix = _prefix(install)
-    if install is None or prefix is None or prefix.startswith("/opt/rocm"):
+    if install is None or prefix is None or prefix in ("/opt/rocm", "/opt/rocm/core"):
         return {}
     return {
         "ROCM_PATH": prefix,

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-import re
 from typing import Any
 
 from .._advice import mask
-from .._formats.errors import Refused
+from .._advice.apu import apu_bytes
 from .._formats.kernel_options import integer
 from .._probe import boot, driver, system
 from .boot_option import BootOption
@@ -43,7 +42,9 @@ def set_ttm_limit(changes: Changes, size: object, replace: bool = False) -> dict
     """`size` is in GiB; None takes our limit away."""
     host = changes.host
     module = driver.probe(host, [], system.kernel_release(host)).ttm_module
-    pages = None if size is None else _bytes(size, system.probe(host, False).memory_bytes) // os.sysconf("SC_PAGE_SIZE")
+    pages = (
+        None if size is None else apu_bytes(size, system.probe(host, False).memory_bytes) // os.sysconf("SC_PAGE_SIZE")
+    )
     recorded = changes.recorded("boot").get("ttm", {}).get("name")
     result = BootOption(changes, "ttm", recorded if pages is None and recorded else f"{module}.pages_limit").configure(
         pages, replace
@@ -51,13 +52,3 @@ def set_ttm_limit(changes: Changes, size: object, replace: bool = False) -> dict
     live = integer(host.line(f"/sys/module/{module}/parameters/pages_limit"))
     due = live is not None and (changes.changed if pages is None else live != pages)
     return changes.result(module=module, pages=pages, reboot_required=due, **result)
-
-
-def _bytes(size: object, memory: int | None) -> int:
-    match = re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]+)?)\s*(?:g|gb|gib)?", str(size).strip().lower())
-    if not match or not float(match[1]):
-        raise Refused(f"size: {size!r} is not a size in GiB, such as 24.")
-    wanted = int(float(match[1]) * (1 << 30))
-    if memory and wanted >= memory:
-        raise Refused(f"size: {match[1]} GiB leaves nothing of the host's {memory / (1 << 30):.1f} GiB for the system.")
-    return wanted

@@ -85,7 +85,9 @@ def _gpu_nodes(host: Host) -> tuple[list[_Node], bool]:
         all_read = all_read and text is not None
         node = _Node(number, folder, _properties(text), counted)
         if node.properties.get("simd_count"):
-            identity = (node.properties.get("domain"), node.properties.get("location_id"), node.render_node)
+            # Only partitions may share an address, and a kernel that has them also has num_xcc.
+            partition = node.render_node if "num_xcc" in node.properties else None
+            identity = (node.properties.get("domain"), node.properties.get("location_id"), partition)
             if identity in seen:
                 continue
             seen.add(identity)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -44,6 +45,11 @@ def host_entry(name: str, facts: Any, smoke: Any, failure: Any) -> Host:
         "rocm": None if status == "unreachable" else facts,
         "smoke": {key: smoke.get(key) for key in ("result", "passed", "user", "gpus", "pytorch")} if ran else None,
     }
+
+
+def report(hosts: list[Host]) -> dict[str, Any]:
+    now = datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return {"schema": SCHEMA, "generated": now, "summary": summary(hosts), "hosts": hosts}
 
 
 def active_version(facts: dict[str, Any]) -> str:

@@ -1,0 +1,54 @@
+import pytest
+from ansible_collections.gpulab.rocm.plugins.module_utils._advice import runtime, smoke
+from ansible_collections.gpulab.rocm.plugins.module_utils._advice.smoke import Outcome, Stage
+
+from lab.hardware import GIB, Card
+
+
+@pytest.mark.parametrize(
+    ("outcome", "result", "diagnosis", "gflops"),
+    [
+        (Outcome(0, "noise\ngflops 12.5\nverdict correct All equal.\n"), "correct", None, 12.5),
+        (Outcome(0, "gflops 12.5\nverdict wrong Value 0\n"), "failed", "wrong_result", None),
+        (Outcome(0, "verdict untouched x\n"), "launched", "untouched", None),
+        (Outcome(0, "verdict busy x\n"), "skipped", "busy", None),
+        (Outcome(0, ""), "failed", "crash", None),
+        (Outcome(1, "verdict correct x\n"), "failed", "crash", None),
+        (Outcome(0, "verdict wrong x\nverdict correct x\n"), "failed", "crash", None),
+        (Outcome(-6, "rocBLAS error: Cannot read\n"), "failed", "abort", None),
+        (Outcome(-11, "verdict correct x\n"), "failed", "segfault", None),
+        (Outcome(-9, "", True), "failed", "hang", None),
+        (Outcome(None, "", True), "failed", "unkillable", None),
+    ],
+)
+def test_outcomes(outcome, result, diagnosis, gflops):
+    found = smoke.judge(outcome, 5)
+    assert (found.result, found.diagnosis, found.gflops) == (result, diagnosis, gflops)
+
+
+@pytest.mark.parametrize(("kernel", "result"), [("correct", "failed"), ("launched", "launched")])
+def test_an_untouched_output_is_a_failure_on_a_gpu_that_computes(machine, kernel, result):
+    facts = machine.gpus("gfx1030").rocm().facts()
+    assert (
+        smoke.unmask(Stage("launched", ""), facts, "sgemm", "gfx1030", {"kernel": Stage(kernel, "")}).result == result
+    )
+
+
+@pytest.mark.parametrize(("used", "skipped"), [(8 * GIB - 1, True), (4 * GIB, False)])
+def test_a_gpu_whose_memory_is_taken_is_skipped(machine, used, skipped):
+    facts = machine.gpus(Card("gfx1030", vram_used=used)).rocm().facts()
+    assert bool(smoke.reason_to_skip(facts, facts.gpus[0], "kernel", runtime.view_in(facts, "system"), {})) == skipped
+
+
+@pytest.mark.parametrize(
+    ("prepare", "stops"),
+    [
+        (lambda m: m, False),
+        (lambda m: m.file("/.dockerenv"), True),
+        (lambda m: m.dkms(False), True),
+        (lambda m: m.dkms(False).secure_boot(False), False),
+    ],
+)
+def test_it_stops_at_built_only_where_no_device_can_exist_yet(machine, prepare, stops):
+    facts = prepare(machine.gpus(Card("gfx1030", driver=None)).rocm()).facts()
+    assert bool(smoke.cannot_run(facts, facts.gpus, False)) == stops

@@ -1,0 +1,64 @@
+"""Promises about the project as a whole."""
+
+import ast
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from ansible_collections.gpulab.rocm.plugins.module_utils._advice.rules.catalogue import RULES
+from ansible_collections.gpulab.rocm.plugins.plugin_utils import _variables
+
+PROJECT = Path(__file__).resolve().parents[3]
+LAYERS = ["_formats", "_probe", "_advice", "_change"]
+
+
+@pytest.mark.parametrize("role", sorted((PROJECT / "roles").iterdir()), ids=lambda role: role.name)
+def test_argument_specs_match_the_defaults(role):
+    options = yaml.safe_load((role / "meta/argument_specs.yml").read_text())["argument_specs"]["main"]["options"]
+    assert {name: spec["default"] for name, spec in options.items()} == yaml.safe_load(
+        (role / "defaults/main.yml").read_text()
+    )
+
+
+def test_a_misspelt_variable_gets_the_nearest_name():
+    (warning,) = _variables.misspelt(["rocm_sdk_verison", "rocm_serial", "rocm_sdk_source", "other"])
+    assert warning.endswith("The nearest is rocm_sdk_version.")
+
+
+def test_the_example_inventories_are_one_lab():
+    def hosts(name):
+        command = [Path(sys.executable).with_name("ansible-inventory"), "--list", "-i", PROJECT / "examples" / name]
+        listed = json.loads(subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True).stdout)
+        assert not any(_variables.misspelt(given) for given in listed["_meta"]["hostvars"].values())
+        return {host: _variables.validate(given) for host, given in listed["_meta"]["hostvars"].items()}
+
+    assert hosts("inventory.ini") == hosts("inventory.yml")
+    assert len(hosts("inventory.ini")) > 4
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_imports_point_one_way(layer):
+    for path in (PROJECT / "plugins/module_utils" / layer).rglob("*.py"):
+        imported = {
+            (node.module or "").split(".")[0]
+            for node in ast.walk(ast.parse(path.read_text()))
+            if isinstance(node, ast.ImportFrom)
+        }
+        assert not imported & set(LAYERS[LAYERS.index(layer) + 1 :]), path
+
+
+def test_the_manual_names_only_variables_and_findings_that_exist():
+    pages = [PROJECT / "README.md", *(PROJECT / "docs").glob("*.md")]
+    names = {
+        name
+        for page in pages
+        for name in re.findall(r"\brocm_(?:sdk|driver|tensile|runtime|smoke_test|report)_\w+", page.read_text())
+    }
+    assert _variables.misspelt(names) == []
+    cited = set(re.findall(r"\| `([a-z_]+)`", (PROJECT / "docs/errors.md").read_text()))
+    assert len(cited) > 15
+    assert cited <= {rule.id for rule in RULES}

@@ -1,0 +1,63 @@
+import csv
+import io
+import json
+import re
+from pathlib import Path
+
+import jmespath
+import pytest
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.model import plain
+from ansible_collections.gpulab.rocm.plugins.plugin_utils._report import fleet, render
+
+HOSTILE = "=cmd()<script>alert(1)</script>\x1b[2J\n{{ 7 * 7 }}"
+
+
+@pytest.fixture
+def report(machine):
+    blocked = plain(machine.gpus("gfx1036", "gfx1031").rocm().facts())
+    ready = plain(machine.gpus("gfx1030").facts())
+    return fleet.report(
+        [
+            fleet.host_entry("a", blocked, None, None),
+            fleet.host_entry("b", ready, None, None),
+            fleet.host_entry("c", ready, None, {"unreachable": True, "msg": HOSTILE}),
+        ]
+    )
+
+
+def rows(report):
+    return [row for host in report["hosts"] for row in fleet.rows(host)]
+
+
+def test_the_table(report):
+    assert [re.split("  +", line) for line in render.table(rows(report)).splitlines()][1:4] == [
+        ["a", "Raphael", "gfx1036", "6.4.0", "unused", "-", "integrated, beside a discrete card"],
+        ["a", "Navi 22", "gfx1031", "6.4.0", "override (not applied)", "-", "tensile_missing"],
+        ["b", "Navi 21", "gfx1030", "6.4.0", "native", "-", "-"],
+    ]
+    assert report["summary"] == {"ready": 1, "blocked": 1, "unreachable": 1}
+
+
+def test_a_hosts_text_stays_text(report):
+    table, page = render.table(rows(report)), render.page(report, rows(report))
+    assert ("\x1b" in table, len(table.splitlines())) == (False, 5)
+    assert list(csv.DictReader(io.StringIO(render.spreadsheet(rows(report)))))[-1]["message"].startswith("'=cmd()")
+    assert "<script>alert" not in page
+    assert "{{ 7 * 7 }}" in page
+    assert json.loads(render.as_json(report)) == report
+
+
+def test_the_queries_in_the_manual(report):
+    manual = (Path(__file__).parents[3] / "docs/report.md").read_text()
+    queries = re.findall(r"^    (hosts\[.*)$", manual, re.MULTILINE)
+    assert [jmespath.search(query, report) for query in queries] == [
+        ["a"],
+        ["c"],
+        [],
+        [{"host": "a", "rocm": "6.4.0"}, {"host": "b", "rocm": "6.4.0"}],
+    ]
+
+
+def test_a_report_of_release_1_is_still_read():
+    stored = json.loads((Path(__file__).parents[1] / "stored/1/report.json").read_text())
+    assert "tensile_missing" in render.page(stored, rows(stored))

@@ -1,0 +1,198 @@
+"""Builds a host as a tree of files, so that a test reads as the description of a machine."""
+
+import os
+import shutil
+
+from ansible_collections.gpulab.rocm.plugins.module_utils._advice.assessment import assess
+from ansible_collections.gpulab.rocm.plugins.module_utils._advice.routes import Policy
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.changes import Changes
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.host import Host
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.model import plain
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.survey import survey
+from ansible_collections.gpulab.rocm.plugins.plugin_utils import _facts, _plans, _variables
+
+from lab.hardware import Card, pci_address, write_sysfs
+from unit import binaries
+
+FIRST, SECOND = pci_address(0), pci_address(1)
+KERNEL = "6.12.0-1"
+COVERED = ("gfx900", "gfx1010", "gfx1030", "gfx1100", "gfx1102")
+LIBRARY = "/opt/rocm-6.4.0/lib/rocblas/library"
+MULTIARCH = "/usr/lib/x86_64-linux-gnu"
+SYSTEMS = {
+    "ubuntu-22.04": "ID=ubuntu\nID_LIKE=debian\nVERSION_ID=22.04\nUBUNTU_CODENAME=jammy",
+    "ubuntu-24.04": "ID=ubuntu\nID_LIKE=debian\nVERSION_ID=24.04\nUBUNTU_CODENAME=noble",
+    "mint-22": 'ID=linuxmint\nID_LIKE="ubuntu debian"\nVERSION_ID=22\nUBUNTU_CODENAME=noble',
+    "debian-12": "ID=debian\nVERSION_ID=12\nVERSION_CODENAME=bookworm",
+    "debian-13": "ID=debian\nVERSION_ID=13\nVERSION_CODENAME=trixie",
+    "forky": "ID=debian\nVERSION_CODENAME=forky",
+    "rocky-9.4": 'ID="rocky"\nID_LIKE="rhel centos fedora"\nVERSION_ID="9.4"',
+    "sles-15.6": 'ID="sles"\nID_LIKE="suse"\nVERSION_ID="15.6"',
+    "fedora-43": "ID=fedora\nVERSION_ID=43",
+    "arch": "ID=arch",
+}
+
+
+class Machine:
+    def __init__(self, root):
+        self.root = root
+        self.options = {}
+        self.system("ubuntu-24.04").file("/proc/sys/kernel/osrelease", KERNEL).file("/var/lib/dpkg/status", "")
+        self.file("/proc/meminfo", "MemTotal: 33554432 kB\n")
+        self.file("/usr/lib/gcc/x86_64-linux-gnu/13/crtbegin.o").file("/usr/include/c++/13/cmath")
+
+    def path(self, path):
+        return self.root / path.lstrip("/")
+
+    def file(self, path, content="", mode=None):
+        target = self.path(path)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_bytes(content if isinstance(content, bytes) else content.encode())
+        if mode is not None:
+            target.chmod(mode)
+        return self
+
+    def files(self, folder, contents):
+        for name, content in contents.items():
+            self.file(f"{folder}/{name}", content)
+        return self
+
+    def append(self, path, text):
+        return self.file(path, (self.path(path).read_text() if self.path(path).exists() else "") + text)
+
+    def link(self, path, target):
+        self.path(path).parent.mkdir(parents=True, exist_ok=True)
+        self.path(path).unlink(missing_ok=True)
+        self.path(path).symlink_to(target)
+        return self
+
+    def remove(self, path):
+        target = self.path(path)
+        shutil.rmtree(target) if target.is_dir() and not target.is_symlink() else target.unlink()
+        return self
+
+    def system(self, name):
+        return self.file("/etc/os-release", SYSTEMS[name])
+
+    def gpus(self, *cards):
+        for folder in ("sys", "dev"):
+            shutil.rmtree(self.root / folder, ignore_errors=True)
+        for device in write_sysfs(self.root / "sys", [Card(each) if isinstance(each, str) else each for each in cards]):
+            self.file(device, mode=0o660)
+        return self
+
+    def user(self, name, in_device_group):
+        """The devices belong to whichever group runs the tests, which here goes by the name render."""
+        gid = os.getgid() or 993
+        for device in self.root.glob("dev/**/*"):
+            os.chown(device, -1, gid)
+        self.append("/etc/passwd", f"{name}:x:54321:54321::/home/{name}:/bin/bash\n")
+        self.file("/etc/group", f"render:x:{gid}:{name if in_device_group else ''}\n")
+        return self.ask(users=[name])
+
+    def package(self, name, version, status="installed"):
+        return self.append(
+            "/var/lib/dpkg/status", f"Package: {name}\nStatus: install ok {status}\nVersion: {version}\n\n"
+        )
+
+    def blas(self, folder, targets=COVERED, kernels=None, soname="librocblas.so.4", library=None, **tensile):
+        self.file(f"{folder}/{soname}", binaries.elf(kernels or targets))
+        for gfx in targets:
+            self.files(library or f"{folder}/rocblas/library", binaries.tensile_set(gfx, **tensile))
+        return self
+
+    def rocm(self, version="6.4.0", path=None, link=True, packaged=False, **blas):
+        """A classic install with a compiler."""
+        path, major = path or f"/opt/rocm-{version}", version.split(".")[0]
+        self.file(f"{path}/.info/version", f"{version}-47\n").file(f"{path}/lib/libamdhip64.so.{major}", binaries.elf())
+        self.files(
+            path, dict.fromkeys(["bin/hipcc", "amdgcn/bitcode/ocml.bc", "lib/cmake/rocblas/rocblas-config.cmake"], "")
+        )
+        self.blas(f"{path}/lib", **blas)
+        if packaged:
+            for name in (
+                "rocm-core",
+                "rocm-hip-runtime",
+                "rocblas",
+                "rocm-hip-runtime-dev",
+                "rocblas-dev",
+                "hipblas-dev",
+            ):
+                self.package(name + (version if packaged == "versioned" else ""), f"{version}.60400-47~24.04")
+        if link:
+            self.link("/etc/alternatives/rocm", path).link("/opt/rocm", "/etc/alternatives/rocm")
+            self.file("/etc/ld.so.conf", "include ld.so.conf.d/*.conf\n")
+            self.file("/etc/ld.so.conf.d/rocm.conf", "/opt/rocm/lib\n/opt/rocm/lib64\n")
+        return self
+
+    def trixie(self):
+        self.system("debian-13").package("librocblas0", "5.5.1+dfsg-7").package("libamdhip64-5", "5.7.1-6")
+        self.package("libhsa-runtime64-1", "6.1.2-3").file(f"{MULTIARCH}/libamdhip64.so.5", binaries.elf())
+        self.file(f"{MULTIARCH}/librocblas.so.0.1", binaries.elf(["gfx803", *COVERED]))
+        folder = f"{MULTIARCH}/rocblas/2.47.0/library"
+        for gfx in ("gfx803", *COVERED):
+            self.files(
+                folder,
+                dict.fromkeys([f"TensileLibrary_{gfx}.co", f"Kernels.so-000-{gfx}.hsaco"], binaries.code_object(gfx)),
+            )
+        return self.file(f"{folder}/TensileLibrary.dat", b"\xc1 must never be decoded")
+
+    def env(self, **variables):
+        return self.append("/etc/environment", "".join(f"{name}={value}\n" for name, value in variables.items()))
+
+    def program(self, path, targets=(), needed=("libamdhip64.so.6",), **dynamic):
+        return self.file(path, binaries.elf(targets, needed, **dynamic)).ask(workloads=[path])
+
+    def torch(self, version="2.5.1+rocm6.2", targets=COVERED, venv="/srv/venv"):
+        site = f"{venv}/lib/python3.12/site-packages"
+        hip, cuda = ("'6.2.41133'", None) if "rocm" in version else (None, "'12.4'" if "cpu" not in version else None)
+        self.file(f"{site}/torch/version.py", f"__version__ = '{version}'\ncuda: Optional[str] = {cuda}\nhip = {hip}\n")
+        if hip:
+            needed = ["libamdhip64.so", "librocblas.so"]
+            self.file(f"{site}/torch/lib/libtorch_hip.so", binaries.elf([*targets, "gfx1031"], needed, rpath="$ORIGIN"))
+            self.file(f"{site}/torch/lib/libamdhip64.so", binaries.elf()).blas(
+                f"{site}/torch/lib", targets, soname="librocblas.so"
+            )
+        return self.ask(workloads=[venv])
+
+    def kernel(self, release=KERNEL, headers=True, dkms=False):
+        self.file(f"/boot/vmlinuz-{release}").file(f"/lib/modules/{release}/modules.builtin")
+        if headers:
+            self.file(f"/lib/modules/{release}/build/Makefile")
+        return self.file(f"/lib/modules/{release}/updates/dkms/amdgpu.ko.xz") if dkms else self
+
+    def dkms(self, loaded=True):
+        self.file("/usr/src/amdgpu-6.10.5/dkms.conf").kernel(dkms=True)
+        return self.file("/sys/module/amdgpu/version", "6.10.5") if loaded else self
+
+    def secure_boot(self, enrolled):
+        self.file("/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c", b"\6\0\0\0\1")
+        self.file("/var/lib/dkms/mok.pub", "our key")
+        return self.file("/sys/firmware/efi/mok-variables/MokListRT", "a key, our key" if enrolled else "a key")
+
+    def ask(self, **options):
+        self.options.update(options)
+        return self
+
+    def facts(self, **policy):
+        host = Host(str(self.root))
+        return assess(survey(host, **self.options), host.problems, Policy(**policy))
+
+    def ids(self, **policy):
+        return [finding.id for finding in self.facts(**policy).findings]
+
+    def plan(self, part, **variables):
+        """By the controller's own way: variables checked, facts made plain and revived."""
+        checked = _variables.validate(variables)
+        return _plans.PARTS[part](_facts.revive(plain(self.facts(**_plans.policy(checked)))), checked)
+
+    def changes(self, check_mode=False):
+        return Changes(Host(str(self.root)), check_mode)
+
+    def snapshot(self):
+        return {
+            str(path.relative_to(self.root)): os.readlink(path)
+            if path.is_symlink()
+            else path.is_file() and path.read_bytes()
+            for path in self.root.rglob("*")
+        }
