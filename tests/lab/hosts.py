@@ -23,6 +23,12 @@ SSH_OPTIONS = [
     "-oLogLevel=ERROR",
     "-oIdentitiesOnly=yes",
 ]
+_FOR_SYSTEMD = (
+    "--env=LAB_SYSTEMD=1",
+    "--cgroupns=private",
+    "--cap-add=SYS_ADMIN",
+    "--security-opt=apparmor=unconfined",
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,7 @@ class Machine:
     setup: str = ""
     variables: dict[str, Any] = field(default_factory=dict)
     podman_options: Sequence[str] = ()
+    systemd: bool = False
 
 
 @dataclass(frozen=True)
@@ -41,11 +48,14 @@ class Host:
     port: int
     variables: dict[str, Any] = field(default_factory=dict)
 
+    def ssh_command(self, command: str, user: str = "root") -> list[str]:
+        return ["ssh", "-F/dev/null", *SSH_OPTIONS, f"-i{KEY}", f"-p{self.port}", f"{user}@127.0.0.1", command]
+
     def ssh(
         self, command: str, user: str = "root", stdin: str = "", timeout: int = 900
     ) -> subprocess.CompletedProcess[str]:
         """Run a command over a new connection, so that it gets the environment and groups of a new login."""
-        argv = ["ssh", "-F/dev/null", *SSH_OPTIONS, f"-i{KEY}", f"-p{self.port}", f"{user}@127.0.0.1", command]
+        argv = self.ssh_command(command, user)
         return subprocess.run(
             argv, input=stdin, capture_output=True, text=True, errors="replace", timeout=timeout, check=False
         )
@@ -112,6 +122,7 @@ class Lab:
             "run", "--detach", "--replace", f"--name={container}",
             f"--label=gpulab-rocm={self.name}", f"--hostname={machine.name}", f"--add-host={machine.name}:127.0.0.1",
             "--network=host", "--cap-add=AUDIT_WRITE,SYS_CHROOT", "--pids-limit=-1", *machine.podman_options,
+            *(_FOR_SYSTEMD if machine.systemd else ()),
             *(f"--volume={source}:{target}:ro" for source, target in mounts.items()),
             images.image(machine.image), "/lab/guest/boot", str(host.port), *devices,
         )  # fmt: skip

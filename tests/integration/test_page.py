@@ -1,0 +1,51 @@
+"""The report page with 1,000 hosts, in a real browser."""
+
+import html
+import json
+import os
+import re
+import subprocess
+
+from ansible_collections.gpulab.rocm.plugins.plugin_utils._report import fleet, render
+
+from unit.fleets import made_up_fleet
+
+USE_THE_PAGE = """<script>
+const hosts = () => [...document.querySelectorAll("#gpus tbody tr")].filter(row => row.offsetHeight).map(row => row.cells[0].textContent);
+const type = text => { search.value = text; search.dispatchEvent(new Event("input")); };
+const seen = {all: new Set(hosts()).size};
+headings[0].click(); headings[0].click();
+seen.descending = hosts()[0];
+type("GFX1031 node-99");
+seen.filtered = hosts();
+type("");
+document.querySelector(".tile.unreachable").click();
+seen.unreachable = hosts().length;
+seen.injected = document.querySelectorAll("img").length;
+seen.requests = performance.getEntriesByType("resource").length;
+document.body.innerHTML = "<pre></pre>";
+document.querySelector("pre").textContent = JSON.stringify(seen);
+</script>"""
+CHROMIUM = [
+    "chromium", "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
+    "--disable-component-update", "--disable-sync", *(["--no-sandbox"] if os.geteuid() == 0 else []),
+]  # fmt: skip
+
+
+def test_it_sorts_and_filters(tmp_path):
+    hosts = made_up_fleet(tmp_path, 999)
+    report = fleet.report([*hosts, fleet.host_entry("a", None, None, {"msg": "<img src=x>"})])
+    (tmp_path / "page.html").write_text(
+        render.page(report, [row for host in report["hosts"] for row in fleet.rows(host)]) + USE_THE_PAGE
+    )
+    command = [*CHROMIUM, f"--user-data-dir={tmp_path}/profile", "--dump-dom", (tmp_path / "page.html").as_uri()]
+    page = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
+    matching = [
+        host["name"]
+        for host in hosts
+        if "node-99" in host["name"] and "gfx1031" in [gpu["gfx"] for gpu in (host["rocm"] or {}).get("gpus", [])]
+    ]
+    assert json.loads(html.unescape(re.search("<pre>(.*)</pre>", page)[1])) == {
+        "all": 1000, "descending": "node-999", "filtered": matching[::-1], "unreachable": report["summary"]["unreachable"], "injected": 0, "requests": 0,
+    }  # fmt: skip
+    assert matching

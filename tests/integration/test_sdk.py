@@ -1,0 +1,159 @@
+"""Real package managers against signed stand-in repositories on loopback."""
+
+import re
+import time
+import urllib.request
+
+import pytest
+
+from lab.control import facts, play, role
+from lab.hosts import Lab, Machine, free_port
+
+HEADERS = "mkdir -p /usr/lib/gcc/x86_64-linux-gnu/14 /usr/include/c++/14; touch /usr/lib/gcc/x86_64-linux-gnu/14/crtbegin.o /usr/include/c++/14/cmath\n"
+ONLY_THE_MIRROR = HEADERS + ": > /etc/apt/sources.list\n"
+AS_OTHER_SYSTEM = (
+    HEADERS + "rm -f /etc/debian_version /etc/os-release /usr/lib/os-release; printf '{}' > /etc/os-release\n"
+)
+RPM_DATABASE = "mkdir -p /etc/rpm; echo '%_dbpath /var/lib/rpm' > /etc/rpm/macros; rpm --initdb\n"
+SYSTEMS = {
+    "dnf": AS_OTHER_SYSTEM.format(r"ID=rocky\nID_LIKE=rhel\nVERSION_ID=9.6\n")
+    + RPM_DATABASE
+    + "echo 'Rocky Linux release 9.6' > /etc/redhat-release\n",
+    "zypper": AS_OTHER_SYSTEM.format(r"ID=sles\nID_LIKE=suse\nVERSION_ID=15.7\n") + RPM_DATABASE,
+}
+OUR_FILES = "find /etc /var/lib /var/cache -maxdepth 3 -name '*gpulab*' -not -path '/var/cache/[dz]*'"
+
+
+@pytest.fixture(scope="module")
+def mirror():
+    lab, port = Lab("mirror"), free_port()
+    try:
+        host = lab.start(Machine("mirror", "trixie-tools"))
+        host.sh("python3 /lab/guest/mirror.py /srv")
+        host.sh(f"setsid -f python3 -m http.server -b 127.0.0.1 -d /srv {port} </dev/null >/dev/null 2>&1")
+        time.sleep(1)
+        fingerprint = re.search(r"^fpr:+(\w+):", host.sh("gpg --list-keys --with-colons"), re.MULTILINE)[1]
+        yield {
+            "rocm_sdk_source": "amd",
+            "rocm_sdk_profile": "blas",
+            "rocm_sdk_mirror": f"http://127.0.0.1:{port}/",
+            "rocm_sdk_key_fingerprints": [fingerprint],
+        }
+    finally:
+        lab.down()
+
+
+@pytest.fixture
+def sdk(lab, mirror):
+    return lambda *arguments, **options: role(
+        lab, "rocm_sdk", *arguments, **{**mirror, **{f"rocm_sdk_{name}": value for name, value in options.items()}}
+    )
+
+
+def versions(lab):
+    return {each["version"]: each["active"] for each in facts(lab)["installs"]}
+
+
+def download(lab, mirror, name):
+    return urllib.request.urlretrieve(f"{mirror['rocm_sdk_mirror']}local/{name}", lab.folder / name)[0].as_posix()
+
+
+def assert_uninstalls(lab, host):
+    play(lab, "gpulab.rocm.uninstall").ok()
+    assert (host.sh("ls -A /opt 2>/dev/null || true"), host.sh(OUR_FILES), facts(lab)["packages"]) == ("", "", [])
+
+
+def test_classic_side_by_side(lab, start, sdk):
+    host = start("trixie", "gfx1100", setup=ONLY_THE_MIRROR)
+    planned = sdk("--check", "--diff", version="7.1.1").ok()
+    assert ("+rocblas7.1.1" in planned.output, host.sh(OUR_FILES)) == (True, "")
+    sdk(version="7.1.1").ok()
+    assert " 600" in host.sh("apt-cache policy rocblas7.1.1")
+    sdk(version="7.2.4").ok()
+    assert versions(lab) == {"7.1.1": False, "7.2.4": True}
+    assert sdk(source="auto").ok().changed == 0
+    sdk(version="7.1.1").ok()
+    assert versions(lab) == {"7.1.1": True, "7.2.4": False}
+    host.sh("echo mine > /opt/rocm-7.1.1/notes")
+    sdk(version="7.2.4", remove_others=True).ok()
+    assert (versions(lab), host.sh("cat /opt/rocm-7.1.1/notes; rm -r /opt/rocm-7.1.1")) == ({"7.2.4": True}, "mine\n")
+    assert_uninstalls(lab, host)
+
+
+def test_therock_and_the_move_to_it(lab, start, sdk):
+    host = start("trixie", "gfx1031", setup=ONLY_THE_MIRROR)
+    sdk(version="7.2.4").ok()
+    assert "rocm_sdk_migrate" in sdk(version=7.14).text
+    sdk(version=7.14, migrate=True).ok()
+    assert (versions(lab), host.ssh("test -L /opt/rocm").returncode) == ({"7.14.0": True}, 1)
+    sdk(version="10.0").ok()
+    sdk(version="10.1", remove_others=True).ok()
+    assert [each["name"] for each in facts(lab)["packages"]] == [
+        "amdrocm-core-dev10.1-gfx1031",
+        "amdrocm-core10.1",
+        "amdrocm10.1-gfx1031",
+    ]
+    assert (versions(lab), sdk(version="10.1.0").ok().changed) == ({"10.1.0": True}, 0)
+    assert_uninstalls(lab, host)
+
+
+def test_a_wrong_key_and_a_dead_mirror_leave_apt_working(lab, start, sdk):
+    host = start("trixie", "gfx1100", setup=ONLY_THE_MIRROR)
+    for options, why in [
+        ({"key_fingerprints": []}, "not CA8BB4727A47B4D09B4EE8969386B48A1A693C5C"),
+        ({"mirror": f"http://127.0.0.1:{free_port()}"}, "cannot be fetched"),
+        ({"version": "7.2.3"}, "could not be refreshed"),
+        ({"version": "6.2"}, "not offered for debian-13"),
+    ]:
+        run = sdk(**{"version": "7.2.4", **options})
+        assert (run.status, why in run.text, host.sh(OUR_FILES)) == (2, True, ""), run.output
+        host.sh("apt-get update -o APT::Update::Error-Mode=any")
+
+
+def test_a_local_package_is_held_and_other_peoples_packages_are_safe(lab, start, sdk, mirror):
+    host = start("trixie", "gfx1100", setup=ONLY_THE_MIRROR)
+    options = {"version": "7.2.4", "local_packages": [download(lab, mirror, "rocblas7.2.4_7.2.3.70204-9_amd64.deb")]}
+    sdk("--check", **options).ok()
+    sdk(**options).ok()
+    assert (host.sh("apt-get -qq upgrade >&2; cat /opt/rocm/share/rocblas"), sdk(**options).ok().changed) == (
+        "patched\n",
+        0,
+    )
+    host.sh(
+        f"/usr/lib/apt/apt-helper download-file {mirror['rocm_sdk_mirror']}local/their-tool_1.0_amd64.deb /tmp/t.deb; dpkg -i /tmp/t.deb"
+    )
+    assert "their-tool" in sdk(state="absent").text
+    host.sh("test -e /opt/rocm/share/rocblas && dpkg -r their-tool")
+    assert_uninstalls(lab, host)
+
+
+@pytest.mark.parametrize("manager", SYSTEMS)
+def test_rpm_systems(lab, start, sdk, mirror, manager):
+    host = start("trixie-tools", "gfx1100", setup=SYSTEMS[manager])
+    sdk("--check", version="7.1.1").ok()
+    assert "could not be refreshed" in sdk(version="7.2.3").text
+    sdk(version="7.1.1").ok()
+    options = {"version": "7.2.4", "local_packages": [download(lab, mirror, "rocblas7.2.4-7.2.3.70204-9.x86_64.rpm")]}
+    sdk(**options).ok()
+    assert (versions(lab), sdk(**options).ok().changed) == ({"7.1.1": False, "7.2.4": True}, 0)
+    assert (
+        host.sh(f"{manager} {'-y' if manager == 'dnf' else '-n'} update >&2; cat /opt/rocm/share/rocblas")
+        == "patched\n"
+    )
+    sdk(version="10.1", migrate=True).ok()
+    assert versions(lab) == {"10.1.0": True}
+    assert_uninstalls(lab, host)
+
+
+def test_pacman(lab, start, sdk, mirror):
+    configuration = rf"[options]\n[extra]\nSigLevel = Never\nServer = {mirror['rocm_sdk_mirror']}arch\n"
+    setup = (
+        AS_OTHER_SYSTEM.format(r"ID=arch\n")
+        + f"printf '{configuration}' > /etc/pacman.conf; mkdir -p /var/lib/pacman; pacman -Sy\n"
+    )
+    host = start("trixie-tools", "gfx1100", setup=setup)
+    sdk("--check", source="auto").ok()
+    sdk(source="auto").ok()
+    assert [(each["path"], each["layout"]) for each in facts(lab)["installs"]] == [("/opt/rocm", "distro")]
+    assert sdk(source="auto").ok().changed == 0
+    assert_uninstalls(lab, host)

@@ -1,0 +1,108 @@
+"""Unmodified rocBLAS, with no override, is the judge of the added files."""
+
+import hashlib
+import subprocess
+
+import pytest
+
+from lab.control import facts, finding_ids, module, role, tensile_path
+from lab.dispatch import blas
+from lab.hardware import Card
+from lab.images import ADD_EXPERIMENTAL, APT, SDK
+
+GEMMS = "sgemm dgemm hgemm"
+FAMILIES = {
+    "gfx1030": ["gfx1031", "gfx1032", "gfx1033", "gfx1034", "gfx1035", "gfx1036"],
+    "gfx1010": ["gfx1011", "gfx1012", "gfx1013"],
+    "gfx900": ["gfx902", "gfx909", "gfx90c"],
+}
+
+
+def gemm_on(lab, host, gfx):
+    lab.swap_cards(host, [Card(gfx)])
+    return blas(host, GEMMS)
+
+
+@pytest.mark.parametrize(
+    ("image", "families"),
+    [("forky-sdk", FAMILIES), ("experimental-sdk", {"gfx1030": ["gfx1031"], "gfx900": ["gfx90c"]})],
+    ids=["6", "7"],
+)
+def test_each_target_gets_the_kernels_that_its_donor_has(lab, start, image, families):
+    host = start(image, "gfx1031")
+    targets = [target for members in families.values() for target in members]
+    for target in targets:
+        before = gemm_on(lab, host, target)
+        assert (before.status, f"for GPU arch : {target}" in before.output) == (134, True)
+    role(lab, "rocm_tensile", rocm_tensile_targets=",".join(targets)).ok()
+    for donor, members in families.items():
+        expected = gemm_on(lab, host, donor).gemm
+        print(donor, expected)
+        assert len(expected) == 3
+        assert expected[0] == ("generic" if donor == "gfx1010" else "tuned")
+        for target in members:
+            after = gemm_on(lab, host, target)
+            assert (target, after.status, after.gemm) == (target, 0, expected), after.output
+    assert role(lab, "rocm_tensile", rocm_tensile_targets=targets).ok().changed == 0
+    assert host.sh("dpkg --verify $(dpkg-query -W -f '${Package} ' 'librocblas[0-9]')") == ""
+
+
+def test_gfx12_from_each_other(lab, start):
+    host = start("experimental-sdk", "gfx1201")
+    host.sh(f"rm {tensile_path(lab)}/*gfx1201*")
+    assert blas(host, "sgemm").status == 134
+    role(lab, "rocm_tensile").ok()
+    assert blas(host, GEMMS).gemm == ["generic"] * 3
+
+
+def test_a_pack_of_real_files_restores_a_stripped_target(lab, start):
+    host = start("forky-sdk", "gfx906")
+    path, expected = tensile_path(lab), blas(host, GEMMS).gemm
+    pack = lab.folder / "gfx906.tar"
+    with pack.open("wb") as stream:
+        subprocess.run(
+            host.ssh_command(f"cd {path}/.. && tar -c library/*gfx906* library/*_fallback.dat"),
+            stdout=stream,
+            check=True,
+        )
+    host.sh(f"rm {path}/*gfx906*")
+    assert (blas(host, "sgemm").status, facts(lab)["gpus"][0]["route"]) == (134, "override")
+    packs = [{"gfx": 906, "src": str(pack), "checksum": hashlib.sha256(pack.read_bytes()).hexdigest()}]
+    assert role(lab, "rocm_tensile", "--check", rocm_tensile_packs=packs).ok().changed == 1
+    assert blas(host, "sgemm").status == 134
+    role(lab, "rocm_tensile", rocm_tensile_packs=packs).ok()
+    after = blas(host, f"{GEMMS} saxpy")
+    assert (after.gemm, after.saxpy, expected[0]) == (expected, True, "tuned")
+    assert (facts(lab)["verdict"], role(lab, "rocm_tensile", rocm_tensile_packs=packs).ok().changed) == ("ready", 0)
+
+
+def test_a_full_disk_and_a_users_own_folder(lab, start):
+    host = start("forky-sdk", "gfx1031", podman_options=["--tmpfs=/small:size=20m"])
+    path = tensile_path(lab)
+    host.sh(
+        f"install -d -o student /small/library /home/student/library; for d in /small /home/student; do ln -s {path}/* $d/library; done"
+    )
+    before = host.sh("ls -A /small/library")
+    assert "no room" in module(lab, "tensile_library", path="/small/library", gfx="gfx1031")["msg"]
+    assert (host.sh("ls -A /small/library"), facts(lab)["managed"]) == (before, {})
+    assert module(lab, "tensile_library", path="/home/student/library", gfx="gfx1031")["changed"]
+    assert set(host.sh("find /home/student/library/gfx1031 -printf '%u\n'").split()) == {"student"}
+    assert module(lab, "tensile_info", path="/home/student")["targets"]["gfx1031"]["origin"] == "managed"
+
+
+def test_nothing_is_added_where_the_runtime_falls_back(lab, start):
+    host = start("trixie-sdk", "gfx1031")
+    result = module(lab, "tensile_library", path=tensile_path(lab), gfx="gfx1031")
+    assert (result["changed"], "by itself" in result["msg"], blas(host, "sgemm").gemm) == (False, True, ["tuned"])
+
+
+def test_a_real_package_upgrade(lab, start):
+    host = start("forky-sdk", "gfx1031")
+    old = tensile_path(lab)
+    role(lab, "rocm_tensile").ok()
+    host.sh(f"{ADD_EXPERIMENTAL} && apt-get -qq update && {APT} -t experimental install {SDK} && {APT} autopurge")
+    assert tensile_path(lab) != old
+    assert {"tensile_stale", "tensile_missing"} <= set(finding_ids(lab))
+    role(lab, "rocm_tensile").ok()
+    assert (finding_ids(lab), blas(host, "sgemm").gemm) == (["kernels_missing"], ["tuned"])
+    assert host.ssh(f"test -e $(dirname {old})").returncode == 1

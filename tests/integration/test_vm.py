@@ -1,0 +1,32 @@
+"""The real amdgpu module, after a real reboot, is the judge of the mask."""
+
+import pytest
+
+from lab.control import role
+from lab.vm import virtual_machine
+
+
+@pytest.mark.vm
+def test_the_mask_survives_a_reboot_and_can_be_removed(lab):
+    with virtual_machine(lab) as host:
+
+        def live():
+            return host.sh("cat /sys/module/amdgpu/parameters/ppfeaturemask").strip()
+
+        def driver(**options):
+            # The machine has no GPU, so a target is named to have it served.
+            variables = {f"rocm_driver_{name}": value for name, value in options.items()}
+            return role(lab, "rocm_driver", rocm_tensile_targets="gfx90c", **variables).ok()
+
+        boot = host.sh("cat /proc/sys/kernel/random/boot_id")
+        driver(features_off="gfxoff")
+        assert (live(), host.sh("cat /proc/sys/kernel/random/boot_id")) == ("0xfff7bfff", boot)
+        driver(features_off="gfxoff", reboot=True)
+        assert live() == "0xfff73fff"
+        assert driver(features_off="gfxoff", reboot=True).changed == 0
+        driver(state="absent", reboot=True)
+        assert live() == "0xfff7bfff"
+
+        host.sh("sed -i 's/quiet/quiet amdgpu.ppfeaturemask=0xfff7ffff/' /etc/default/grub && update-grub")
+        driver(features_off="gfxoff", reboot=True)
+        assert live() == "0xfff77fff"
