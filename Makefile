@@ -1,7 +1,7 @@
 SHELL := /bin/bash
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
-export PYTHONPATH := $(CURDIR)/tests
+export PYTHONPATH := $(CURDIR)/tests:$(CURDIR)/collections
 
 .PHONY: help setup lab quick lint unit molecule integration test test-release test-vm test-gpu demo bench docs dist clean
 
@@ -32,7 +32,7 @@ molecule: lab
 	mkdir -p .lab
 	set -o pipefail; molecule test --all </dev/null 2>&1 | tee .lab/molecule.log
 	@# molecule passes a step whose tests or playbook it cannot find.
-	@! grep -E 'no tests found|Missing playbook' .lab/molecule.log
+	@! grep -E 'no tests found|Missing playbook|DEPRECATION' .lab/molecule.log
 
 integration: lab
 	@tools/setup collections browser

@@ -2,6 +2,8 @@
 - name: Keep the failure for the report
   ansible.builtin.set_fact:
     __rocm_failure:
-      msg: "{{ ansible_failed_result.results | default([]) | select('failed') | map(attribute='msg') | join(' ') or ansible_failed_result.msg | default('A task failed.') }}"
+      msg: >-
+        {{ ansible_failed_result.results | default([]) | select('mapping') | select('failed') | map(attribute='msg') | join(' ')
+           or ansible_failed_result.msg | default('A task failed.') }}
       unreachable: "{{ ansible_failed_result.host_unreachable | default(rocm_smoke_test_result.unreachable | default(false)) }}"
   tags: [always]

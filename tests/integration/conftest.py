@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from lab.hardware import Card
@@ -10,7 +12,7 @@ def pytest_configure(config):
 
 @pytest.fixture
 def lab():
-    lab = Lab("integration")
+    lab = Lab(os.environ.get("LAB_NAME", "integration"))  # another name lets two runs share a machine
     lab.down()
     yield lab
     lab.down()

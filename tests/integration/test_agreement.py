@@ -37,10 +37,14 @@ def test_targets_agree_with_llvm(lab, start, image):
     tools = "PATH=$(echo /usr/lib/llvm-*/bin):$PATH;"
     offset = re.search(r"\.hip_fatbin +\w+ +\w+ (\w+)", host.sh(f"readelf -SW {found['library']}"))[1]
     host.sh(f"tail -c +{int(offset, 16) + 1} {found['library']} | head -c 200M > /tmp/bundle")
+    # The bundler takes one compressed bundle and nothing after it. Its size is in its header.
+    host.sh(
+        'if [ "$(head -c4 /tmp/bundle)" = CCOB ]; then truncate -s $(od -An -j8 -N8 -tu8 /tmp/bundle) /tmp/bundle; fi'
+    )
     listed = host.sh(f"{tools} clang-offload-bundler --list --type=o --input=/tmp/bundle")
     assert set(re.findall(r"--(gfx\w+)", listed)) == set(found["kernel_targets"])
-    headers = host.sh(f"{tools} llvm-readelf -h {found['tensile']['path']}/Kernels.so-000-*")
-    assert set(re.findall(r"Flags: .*?(gfx\w+)", headers)) == set(found["tensile"]["targets"])
+    headers = host.sh(f"{tools} llvm-readobj -h {found['tensile']['path']}/Kernels.so-000-*")
+    assert set(re.findall(r"mach_amdgcn_(gfx\w+)", headers.lower())) == set(found["tensile"]["targets"])
     assert len(found["kernel_targets"]) >= 10
     assert all(each["complete"] for each in found["tensile"]["targets"].values())
 
@@ -65,9 +69,9 @@ def test_the_predicted_verdict_is_what_the_runtime_does(lab, start, image):
                 disagreements.append((cards, variables, workload["targets"], gpu["gfx"], ran))
         if len(cards) == 1:
             real = blas(host, "sgemm saxpy")
-            if (found["verdict"] != "blocked") != bool(real.status == 0 and real.gemm and real.saxpy):
-                disagreements.append((cards, variables, "rocBLAS", found["verdict"]))
-    assert (disagreements, outcomes) == ([], {True, False})
+            if (found["gpus"][0]["verdict"] != "blocked") != bool(real.status == 0 and real.gemm and real.saxpy):
+                disagreements.append((cards, variables, "rocBLAS", found["findings"]))
+    assert (disagreements, outcomes) == ([], {True, False}), disagreements
 
 
 @pytest.mark.parametrize("image", ["trixie", "forky"])

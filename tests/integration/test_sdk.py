@@ -130,6 +130,8 @@ def test_a_local_package_is_held_and_other_peoples_packages_are_safe(lab, start,
 @pytest.mark.parametrize("manager", SYSTEMS)
 def test_rpm_systems(lab, start, sdk, mirror, manager):
     host = start("trixie-tools", "gfx1100", setup=SYSTEMS[manager])
+    host.sh(f"/usr/lib/apt/apt-helper download-file {mirror['rocm_sdk_mirror']}local/base-1.0-1.x86_64.rpm /tmp/b.rpm")
+    host.sh("rpm --install --nosignature /tmp/b.rpm")
     sdk("--check", version="7.1.1").ok()
     assert "could not be refreshed" in sdk(version="7.2.3").text
     sdk(version="7.1.1").ok()
@@ -149,7 +151,7 @@ def test_pacman(lab, start, sdk, mirror):
     configuration = rf"[options]\n[extra]\nSigLevel = Never\nServer = {mirror['rocm_sdk_mirror']}arch\n"
     setup = (
         AS_OTHER_SYSTEM.format(r"ID=arch\n")
-        + f"printf '{configuration}' > /etc/pacman.conf; mkdir -p /var/lib/pacman; pacman -Sy\n"
+        + f"printf '{configuration}' > /etc/pacman.conf; mkdir -p /var/lib/pacman; pacman -Sy --noconfirm base\n"
     )
     host = start("trixie-tools", "gfx1100", setup=setup)
     sdk("--check", source="auto").ok()

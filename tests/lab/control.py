@@ -58,7 +58,16 @@ def role(lab: Lab, name: str, *arguments: str, **variables: Any) -> Run:
 
 def module(lab: Lab, name: str, *arguments: str, **options: Any) -> dict[str, Any]:
     """One ad-hoc call on a lab of one host."""
-    command = ("all", "-i", lab.inventory, "-m", f"gpulab.rocm.{name}", "-a", json.dumps(options), *arguments)
+    command = (
+        "all",
+        "-i",
+        str(lab.inventory),
+        "-m",
+        f"gpulab.rocm.{name}",
+        "-a",
+        json.dumps(options) if options else "",
+        *arguments,
+    )
     run = ansible("ansible", *command, ANSIBLE_CALLBACK_RESULT_FORMAT="json")
     found = re.search(r" => (\{.*^\})", run.output, re.DOTALL | re.MULTILINE)
     if not found:

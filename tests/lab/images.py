@@ -27,7 +27,7 @@ LAYERS = {
     "experimental-sdk": ("forky", f"{ADD_EXPERIMENTAL} && apt-get -qq update && {APT} -t experimental install {SDK}"),
     "trixie-tools": (
         "trixie",
-        f"apt-get -qq update && {APT} install systemd dbus gnupg dpkg-dev apt-utils rpm createrepo-c dnf zypper"
+        f"apt-get -qq update && {APT} install systemd dbus gnupg dpkg-dev apt-utils rpm createrepo-c dnf dnf-plugins-core zypper"
         " pacman-package-manager libarchive-tools zstd",
     ),
 }

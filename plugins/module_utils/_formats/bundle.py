@@ -93,15 +93,17 @@ def _compressed_header(stream: BinaryIO, at: int) -> tuple[int, int]:
 
 
 def _entries(stream: BinaryIO, start: int) -> tuple[list[Entry], int]:
-    magic, count = unpack_at(stream, start, "<24sQ")
+    stream.seek(start)
+    head = io.BytesIO(stream.read(_HEAD_BYTES))
+    magic, count = unpack_at(head, 0, "<24sQ")
     if magic != PLAIN or count > MAX_ENTRIES:
         raise FormatError("an offload bundle's header is damaged")
     entries, length = [], 32
     for _index in range(count):
-        offset, size, id_bytes = unpack_at(stream, start + length, "<QQQ")
+        offset, size, id_bytes = unpack_at(head, length, "<QQQ")
         if id_bytes > _MAX_ID_BYTES:
             raise FormatError("an offload bundle's entry is damaged")
-        name = read_at(stream, start + length + 24, id_bytes).decode(errors="replace")
+        name = read_at(head, length + 24, id_bytes).decode(errors="replace")
         entries.append(Entry(_target_id(name), offset, size))
         length += 24 + id_bytes
     return entries, max([length, *(entry.offset + entry.size for entry in entries)])

@@ -16,6 +16,16 @@ _SIZED = {
     0xDB: ("str", 4), 0xDC: ("list", 2), 0xDD: ("list", 4), 0xDE: ("map", 2), 0xDF: ("map", 4),
 }  # fmt: skip
 
+# For each tag, the bytes that it takes and the values that follow as its items. No bytes: the size comes after it.
+_FIXED = [
+    *[(1, 0)] * 0x80,
+    *((1, 2 * size) for size in range(16)),
+    *((1, size) for size in range(16)),
+    *((1 + size, 0) for size in range(32)),
+    *((1 + _NUMBERS[tag].size if tag in _NUMBERS else int(tag in _CONSTANTS), 0) for tag in range(0xC0, 0xE0)),
+    *[(1, 0)] * 0x20,
+]
+
 
 def decode(data: bytes) -> Any:
     """The first value in `data`."""
@@ -62,6 +72,28 @@ def _value(data: bytes, at: int, depth: int) -> tuple[Any, int]:
         item, at = _value(data, at, depth + 1)
         items.append(item)
     return items if kind == "list" else dict(zip(items[::2], items[1::2])), at
+
+
+def check_whole(data: bytes) -> None:
+    """Refuse what `decode` would find cut short. It builds nothing, and so is several times faster."""
+    at, pending = 0, 1
+    try:
+        while pending:
+            tag = data[at]
+            step, items = _FIXED[tag]
+            if not step:
+                kind, width = _SIZED[tag]
+                size = int.from_bytes(data[at + 1 : at + 1 + width], "big")
+                items = {"list": size, "map": 2 * size}.get(kind, 0)
+                step = 1 + width + (0 if items else size)
+            at += step
+            pending += items - 1
+    except KeyError:
+        raise FormatError(f"MessagePack type {tag:#x} is not supported") from None
+    except IndexError:
+        at = len(data) + 1
+    if at > len(data):
+        raise FormatError("MessagePack data is cut short")
 
 
 def encode(value: Any) -> bytes:

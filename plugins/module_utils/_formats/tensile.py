@@ -19,6 +19,8 @@ XNACK = ("", "-xnack-", "-xnack+")
 TARGET_FOLDER = re.compile(rf"({gfx.NAME})(-xnack[+-]|-strict)?")
 _TARGET_FILE = re.compile(rf"[_-]({gfx.NAME})(?:-xnack[+-])?\.(?:dat|dat\.zlib|yaml|co|hsaco)$")
 
+_PLACEHOLDER = re.compile(rb"\xa4type\xabPlaceholder\xa5value\xd9(.)", re.DOTALL)
+
 
 def target_in_name(file_name: str) -> str | None:
     match = _TARGET_FILE.search(file_name)
@@ -62,6 +64,10 @@ def nodes(tree: Any) -> Iterator[dict[str, Any]]:
 def shard_stems(name: str, data: bytes) -> list[str]:
     if name.endswith(".yaml"):
         found = re.findall(r"type: Placeholder,?\s+value: ([\w.+-]+)", data.decode(errors="replace"))
+    elif len(matches := list(_PLACEHOLDER.finditer(data))) == data.count(b"Placeholder") > 0:
+        # Decoding every master would be half of what gathering the facts costs.
+        msgpack.check_whole(data)
+        found = [data[each.end() : each.end() + each[1][0]].decode(errors="replace") for each in matches]
     else:
         found = [node.get("value") for node in nodes(decode_index(name, data)) if node.get("type") == "Placeholder"]
     if not all(isinstance(stem, str) and "/" not in stem for stem in found):

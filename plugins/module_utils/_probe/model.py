@@ -11,6 +11,8 @@ SUBSETS = ("gpus", "installs", "driver", "environment", "access", "workloads")
 
 @dataclass(frozen=True)
 class Gpu:
+    """One physical card."""
+
     pci: str
     device_id: str
     name: str
@@ -40,6 +42,8 @@ class Gpu:
 
 @dataclass(frozen=True)
 class Coverage:
+    """One target's Tensile set."""
+
     complete: bool | None
     tuned: bool | None
     origin: str
@@ -52,12 +56,16 @@ class Coverage:
 
 @dataclass(frozen=True)
 class Tensile:
+    """A Tensile directory."""
+
     path: str | None
     targets: dict[str, Coverage] | None
 
 
 @dataclass(frozen=True)
 class Blas:
+    """rocBLAS or hipBLASLt."""
+
     library: str | None
     kernel_targets: list[str] | None
     tensile: Tensile
@@ -65,6 +73,8 @@ class Blas:
 
 @dataclass(frozen=True)
 class Install:
+    """One real directory of ROCm."""
+
     path: str
     aliases: list[str]
     version: str | None
@@ -102,6 +112,8 @@ class Reference:
 
 @dataclass(frozen=True)
 class Package:
+    """An installed package."""
+
     name: str
     version: str
     vendor: str | None  # amd | distro; None for a package that is not part of ROCm
@@ -110,6 +122,8 @@ class Package:
 
 @dataclass(frozen=True)
 class Parameter:
+    """A module parameter, now and at the next boot."""
+
     live: str | None
     configured: str | None
     set_in: list[str]
@@ -118,6 +132,8 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Kernel:
+    """The running or the next kernel."""
+
     release: str
     headers: bool
     dkms_built: bool
@@ -125,6 +141,8 @@ class Kernel:
 
 @dataclass(frozen=True)
 class Driver:
+    """amdgpu, and what bears on loading it."""
+
     loaded: bool
     source: str
     ppfeaturemask: Parameter
@@ -143,6 +161,8 @@ class Driver:
 
 @dataclass(frozen=True)
 class Setting:
+    """One assignment of a variable."""
+
     name: str
     value: str | None  # None: the file unsets it
     file: str
@@ -152,6 +172,8 @@ class Setting:
 
 @dataclass(frozen=True)
 class Device:
+    """A device file."""
+
     path: str
     present: bool
     gid: int | None = None
@@ -162,6 +184,8 @@ class Device:
 
 @dataclass(frozen=True)
 class Account:
+    """A user, and the devices closed to them."""
+
     name: str
     exists: bool
     denied: list[str]
@@ -169,6 +193,8 @@ class Account:
 
 @dataclass(frozen=True)
 class Framework:
+    """PyTorch or TensorFlow."""
+
     name: str
     version: str | None
     platform: str
@@ -177,6 +203,8 @@ class Framework:
 
 @dataclass(frozen=True)
 class Workload:
+    """A user's program or folder."""
+
     path: str
     platform: str | None
     targets: list[str]
@@ -191,6 +219,8 @@ class Workload:
 
 @dataclass(frozen=True)
 class System:
+    """The operating system."""
+
     distribution: str | None
     version: str | None
     codename: str | None
@@ -209,6 +239,8 @@ class System:
 
 @dataclass(frozen=True)
 class Finding:
+    """What was seen, and its fix."""
+
     id: str
     severity: str
     subject: str
@@ -218,6 +250,8 @@ class Finding:
 
 @dataclass(frozen=True)
 class Facts:
+    """All that is known of a host."""
+
     schema: int
     root: str
     subsets: list[str]

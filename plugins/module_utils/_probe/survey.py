@@ -6,7 +6,6 @@ from typing import Sequence
 
 from .._formats.errors import Refused
 from . import accounts, driver, environment, gpus, loader, packages, system, tensile
-from . import workloads as workload_probe
 from .host import Host
 from .installs import Installs
 from .managed import read_state
@@ -59,7 +58,9 @@ def survey(
         finder = Installs(host, installed, platform.family == "debian", variables)
         finder.discover([*search[0], *search[1]])
         references = loader.references(host, configured, settings)
-        if "workloads" in wanted:
+        if "workloads" in wanted and workloads:
+            from . import workloads as workload_probe  # a module is compiled anew on every call, so only when needed
+
             inspected = [workload_probe.probe(host, path, finder, search) for path in dict.fromkeys(workloads)]
         installs = sorted(finder.found.values(), key=lambda install: install.path)
 

@@ -136,7 +136,7 @@ def coverage(hosts: list[Host]) -> tuple[list[str], list[dict[str, Any]]]:
     for host in gathered:
         for install in host["rocm"]["installs"]:
             if install["rocblas"]:
-                cells = tuple(_coverage_cell(install["rocblas"]["tensile"]["targets"], target) for target in targets)
+                cells = tuple(_coverage_cell(host, install, target) for target in targets)
                 kinds.setdefault((install["path"], install["version"] or "?", cells), []).append(host["name"])
     return targets, [
         {"path": path, "version": version, "cells": cells, "hosts": names}
@@ -144,12 +144,16 @@ def coverage(hosts: list[Host]) -> tuple[list[str], list[dict[str, Any]]]:
     ]
 
 
-def _coverage_cell(targets: dict[str, Any] | None, target: str) -> str:
+def _coverage_cell(host: Host, install: dict[str, Any], target: str) -> str:
+    targets = install["rocblas"]["tensile"]["targets"]
     found = (targets or {}).get(target)
     if targets is None or (found and found["complete"] is None):
         return "unknown"
-    if not found or not found["complete"]:
-        return "incomplete" if found else "missing"
+    if not found:
+        routes = [gpu["route"] for gpu in host["rocm"]["gpus"] if gpu["gfx"] == target and gpu["compute"]]
+        return "fallback" if "fallback" in routes and install["sibling_fallback"] else "missing" if routes else "absent"
+    if not found["complete"]:
+        return "incomplete"
     return (
         "stale"
         if found["stale"]

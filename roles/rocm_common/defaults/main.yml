@@ -1,8 +1,8 @@
 ---
-# meta/argument_specs.yml describes these.
-rocm_become: true
-rocm_workloads: []
-rocm_ignore_gpus: []
-rocm_ignore_findings: []
-rocm_use_integrated: false
-rocm_best_effort: false
+# meta/argument_specs.yml describes these. Every role reads them, so they carry no role's name.
+rocm_become: true  # noqa: var-naming[no-role-prefix]
+rocm_workloads: []  # noqa: var-naming[no-role-prefix]
+rocm_ignore_gpus: []  # noqa: var-naming[no-role-prefix]
+rocm_ignore_findings: []  # noqa: var-naming[no-role-prefix]
+rocm_use_integrated: false  # noqa: var-naming[no-role-prefix]
+rocm_best_effort: false  # noqa: var-naming[no-role-prefix]

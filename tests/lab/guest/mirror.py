@@ -116,19 +116,21 @@ def arch(folder: Path) -> None:
     contents = {
         "rocm-core": {"/opt/rocm/.info/version": "7.2.0"}, "hip-runtime-amd": {"/opt/rocm/lib/libamdhip64.so.7": "", "/opt/rocm/bin/hipcc": ""},
         **{name: {f"/opt/rocm/share/{name}": ""} for name in ("rocminfo", "rocblas", "hipblas")},
+        "base": {"/usr/share/base": ""},
     }  # fmt: skip
     for name, files in contents.items():
-        file, needs = f"{name}-7.2.0-1-any.pkg.tar.gz", "" if name == "rocm-core" else "rocm-core"
+        file, needs = f"{name}-7.2.0-1-any.pkg.tar.gz", "" if name in ("rocm-core", "base") else "rocm-core"
         info = f"pkgname = {name}\npkgver = 7.2.0-1\narch = any" + (f"\ndepend = {needs}" if needs else "")
         with tempfile.TemporaryDirectory() as top:
             write_tree(Path(top), {**files, ".PKGINFO": info})
-            sh(f"mkdir -p {folder}; tar -czf {folder}/{file} .PKGINFO opt", top)
+            sh(f"mkdir -p {folder}; tar -czf {folder}/{file} .PKGINFO *", top)
         fields = {
             "FILENAME": file,
             "NAME": name,
             "VERSION": "7.2.0-1",
             "CSIZE": (folder / file).stat().st_size,
             "ARCH": "any",
+            "GROUPS": "rocm",
             "DEPENDS": needs,
         }
         write_tree(
@@ -161,6 +163,9 @@ def main(top: Path) -> None:
     patched = Package("rocblas7.2.4", "7.2.3.70204-9", {"/opt/rocm-7.2.4/share/rocblas": "patched"}, "rocm-core7.2.4")
     deb(patched, top / "local")
     rpm(patched, top / "local")
+    rpm(
+        Package("base", "1.0-1", {"/usr/share/base": ""}), top / "local"
+    )  # zypper and pacman cannot work on an empty database
     sign_rpms(top / "local")
     deb(Package("their-tool", "1.0", {}, "rocm-core7.2.4"), top / "local")
     arch(top / "arch")

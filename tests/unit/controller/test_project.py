@@ -33,6 +33,8 @@ def test_the_example_inventories_are_one_lab():
     def hosts(name):
         command = [Path(sys.executable).with_name("ansible-inventory"), "--list", "-i", PROJECT / "examples" / name]
         listed = json.loads(subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True).stdout)
+        for given in listed["_meta"]["hostvars"].values():
+            given.pop("ansible_local", None)
         assert not any(_variables.misspelt(given) for given in listed["_meta"]["hostvars"].values())
         return {host: _variables.validate(given) for host, given in listed["_meta"]["hostvars"].items()}
 
@@ -59,6 +61,6 @@ def test_the_manual_names_only_variables_and_findings_that_exist():
         for name in re.findall(r"\brocm_(?:sdk|driver|tensile|runtime|smoke_test|report)_\w+", page.read_text())
     }
     assert _variables.misspelt(names) == []
-    cited = set(re.findall(r"\| `([a-z_]+)`", (PROJECT / "docs/errors.md").read_text()))
+    cited = set(re.findall(r"\| `([a-z_]+)` \| ", (PROJECT / "docs/errors.md").read_text()))
     assert len(cited) > 15
     assert cited <= {rule.id for rule in RULES}

@@ -40,6 +40,9 @@ def bundle_targets(data):
 def test_messagepack_agrees_with_the_reference_library(value):
     assert msgpack.decode(reference.packb(value)) == value
     assert msgpack.encode(value) == reference.packb(value)
+    msgpack.check_whole(reference.packb(value))
+    with pytest.raises(FormatError, match="cut short"):
+        msgpack.check_whole(reference.packb(value)[:-1])
 
 
 @pytest.mark.parametrize("value", ["x" * 70000, [0] * 70000, dict.fromkeys(map(str, range(70000))), b"x" * 300])
@@ -100,6 +103,21 @@ def test_a_compression_bomb_is_read_only_to_the_limit(compress):
     assert compression.decompress(io.BytesIO(compress(bytes(50 << 20))).read, 300_000) == bytes(300_000)
     with pytest.raises(FormatError, match="cut short"):
         compression.decompress(io.BytesIO(compress(bytes(range(256)) * 9)[:-8]).read, 1 << 20)
+
+
+@pytest.mark.parametrize(
+    "leaf",
+    [
+        {"type": "Placeholder", "value": "x" * 40},
+        {"value": "x" * 40, "type": "Placeholder"},
+        {"type": "Placeholder", "value": "x"},
+    ],
+)
+def test_a_masters_shards_are_found_however_it_was_written(leaf):
+    master = reference.packb({"library": [{"type": "Placeholder", "value": "y" * 50}, leaf], "solutions": []})
+    assert tensile.shard_stems("m.dat", master) == [leaf["value"], "y" * 50]
+    with pytest.raises(FormatError, match="cut short"):
+        tensile.shard_stems("m.dat", master[:-1])
 
 
 def test_elf_gives_what_the_loader_needs():

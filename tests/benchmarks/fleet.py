@@ -1,0 +1,109 @@
+"""Whole commands, over real sshd on loopback with pipelining."""
+
+from __future__ import annotations
+
+import functools
+import json
+import re
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from lab.control import Run, ansible, play
+from lab.hosts import KEY, Host, Lab
+from lab.podman import WORK
+from unit.fleets import made_up_fleet
+
+from .figures import medians, ratio, show
+
+
+def ad_hoc(lab: Lab, host: Host) -> None:
+    def call(name: str) -> Callable[[], object]:
+        return lambda: ansible("ansible", host.name, "-i", lab.inventory, "-m", name).ok()
+
+    remote = {"hostname": "127.0.0.1", "port": host.port, "username": "root", "key_filename": str(KEY)}
+    (lab.folder / "peer.json").write_text(json.dumps({"InBandConnectionManager": remote}))
+    peer = [
+        str(WORK / "peer/bin/node-scraper"),
+        "--sys-location=REMOTE",
+        "--connection-config=peer.json",
+        "--log-path=None",
+        "run-plugins",
+        "RocmPlugin",
+    ]
+
+    def scrape() -> None:
+        done = subprocess.run(peer, cwd=lab.folder, capture_output=True, text=True, check=False)
+        if "Running data collector: RocmCollector" not in done.stdout + done.stderr:
+            raise RuntimeError(done.stdout + done.stderr)
+
+    # node-scraper gives up at once where there is no /opt/rocm, so it is given the version file that it looks for.
+    host.sh("mkdir -p /opt/rocm/.info && echo 6.4.4 > /opt/rocm/.info/version && ln -s /usr/bin /opt/rocm/bin")
+    ours, ping, setup, theirs = medians(9, call("gpulab.rocm.rocm_facts"), call("ping"), call("setup"), scrape)
+    host.sh("rm -r /opt/rocm")
+    ratio("ad-hoc rocm_facts against ping", ours, ping, 1.5)
+    ratio("ad-hoc rocm_facts against setup", ours, setup, 1)
+    ratio("ad-hoc rocm_facts against node-scraper's ROCm plugin", ours, theirs, 1)
+
+
+def converged(lab: Lab, host: Host) -> None:
+    limit, pings = f"--limit={host.name}", lab.folder / "pings.yml"
+    pings.write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": [{"ping": {}}] * 15}]))
+    play(lab, "site.yml", limit).ok()
+    show("converged site.yml: remote calls", play(lab, "site.yml", limit, "-vvv").ok().output.count("SSH: EXEC"), 15)
+    ours, theirs = medians(5, lambda: play(lab, "site.yml", limit).ok(), lambda: play(lab, pings, limit).ok())
+    ratio("converged site.yml against 15 pings", ours, theirs, 1.5)
+
+
+def many_hosts(lab: Lab) -> None:
+    """Each of five containers answers under ten names."""
+    play(lab, "site.yml").ok()
+    for host in list(lab.hosts.values()):
+        for index in range(1, 10):
+            lab.add(Host(f"{host.name}-{index}", host.port))
+    for playbook in ("gpulab.rocm.doctor", "site.yml"):
+        few, _memory = _watched(functools.partial(play, lab, playbook, "--limit=node?"))
+        many, memory = _watched(functools.partial(play, lab, playbook))
+        ratio(f"{playbook}: 50 hosts against 5", many, few, 11)
+        show("  controller MB at 50 hosts, 20 forks (proportional set size)", memory, None)
+
+
+def _watched(run: Callable[[], Run]) -> tuple[float, float]:
+    samples, done = [0], threading.Event()
+
+    def sample() -> None:
+        while not done.wait(1):
+            script = "for p in $(pgrep -f bin/ansible-playboo[k]); do cat /proc/$p/smaps_rollup; done"
+            listing = subprocess.run(script, shell=True, capture_output=True, text=True, check=False).stdout
+            samples.append(sum(map(int, re.findall(r"^Pss: +([0-9]+)", listing, re.MULTILINE))))
+
+    threading.Thread(target=sample, daemon=True).start()
+    started = time.perf_counter()
+    run().ok()
+    done.set()
+    return time.perf_counter() - started, max(samples) / 1024
+
+
+def large_report() -> None:
+    """The report task alone, in a play whose hosts already have their facts."""
+    clock = {"debug": {"msg": "clock {{ now().timestamp() }}"}, "run_once": True}
+    load = {"set_fact": {"rocm": "{{ lookup('file', kind) | from_json }}", "cacheable": True}}
+    seconds = []
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        kinds = made_up_fleet(folder, 6)
+        for index, entry in enumerate(kinds):
+            (folder / f"{index}.json").write_text(json.dumps(entry["rocm"]))
+        tasks = [load, clock, {"gpulab.rocm.fleet_report": {"dest": name}, "run_once": True}, clock]
+        (folder / "play.yml").write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": tasks}]))
+        for size in (1000, 100):
+            (folder / "hosts").write_text(
+                "".join(f"n{index} kind={folder}/{index % len(kinds)}.json\n" for index in range(size))
+            )
+            output = ansible("ansible-playbook", "-i", folder / "hosts", folder / "play.yml").ok().output
+            before, after = map(float, re.findall(r"clock ([0-9.]+)", output))
+            seconds.append(after - before)
+    ratio("the report: 1,000 hosts against 100", seconds[0], seconds[1], 11)

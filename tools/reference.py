@@ -1,0 +1,122 @@
+"""Writes docs/reference from the argument specs, the modules' documentation and the rules. --check only compares."""
+
+from __future__ import annotations
+
+import importlib
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+PROJECT = Path(__file__).resolve().parents[1]
+NOTICE = "<!-- Written by `make docs`. Edit the source, not this page. -->\n"
+
+
+def load(name: str) -> Any:
+    return importlib.import_module(f"ansible_collections.gpulab.rocm.plugins.{name}")
+
+
+def markdown(text: str | list[str]) -> str:
+    joined = " ".join((text if isinstance(text, str) else " ".join(text)).split())
+    return re.sub(r"\b(?:RV|[CMOV])\(([^)]*)\)", r"`\1`", joined)
+
+
+def table(headings: str, rows: Iterable[Iterable[str]]) -> str:
+    lines = [headings, "|".join("---" for _heading in headings.split("|")), *(" | ".join(row) for row in rows)]
+    return "".join(f"| {line} |\n" for line in lines)
+
+
+def option_rows(options: dict[str, Any], prefix: str = "") -> Iterator[list[str]]:
+    for name, spec in options.items():
+        kind = " or ".join(f"`{each}`" for each in spec.get("choices", [])) or spec["type"].replace("raw", "any")
+        default = yaml.safe_dump(spec.get("default"), default_flow_style=True).split("\n")[0]
+        shown = "required" if spec.get("required") else "" if default in ("null", "''", "[]", "{}") else f"`{default}`"
+        yield [f"`{prefix}{name}`", kind, shown, markdown(spec["description"])]
+        yield from option_rows(spec.get("options", {}), f"{name}[].")
+
+
+def role_text(role: Path) -> str:
+    spec = yaml.safe_load((role / "meta/argument_specs.yml").read_text())["argument_specs"]["main"]
+    variables = table("Variable | Type | Default | Meaning", option_rows(spec["options"]))
+    return f"# gpulab.rocm.{role.name}\n\n{spec['short_description']}.\n\n{variables}"
+
+
+def module_text(name: str) -> str:
+    module, fragments = load(f"modules.{name}"), load("doc_fragments.common").ModuleDocFragment
+    documentation, returned = yaml.safe_load(module.DOCUMENTATION), yaml.safe_load(module.RETURN) or {}
+    options = dict(documentation["options"])
+    for fragment in documentation["extends_documentation_fragment"]:
+        options.update(
+            yaml.safe_load(getattr(fragments, "".join(fragment.split(".")[3:]).upper() or "DOCUMENTATION"))["options"]
+        )
+    parts = [
+        f"## {name}\n\n{documentation['short_description']}. {markdown(documentation['description'])}\n",
+        table("Option | Type | Default | Meaning", option_rows(options)),
+        table(
+            "Returns | Type | Meaning",
+            ([f"`{key}`", each["type"], markdown(each["description"])] for key, each in returned.items()),
+        )
+        if returned
+        else "",
+        f"```yaml{module.EXAMPLES}```\n",
+    ]
+    return "\n".join(filter(None, parts))
+
+
+def findings_text() -> str:
+    rules = load("module_utils._advice.rules.catalogue").RULES
+    rows = [[f"`{rule.id}`", markdown(rule.check.__doc__)] for rule in rules]
+    rows.append(
+        ["`probe_failed`", "A file could not be read or is damaged. Only a note where it is commonly closed to users."]
+    )
+    return (
+        "# Findings\n\nWithin a severity they come in this order, causes first. Each carries its own fix.\n\n"
+        + table("Id | Raised when", rows)
+    )
+
+
+def gpus_text() -> str:
+    releases, isa = load("module_utils._advice.releases"), load("module_utils._advice.isa")
+    rows = [
+        [
+            row.name, row.chip + " (APU)" * row.apu, ", ".join(row.siblings.split()) or (f"{row.best_effort}, on request" if row.best_effort else ""),
+            "yes" if isa.retarget_donors(row.name, True) else "",
+            next((each.version for each in reversed(releases.AMD) if each.covers(row.name)), ""),
+            ", ".join(each.systems.split()[0] for each in releases.DISTRIBUTIONS[:2] if each.covers(row.name)),
+        ]
+        for row in load("module_utils._formats.gfx").TARGETS.values()
+    ]  # fmt: skip
+    return "# GPU targets\n\n" + table(
+        "Target | Chip | Can pass as | Files can be retargeted | Newest AMD release | In Debian", rows
+    )
+
+
+def pages() -> dict[Path, str]:
+    roles, reference = sorted((PROJECT / "roles").iterdir()), PROJECT / "docs/reference"
+    modules = sorted(path.stem for path in (PROJECT / "plugins/modules").glob("*.py"))
+    return {
+        **{role / "README.md": role_text(role) for role in roles},
+        reference / "roles.md": "# Role variables\n\n" + "\n".join(f"#{role_text(role)}" for role in roles),
+        reference / "modules.md": "# Modules\n\n" + "\n".join(map(module_text, modules)),
+        reference / "findings.md": findings_text(),
+        reference / "gpus.md": gpus_text(),
+    }
+
+
+def main() -> None:
+    sys.path.insert(0, str(PROJECT / "collections"))
+    stale = {
+        path: NOTICE + text for path, text in pages().items() if not path.exists() or path.read_text() != NOTICE + text
+    }
+    if "--check" in sys.argv and stale:
+        sys.exit(f"Stale: {', '.join(str(path.relative_to(PROJECT)) for path in stale)}. Run `make docs`.")
+    for path, text in stale.items():
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(text)
+
+
+if __name__ == "__main__":
+    main()
