@@ -94,8 +94,8 @@ def _is_selection(name: str) -> bool:
 
 
 def _prefix(install: Install | None) -> str | None:
-    """None for an install that the system already finds."""
-    if install is None or install.path == "/usr":
+    """None for an install that the system already finds, or that a user could fill with code for everyone to load."""
+    if install is None or install.path == "/usr" or not install.protected:
         return None
     return next((alias for alias in ("/opt/rocm", "/opt/rocm/core") if alias in install.aliases), install.path)
 

@@ -73,7 +73,7 @@ def plan(facts: Facts, choice: Choice) -> dict[str, Any]:
                     {"path": path, "gfx": target, "best_effort": choice.best_effort, "verify": choice.verify, **action}
                 )
             if remark:
-                (notes if "by itself" in remark else warnings).append(remark)
+                (notes if isa.blas_target(install, target) != target else warnings).append(remark)
     if not facts.active:
         notes += [
             f"If the SDK lacks {target}, Tensile files will be made from {donor}'s."

@@ -13,7 +13,7 @@ from typing import Any, Iterator, NamedTuple
 
 from .._advice import isa
 from .._formats import gfx
-from .._formats.errors import FormatError, Refused
+from .._formats.errors import FormatError, NewerFormat, Refused
 from .._formats.tensile import MANIFEST
 from .._probe import gpus
 from .._probe import tensile as probe
@@ -107,9 +107,9 @@ class _Job:
             return None
         try:
             return probe.read_manifest(self.host, self.folder)
-        except FormatError as error:
-            if "newer" in str(error):
-                raise Refused(f"{self.folder}/{MANIFEST} was {error}.") from None
+        except NewerFormat as error:
+            raise Refused(f"{self.folder}/{MANIFEST} was {error}.") from None
+        except FormatError:
             return {"files": {}}  # damaged, and still ours
 
     def clean_up(self) -> None:
@@ -163,7 +163,7 @@ class _Job:
         if (
             manifest
             and (manifest.get("source"), manifest.get("fingerprint")) == (source, fingerprint)
-            and self.is_intact(manifest)
+            and not self.damaged(manifest)
         ):
             self.clean_up()
             self.record({"source": source})
@@ -229,9 +229,6 @@ class _Job:
                     and tensile_folder.sha256(os.path.join(self.local, name)) != entry.get("sha256")
                 ]
         return damaged
-
-    def is_intact(self, manifest: dict[str, Any]) -> bool:
-        return not self.damaged(manifest)
 
     def install(self) -> Install | None:
         installs = survey(self.host, subsets=["installs"]).installs

@@ -1,10 +1,14 @@
-"""The two errors that cross layers."""
+"""The errors that cross layers."""
 
 from __future__ import annotations
 
 
 class FormatError(ValueError):
     """Bytes are not what their format requires, or exceed a stated limit."""
+
+
+class NewerFormat(FormatError):
+    """A later release of the collection wrote this."""
 
 
 class Refused(ValueError):

@@ -67,6 +67,12 @@ class Host:
         status = self.stat(path)
         return bool(status and stat.S_ISDIR(status.st_mode))
 
+    def is_protected(self, path: str) -> bool:
+        """Whether no ordinary user, other than the one who asks, can change what a real path holds."""
+        parts = path.split("/")
+        statuses = filter(None, (self.stat("/".join(parts[:end])) for end in range(2, len(parts) + 1)))
+        return all(each.st_uid in (0, os.getuid()) and not each.st_mode & stat.S_IWOTH for each in statuses)
+
     def link_target(self, path: str) -> str | None:
         folder, name = posixpath.split(path)
         try:

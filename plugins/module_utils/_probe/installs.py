@@ -65,7 +65,6 @@ class Installs:
                 self._add(self._prefix(real, sorted(links)))
         for folder in host.glob("/usr/local/lib/ollama/rocm*", "/usr/lib/ollama/rocm*"):
             self.holding(f"{host.real(folder)}/librocblas.so", posixpath.dirname(folder), None)
-        self._choose_active(loader_folders)
 
     def holding(self, library: str, workload: str, version: str | None) -> Install | None:
         """The install that a library belongs to. One in an unknown place counts as bundled with the workload."""
@@ -109,7 +108,8 @@ class Installs:
         named = release(path.rpartition("-")[2]) if install.usable and not install.version else None
         if named:
             install = replace(install, version=named, runtime_version=named)
-        return replace(install, package=self._owner(install))
+        protected = all(host.is_protected(f"{path}/{folder}") for folder in ("bin", "lib"))
+        return replace(install, package=self._owner(install), protected=protected)
 
     def _describe(self, path: str, folders: list[str], layout: str, version: str | None) -> Install:
         host = self._host
@@ -227,9 +227,9 @@ class Installs:
         ]
         return min(names, key=len, default=None)
 
-    def _choose_active(self, loader_folders: list[str]) -> None:
+    def choose_active(self, rocm_path: str | None, loader_folders: list[str]) -> None:
         """ROCM_PATH, then /opt/rocm, then the loader's choice, then the newest. A husk loses to any real install."""
-        chosen = [self._environment.get("ROCM_PATH") or "/opt/rocm", "/opt/rocm", "/opt/rocm/core", "/opt/rocm/lib/.."]
+        chosen = [rocm_path or "/opt/rocm", "/opt/rocm", "/opt/rocm/core", "/opt/rocm/lib/.."]
         order = [self._host.real(path) for path in (*chosen, *(f"{folder}/.." for folder in loader_folders), "/usr")]
 
         def rank(install: Install) -> tuple[bool, int, tuple[int, ...]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from .._formats.errors import FormatError
+from .._formats.errors import FormatError, NewerFormat
 from .host import Host
 
 MARK = "gpulab-rocm"
@@ -24,7 +24,7 @@ def decode_record(data: bytes, schema: int) -> dict[str, Any]:
     if not isinstance(record, dict) or not isinstance(record.get("schema"), int):
         raise FormatError("it has no schema number")
     if record["schema"] > schema:
-        raise FormatError(f"written by a newer gpulab.rocm (schema {record['schema']}); upgrade the collection")
+        raise NewerFormat(f"written by a newer gpulab.rocm (schema {record['schema']}); upgrade the collection")
     return record
 
 

@@ -92,6 +92,7 @@ class Install:
     cmake: dict[str, str]
     headers: list[str]
     rocm_smi_bindings: str | None
+    protected: bool = False
     workload: str | None = None
 
     @property

@@ -57,6 +57,8 @@ def survey(
         )
         finder = Installs(host, installed, platform.family == "debian", variables)
         finder.discover([*search[0], *search[1]])
+        # One account's own settings find an install, and do not make it the host's.
+        finder.choose_active(environment.effective(settings, "system").get("ROCM_PATH"), search[1])
         references = loader.references(host, configured, settings)
         if "workloads" in wanted and workloads:
             from . import workloads as workload_probe  # a module is compiled anew on every call, so only when needed

@@ -126,7 +126,12 @@ def test_paths_only_where_they_help(machine):
         ["/opt/rocm/lib"],
         False,
     )
-    assert machine.remove("/opt/rocm").plan("runtime")["arguments"]["variables"]["ROCM_PATH"] == "/opt/rocm-6.4.0"
+    assert (
+        machine.remove("/opt/rocm")
+        .remove("/usr/lib/x86_64-linux-gnu")
+        .plan("runtime")["arguments"]["variables"]["ROCM_PATH"]
+        == "/opt/rocm-6.4.0"
+    )
 
 
 def test_the_loader_order_decides_whose_rocblas_a_program_gets(machine):
@@ -138,3 +143,13 @@ def test_the_loader_order_decides_whose_rocblas_a_program_gets(machine):
     assert list(inherited.rocblas.tensile.targets) == ["gfx1100"]
     own_only = machine.program("/srv/bin/app", needed=["libmid.so"], runpath="$ORIGIN/../lib").facts().workloads[0]
     assert own_only.install == "/opt/rocm-6.4.0"
+
+
+def test_a_users_own_install_is_never_put_on_everyones_paths(machine):
+    machine.gpus("gfx1030").user("ada", True).rocm("7.2.0", "/home/ada/sdk", link=False)
+    machine.file("/home/ada/.bashrc", "export ROCM_PATH=$HOME/sdk LD_LIBRARY_PATH=$HOME/sdk/lib\n")
+    machine.path("/home/ada").chmod(0o777)
+    arguments = machine.plan("runtime")["arguments"]
+    assert machine.facts().active.path == "/home/ada/sdk"
+    assert (arguments["path"], arguments["library_paths"], "ROCM_PATH" in arguments["variables"]) == ([], [], False)
+    assert machine.rocm().facts().active.path == "/opt/rocm-6.4.0"
