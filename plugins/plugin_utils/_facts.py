@@ -18,7 +18,7 @@ def native(value: Any) -> Any:
     if isinstance(value, (list, tuple)):
         return [native(item) for item in value]
     if isinstance(value, str):
-        return value if type(value) is str else "".join(value)
+        return "".join([value])
     for kind in (bool, int, float):
         if isinstance(value, kind):
             return kind(value)

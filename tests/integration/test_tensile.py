@@ -14,7 +14,7 @@ GEMMS = "sgemm dgemm hgemm"
 FAMILIES = {
     "gfx1030": ["gfx1031", "gfx1032", "gfx1033", "gfx1034", "gfx1035", "gfx1036"],
     "gfx1010": ["gfx1011", "gfx1012", "gfx1013"],
-    "gfx900": ["gfx902", "gfx909", "gfx90c"],
+    "gfx900": ["gfx902", "gfx90c"],  # HIP refuses a gfx909 whatever the files; real ones are reported as gfx902
 }
 
 

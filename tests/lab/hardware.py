@@ -10,9 +10,8 @@ GIB = 1 << 30
 TOPOLOGY = "devices/virtual/kfd/kfd/topology"
 
 # Kept apart from the collection's own table, so that a mistake there cannot hide here.
-# The runtime goes by device id where it knows one, and takes every real gfx909 for a gfx902, so that id is made up.
 DEVICE_IDS = {
-    "gfx803": 0x67DF, "gfx900": 0x687F, "gfx902": 0x15DD, "gfx906": 0x66AF, "gfx908": 0x738C, "gfx909": 0x15D9,
+    "gfx803": 0x67DF, "gfx900": 0x687F, "gfx902": 0x15DD, "gfx906": 0x66AF, "gfx908": 0x738C,
     "gfx90a": 0x740F, "gfx90c": 0x1638, "gfx1010": 0x731F, "gfx1011": 0x7360, "gfx1012": 0x7340,
     "gfx1013": 0x13FE, "gfx1030": 0x73BF, "gfx1031": 0x73DF, "gfx1032": 0x73FF, "gfx1033": 0x163F,
     "gfx1034": 0x743F, "gfx1035": 0x1681, "gfx1036": 0x164E, "gfx1100": 0x744C, "gfx1101": 0x747E,

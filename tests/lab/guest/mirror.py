@@ -116,11 +116,16 @@ def arch(folder: Path) -> None:
     contents = {
         "rocm-core": {"/opt/rocm/.info/version": "7.2.0"}, "hip-runtime-amd": {"/opt/rocm/lib/libamdhip64.so.7": "", "/opt/rocm/bin/hipcc": ""},
         **{name: {f"/opt/rocm/share/{name}": ""} for name in ("rocminfo", "rocblas", "hipblas")},
-        "base": {"/usr/share/base": ""},
+        **{name: {f"/usr/share/{name}": ""} for name in ("base", "filesystem")},
     }  # fmt: skip
     for name, files in contents.items():
-        file, needs = f"{name}-7.2.0-1-any.pkg.tar.gz", "" if name in ("rocm-core", "base") else "rocm-core"
-        info = f"pkgname = {name}\npkgver = 7.2.0-1\narch = any" + (f"\ndepend = {needs}" if needs else "")
+        file, needs = (
+            f"{name}-7.2.0-1-any.pkg.tar.gz",
+            {"rocm-core": "", "filesystem": "", "base": "filesystem"}.get(name, "rocm-core"),
+        )
+        info = f"pkgname = {name}\npkgver = 7.2.0-1\narch = any\ngroup = rocm" + (
+            f"\ndepend = {needs}" if needs else ""
+        )
         with tempfile.TemporaryDirectory() as top:
             write_tree(Path(top), {**files, ".PKGINFO": info})
             sh(f"mkdir -p {folder}; tar -czf {folder}/{file} .PKGINFO *", top)
