@@ -1,13 +1,17 @@
 """Real package managers against signed stand-in repositories on loopback."""
 
 import re
+import tarfile
 import time
 import urllib.request
 
 import pytest
+from ansible_collections.gpulab.rocm.plugins.plugin_utils import _packs
 
 from lab.control import facts, play, role
 from lab.hosts import Lab, Machine, free_port
+from lab.images import image
+from lab.podman import podman
 
 HEADERS = "mkdir -p /usr/lib/gcc/x86_64-linux-gnu/14 /usr/include/c++/14; touch /usr/lib/gcc/x86_64-linux-gnu/14/crtbegin.o /usr/include/c++/14/cmath\n"
 ONLY_THE_MIRROR = HEADERS + ": > /etc/apt/sources.list\n"
@@ -159,3 +163,32 @@ def test_pacman(lab, start, sdk, mirror):
     assert [(each["path"], each["layout"]) for each in facts(lab)["installs"]] == [("/opt/rocm", "distro")]
     assert sdk(source="auto").ok().changed == 0
     assert_uninstalls(lab, host)
+
+
+def test_a_tensile_pack_can_be_a_real_rpm(mirror, tmp_path):
+    rpm, _headers = urllib.request.urlretrieve(
+        f"{mirror['rocm_sdk_mirror']}local/pack-1.0-1.x86_64.rpm", tmp_path / "p.rpm"
+    )
+    with tarfile.open(_packs.prepare(str(rpm), None, "gfx906", 1 << 20, tmp_path / "cache").archive) as archive:
+        assert archive.extractfile("TensileLibrary_lazy_gfx906.dat").read() == b"a master\n"
+
+
+def test_a_stock_image_gets_python_and_sshd(lab, start):
+    name = "localhost/gpulab-rocm-lab:stock"
+    podman(
+        "run",
+        "--replace",
+        "--name=gpulab-rocm-stock",
+        "--network=host",
+        image("trixie"),
+        "apt-get",
+        "-qq",
+        "purge",
+        "openssh-server",
+    )
+    try:
+        podman("commit", "--quiet", "gpulab-rocm-stock", name)
+    finally:
+        podman("rm", "gpulab-rocm-stock")
+    start(name, "gfx803")
+    assert facts(lab)["gpus"][0]["gfx"] == "gfx803"

@@ -171,6 +171,7 @@ def main(top: Path) -> None:
     rpm(
         Package("base", "1.0-1", {"/usr/share/base": ""}), top / "local"
     )  # zypper and pacman cannot work on an empty database
+    rpm(Package("pack", "1.0-1", {"/opt/pack/TensileLibrary_lazy_gfx906.dat": "a master"}), top / "local")
     sign_rpms(top / "local")
     deb(Package("their-tool", "1.0", {}, "rocm-core7.2.4"), top / "local")
     arch(top / "arch")
