@@ -15,7 +15,7 @@ from ..plugin_utils._terminal import printable, say
 _ARGUMENTS = {
     "part": {"type": "str", "choices": list(_plans.PARTS)},
     "gather": {"type": "bool", "default": True},
-    "after": {"type": "list", "elements": "dict"},
+    "after": {"type": "list", "elements": "str"},
 }
 
 # Read before the workers fork, so that each does not read them again.
@@ -37,13 +37,13 @@ class ActionModule(ActionBase):
             self._remove_tmp_path(self._connection._shell.tmpdir)
 
     def _plan(self, arguments: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        steps = [each for step in arguments["after"] or [] for each in (step, *step.get("results", []))]
+        # Results come by name: as an argument, each of their keys would be read, Ansible's deprecated ones too.
+        results = [task_vars.get(name, {}) for name in arguments["after"] or []]
+        steps = [each for step in results for each in (step, *step.get("results", []))]
         lost = next((step for step in steps if isinstance(step, Mapping) and step.get("unreachable")), None)
         if lost:
             raise AnsibleConnectionFailure(lost.get("msg") or "The connection was lost.")
-        if arguments["after"] is not None and (
-            self._task.check_mode or not any(step.get("changed") for step in arguments["after"])
-        ):
+        if arguments["after"] is not None and (self._task.check_mode or not any(r.get("changed") for r in results)):
             return {"changed": False}
 
         given = {

@@ -25,9 +25,9 @@ options:
     type: bool
     default: true
   after:
-    description: Results of earlier tasks. Facts are gathered only if one of them changed the host.
+    description: Names of registered results. Facts are gathered only if one of those tasks changed the host.
     type: list
-    elements: dict
+    elements: str
 """
 
 EXAMPLES = r"""

@@ -20,6 +20,6 @@
 - name: Gather the facts again
   gpulab.rocm.plan:
     after:
-      - "{{ __rocm_common_recorded if __rocm_driver.plan.package_work else {} }}"
-      - "{{ __rocm_driver_mask }}"
-      - "{{ __rocm_driver_ttm }}"
+      - __rocm_common_recorded
+      - __rocm_driver_mask
+      - __rocm_driver_ttm

@@ -6,7 +6,7 @@
 
 - name: Gather the facts again
   gpulab.rocm.plan:
-    after: ["{{ __rocm_driver_rebooted }}"]
+    after: [__rocm_driver_rebooted]
 
 - name: Check that the running driver has the settings
   ansible.builtin.fail:

@@ -15,4 +15,4 @@
 
     - name: Gather the facts again
       gpulab.rocm.plan:
-        after: ["{{ __rocm_runtime_environment }}"]
+        after: [__rocm_runtime_environment]

@@ -26,9 +26,9 @@
 - name: Gather the facts again
   gpulab.rocm.plan:
     after:
-      - "{{ __rocm_sdk_released }}"
-      - "{{ __rocm_common_repository }}"
-      - "{{ __rocm_common_recorded }}"
-      - "{{ __rocm_common_dropped }}"
-      - "{{ __rocm_sdk_held | default({}) }}"
-      - "{{ __rocm_sdk_link }}"
+      - __rocm_sdk_released
+      - __rocm_common_repository
+      - __rocm_common_recorded
+      - __rocm_common_dropped
+      - __rocm_sdk_held
+      - __rocm_sdk_link

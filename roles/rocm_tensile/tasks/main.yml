@@ -17,4 +17,4 @@
 
     - name: Gather the facts again
       gpulab.rocm.plan:
-        after: ["{{ __rocm_tensile_folders }}"]
+        after: [__rocm_tensile_folders]
