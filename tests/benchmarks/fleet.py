@@ -14,7 +14,7 @@ from pathlib import Path
 
 from lab.control import Run, ansible, play
 from lab.hosts import KEY, Host, Lab
-from lab.podman import WORK
+from lab.podman import WORK, run
 from unit.fleets import made_up_fleet
 
 from .figures import medians, ratio, show
@@ -26,18 +26,25 @@ def ad_hoc(lab: Lab, host: Host) -> None:
 
     remote = {"hostname": "127.0.0.1", "port": host.port, "username": "root", "key_filename": str(KEY)}
     (lab.folder / "peer.json").write_text(json.dumps({"InBandConnectionManager": remote}))
+    # node-scraper takes host keys from its home folder only.
+    (lab.folder / ".ssh").mkdir(exist_ok=True)
+    (lab.folder / ".ssh/known_hosts").write_text(run("ssh-keyscan", "-p", str(host.port), "127.0.0.1"))
+    # Over ssh it skips its collectors unless it is told the system's family beforehand; 3 is Linux.
+    (lab.folder / "system.json").write_text('{"os_family": 3}')
     peer = [
+        "env",
+        f"HOME={lab.folder}",
         str(WORK / "peer/bin/node-scraper"),
         "--sys-location=REMOTE",
         "--connection-config=peer.json",
-        "--log-path=None",
+        "--system-config=system.json",
         "run-plugins",
         "RocmPlugin",
     ]
 
     def scrape() -> None:
         done = subprocess.run(peer, cwd=lab.folder, capture_output=True, text=True, check=False)
-        if "Running data collector: RocmCollector" not in done.stdout + done.stderr:
+        if "ROCm version: 6.4.4" not in done.stdout + done.stderr:
             raise RuntimeError(done.stdout + done.stderr)
 
     # node-scraper gives up at once where there is no /opt/rocm, so it is given the version file that it looks for.
@@ -71,7 +78,7 @@ def many_hosts(lab: Lab) -> None:
         show("  controller MB at 50 hosts, 20 forks (proportional set size)", memory, None)
 
 
-def _watched(run: Callable[[], Run]) -> tuple[float, float]:
+def _watched(action: Callable[[], Run]) -> tuple[float, float]:
     samples, done = [0], threading.Event()
 
     def sample() -> None:
@@ -82,7 +89,7 @@ def _watched(run: Callable[[], Run]) -> tuple[float, float]:
 
     threading.Thread(target=sample, daemon=True).start()
     started = time.perf_counter()
-    run().ok()
+    action().ok()
     done.set()
     return time.perf_counter() - started, max(samples) / 1024
 
