@@ -34,27 +34,29 @@ def payload(lab: Lab, host: Host, name: str, **options: Any) -> str:
     return f"python3 /root/payload-{name}"
 
 
-def measure(host: Host, command: str, preparation: str = ":", rounds: int = 9) -> list[float]:
-    return list(
-        json.loads(host.sh(shlex.join(["python3", "/lab/guest/measure.py", str(rounds), preparation, command])))
-    )
+def measure(host: Host, rounds: int, *commands: tuple[str, str]) -> list[list[float]]:
+    """Seconds and megabytes for each pair of a preparation and a command."""
+    words = [word for pair in commands for word in pair]
+    return list(json.loads(host.sh(shlex.join(["python3", "/lab/guest/measure.py", str(rounds), *words]))))
 
 
 def modules(lab: Lab, host: Host) -> None:
     path = tensile_path(lab)
-    ping, _memory = measure(host, payload(lab, host, "ping"))
-    seconds, memory = measure(host, payload(lab, host, "gpulab.rocm.rocm_facts"))
-    ratio("rocm_facts against ping, on the host", seconds, ping, None)
-    show("  ms beyond what any module takes to start", (seconds - ping) * 1000, 200)
-    show("  peak MB", memory, 60)
-
     retarget = payload(lab, host, "gpulab.rocm.tensile_library", path=path, gfx="gfx1031")
-    seconds, memory = measure(host, retarget, f"rm -r {path}/gfx1031; sync", 5)
+    commands = (payload(lab, host, "ping"), payload(lab, host, "gpulab.rocm.rocm_facts"), retarget)
+    ping, facts, unchanged = measure(host, 21, *((":", command) for command in commands))
+    ratio("rocm_facts against ping, on the host", facts[0], ping[0], None)
+    show("  ms beyond what any module takes to start", (facts[0] - ping[0]) * 1000, 200)
+    show("  peak MB", facts[1], 60)
+
     by_hand = f"cp {path}/*gfx1030* {path}/*_fallback.dat /var/copy && sha256sum /var/copy/* && sync /var/copy/*"
-    plain, _memory = measure(host, by_hand, "rm -rf /var/copy; mkdir /var/copy; sync", 5)
-    ratio("retargeting gfx1030 against cp, sha256sum and sync", seconds, plain, 2)
-    show("  peak MB", memory, 100)
-    show("  no change: ms beyond what any module takes to start", (measure(host, retarget)[0] - ping) * 1000, 100)
+    ours, plain = measure(
+        host, 7, (f"rm -r {path}/gfx1031; sync", retarget), ("rm -rf /var/copy; mkdir /var/copy; sync", by_hand)
+    )
+    ratio("retargeting gfx1030 against cp, sha256sum and sync", ours[0], plain[0], 2)
+    show("  peak MB", ours[1], 100)
+    ratio("retargeting with no change against ping, on the host", unchanged[0], ping[0], None)
+    show("  ms beyond what any module takes to start", (unchanged[0] - ping[0]) * 1000, 100)
 
 
 def growth() -> None:

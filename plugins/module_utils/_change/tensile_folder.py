@@ -8,15 +8,17 @@ import hashlib
 import json
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any
+from typing import Any, Callable, Iterator
 
 from .._formats.tensile import MANIFEST, MANIFEST_SCHEMA
 from .._probe.managed import MARK
 from . import files
-from .tensile_sources import Content
 
+Content = Callable[[], Iterator[bytes]]
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
+_WRITERS = 2  # hashing and writing release the interpreter; each writer may hold one unpacked code object
 
 
 def aside(folder: str) -> list[str]:
@@ -35,9 +37,13 @@ def install(folder: str, contents: dict[str, Content], details: dict[str, Any]) 
     staging = aside(folder)[0]
     try:
         files.make_folders(staging)
-        entries = {name: _write(os.path.join(staging, name), content) for name, content in sorted(contents.items())}
-        for name in entries:
-            files.sync(os.path.join(staging, name))
+        names = sorted(contents)
+        with ThreadPoolExecutor(_WRITERS) as pool:
+            written = pool.map(lambda name: _write(os.path.join(staging, name), contents[name]), names)
+            entries = {}
+            for name, entry in zip(names, written):
+                files.sync(os.path.join(staging, name))
+                entries[name] = entry
         manifest = {"schema": MANIFEST_SCHEMA, **details, "files": entries}
         files.write(os.path.join(staging, MANIFEST), json.dumps(manifest, indent=1).encode() + b"\n")
         if not (os.path.lexists(folder) and _exchange(staging, folder)):

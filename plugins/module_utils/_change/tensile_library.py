@@ -9,7 +9,7 @@ import shutil
 import tarfile
 import tempfile
 from contextlib import contextmanager
-from typing import Any, Iterator, NamedTuple
+from typing import TYPE_CHECKING, Any, Iterator, NamedTuple
 
 from .._advice import isa
 from .._formats import gfx
@@ -21,9 +21,12 @@ from .._probe.code import read_binary
 from .._probe.host import Host
 from .._probe.managed import MARK, STATE_FILE
 from .._probe.model import Install
-from .._probe.survey import survey
-from . import files, tensile_folder, tensile_sources
+from . import files, tensile_folder
 from .changes import Changes
+
+# A module is compiled anew on every call, and most calls change nothing. So what only a build needs is imported there.
+if TYPE_CHECKING:
+    from .tensile_sources import Source
 
 
 class Request(NamedTuple):
@@ -197,7 +200,9 @@ class _Job:
             self.record({"source": details["source"]})
         return self.describe(details["source"], source.unverified)
 
-    def source(self, donor: str | None) -> tensile_sources.Source:
+    def source(self, donor: str | None) -> Source:
+        from . import tensile_sources
+
         if self.request.pack_id:
             if not self.pack:
                 raise PackNeeded
@@ -231,6 +236,8 @@ class _Job:
         return damaged
 
     def install(self) -> Install | None:
+        from .._probe.survey import survey
+
         installs = survey(self.host, subsets=["installs"]).installs
         return next((each for each in installs if each.rocblas and each.rocblas.tensile.path == self.base), None)
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 import functools
 import io
 import posixpath
-from typing import Any, BinaryIO, Callable, Iterator, NamedTuple
+from typing import Any, BinaryIO, Iterator, NamedTuple
 
 from .._formats import bundle, elf, gfx, tensile
 from .._formats.errors import FormatError, Refused
 from .._probe import tensile as tensile_probe
 from .._probe.host import Host
+from .tensile_folder import Content
 
-Content = Callable[[], Iterator[bytes]]
 _CHUNK = 1 << 20
 _BUNDLE_HEAD = 1 << 16
 _ARGUMENTS_UNKNOWN = (

@@ -1,4 +1,7 @@
-"""Prints a command's median time and peak memory as JSON. Usage: measure.py ROUNDS PREPARATION COMMAND"""
+"""Prints each command's median time and peak memory as JSON. Usage: measure.py ROUNDS [PREPARATION COMMAND]...
+
+The commands take turns, so that a busy spell hits them alike.
+"""
 
 from __future__ import annotations
 
@@ -10,18 +13,24 @@ import sys
 import time
 
 
-def main(rounds: str, preparation: str, command: str) -> None:
-    seconds, peak = [], 0
-    for _round in range(int(rounds)):
-        subprocess.run(preparation, shell=True, check=True)
-        started = time.perf_counter()
-        with subprocess.Popen(command, shell=True, stdout=subprocess.DEVNULL) as process:
-            _pid, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit(f"{command} failed")
-        seconds.append(time.perf_counter() - started)
-        peak = max(peak, usage.ru_maxrss)
-    print(json.dumps([statistics.median(seconds), peak / 1024]))
+def once(preparation: str, command: str) -> tuple[float, float]:
+    subprocess.run(preparation, shell=True, check=True)
+    started = time.perf_counter()
+    with subprocess.Popen(command, shell=True, stdout=subprocess.DEVNULL) as process:
+        _pid, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{command} failed")
+    return time.perf_counter() - started, usage.ru_maxrss / 1024
+
+
+def main(rounds: str, *words: str) -> None:
+    pairs = list(zip(words[::2], words[1::2], strict=True))
+    samples = [[once(*pair) for pair in pairs] for _round in range(int(rounds))]
+    figures = [
+        (statistics.median(seconds for seconds, _memory in runs), max(memory for _seconds, memory in runs))
+        for runs in zip(*samples, strict=True)
+    ]
+    print(json.dumps(figures))
 
 
 if __name__ == "__main__":
