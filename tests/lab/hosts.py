@@ -22,6 +22,7 @@ SSH_OPTIONS = [
     "-oUserKnownHostsFile=/dev/null",
     "-oLogLevel=ERROR",
     "-oIdentitiesOnly=yes",
+    "-oConnectTimeout=30",
 ]
 _FOR_SYSTEMD = (
     "--env=LAB_SYSTEMD=1",

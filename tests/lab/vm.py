@@ -27,6 +27,7 @@ echo '/dev/vda1 / ext4 defaults 0 0' > "$1/etc/fstab"
 """
 _AFTER = r"""
 printf 'GRUB_TIMEOUT=0\nGRUB_TERMINAL=console\nGRUB_CMDLINE_LINUX_DEFAULT="quiet"\n' > "$1/etc/default/grub"
+echo 'GRUB_CMDLINE_LINUX="console=ttyS0 systemd.show_status=1"' >> "$1/etc/default/grub"
 chroot "$1" systemctl enable systemd-networkd
 """
 
@@ -78,7 +79,8 @@ def _build(folder: Path, disk: Path) -> None:
 def _running(disk: Path, host: Host, options: list[str]) -> Iterator[None]:
     network = f"user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:{host.port}-:22"
     command = ["qemu-system-x86_64", "-accel", "tcg", "-smp", "2", "-m", "2G", "-display", "none", "-nic", network]
-    with subprocess.Popen([*command, "-drive", f"file={disk},if=virtio,format=raw", *options]) as qemu:
+    command += ["-drive", f"file={disk},if=virtio,format=raw", "-serial", f"file:{disk.parent / 'console.log'}"]
+    with subprocess.Popen([*command, *options]) as qemu:
 
         def check_alive() -> None:
             if qemu.poll() is not None:
