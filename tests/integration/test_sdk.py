@@ -84,6 +84,17 @@ def test_classic_side_by_side(lab, start, sdk):
     assert_uninstalls(lab, host)
 
 
+def test_the_admins_choice_of_link_is_restored(lab, start, sdk):
+    host = start("trixie", "gfx1100", setup=ONLY_THE_MIRROR)
+    sdk(version="7.1.1").ok()
+    sdk(version="7.2.4").ok()
+    host.sh("rm -r /var/lib/gpulab-rocm; update-alternatives --set rocm /opt/rocm-7.1.1")  # now all is the admin's
+    sdk(version="7.2.4").ok()
+    assert host.sh("readlink -f /opt/rocm") == "/opt/rocm-7.2.4\n"
+    sdk(state="absent").ok()
+    assert host.sh("readlink -f /opt/rocm") == "/opt/rocm-7.1.1\n"
+
+
 def test_therock_and_the_move_to_it(lab, start, sdk):
     host = start("trixie", "gfx1031", setup=ONLY_THE_MIRROR)
     sdk(version="7.2.4").ok()

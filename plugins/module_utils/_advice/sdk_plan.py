@@ -7,7 +7,7 @@ from typing import Any
 
 from .._formats.errors import Refused
 from .._formats.versions import version_tuple
-from .._probe.model import Facts, Package
+from .._probe.model import Facts, Install, Package
 from . import package_names, repositories, sdk_choice
 from .releases import CLASSIC, Release
 from .sdk_choice import Choice
@@ -86,6 +86,8 @@ def plan(facts: Facts, choice: Choice) -> dict[str, Any]:
         repository = None
     obsolete = [name for name in ours if (choice.remove_others or remove) and name != (repository or {}).get("name")]
     path = _path(release)
+    kept = not choice.version and facts.active is not None and facts.active.path == path
+    may_move_link = not kept or not any(each.usable and _is_linked(each) for each in facts.installs)
     return {
         "packages": transaction(
             facts,
@@ -96,7 +98,7 @@ def plan(facts: Facts, choice: Choice) -> dict[str, Any]:
             drop_repositories=obsolete,
             clear_link=bool(install and release.scheme) and release.scheme != CLASSIC and _is_link(facts),
         ),
-        "link": _link_for(facts, path, bool(install)) if path else _mended_link(facts),
+        "link": _link_for(facts, path, bool(install)) if path and may_move_link else _mended_link(facts),
         "notes": [reason] if install or remove else [],
     }
 
@@ -115,10 +117,14 @@ def _is_link(facts: Facts) -> bool:
     return any(each.kind == "link" and each.source == "/opt/rocm" for each in facts.references)
 
 
+def _is_linked(install: Install) -> bool:
+    return bool({"/opt/rocm", "/opt/rocm/core"} & set(install.aliases))
+
+
 def _link_for(facts: Facts, path: str, installing: bool) -> str | None:
     if any(each.path == "/opt/rocm" for each in facts.installs):
         return None  # a real folder, which is someone else's
-    in_place = any(each.path == path and {"/opt/rocm", "/opt/rocm/core"} & set(each.aliases) for each in facts.installs)
+    in_place = any(each.path == path and _is_linked(each) for each in facts.installs)
     return path if installing or not in_place else None
 
 

@@ -32,9 +32,9 @@ def point(changes: Changes, target: str) -> dict[str, Any]:
         name, current = _alternative(changes, link, wanted), host.real(link)
         if current != wanted and (name or link == LINK) and changes.note(link, f"{current}\n", f"{wanted}\n"):
             if link not in record:
-                changes.record(
-                    "link", link, {"alternative": name, "previous": current if name else host.link_target(link)}
-                )
+                previous = current if name else host.link_target(link)
+                manual = _registry(changes, name)[:1] == ["manual"]
+                changes.record("link", link, {"alternative": name, "previous": previous, "manual": manual})
             if name:
                 changes.run("update-alternatives", "--set", name, wanted)
             else:
@@ -46,7 +46,9 @@ def restore(changes: Changes) -> dict[str, Any]:
     for link, entry in changes.recorded("link").items():
         previous, name = entry.get("previous"), entry.get("alternative")
         if changes.note(link, f"{changes.host.real(link)}\n", f"{previous or ''}\n"):
-            if name:
+            if name and entry.get("manual") and previous in _registry(changes, name):
+                changes.run("update-alternatives", "--set", name, previous)
+            elif name:
                 with suppress(Refused):  # the group went with its last package
                     changes.run("update-alternatives", "--auto", name)
             elif changes.host.link_target(LINK):
@@ -76,10 +78,13 @@ def _alternative(changes: Changes, link: str, wanted: str) -> str | None:
         if link == LINK and not target
         else None
     )
-    registry = (
-        changes.host.first(f"/var/lib/dpkg/alternatives/{name}", f"/var/lib/alternatives/{name}") if name else None
-    )
-    return name if registry and wanted in (changes.host.read(registry) or "").split("\n") else None
+    return name if wanted in _registry(changes, name) else None
+
+
+def _registry(changes: Changes, name: str | None) -> list[str]:
+    """The lines that describe an alternatives group. The first is its mode."""
+    path = changes.host.first(f"/var/lib/dpkg/alternatives/{name}", f"/var/lib/alternatives/{name}") if name else None
+    return (changes.host.read(path) or "").splitlines() if path else []
 
 
 def _replace_link(changes: Changes, target: str | None) -> None:

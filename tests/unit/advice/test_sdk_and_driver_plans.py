@@ -65,6 +65,14 @@ def test_auto_keeps_what_is_there(machine, packaged):
     assert machine.gpus("gfx1031").rocm(packaged=packaged).plan("sdk")["work"] is False
 
 
+def test_a_working_link_moves_only_for_a_named_version(machine):
+    machine.gpus("gfx1030").rocm("6.2.0", packaged="versioned").rocm("6.4.0", packaged="versioned")
+    machine.env(ROCM_PATH="/opt/rocm-6.2.0")
+    assert machine.plan("sdk")["link"] is None
+    assert machine.plan("sdk", rocm_sdk_profile="ml")["link"] is None
+    assert machine.plan("sdk", rocm_sdk_version="6.2")["link"] == "/opt/rocm-6.2.0"
+
+
 def test_a_dangling_link_is_mended(machine):
     assert machine.gpus("gfx1030").rocm().link("/opt/rocm", "/opt/rocm-6.0.0").plan("sdk")["link"] == "/opt/rocm-6.4.0"
 
