@@ -164,8 +164,10 @@ def test_installed_outside_the_checkout(fleet, tmp_path, way):
     if way == "tarball":
         ansible("ansible-galaxy", "collection", "build", "--output-path", tmp_path).ok()
         (source,) = tmp_path.glob("*.tar.gz")
-    elsewhere = {"cwd": tmp_path, "ANSIBLE_COLLECTIONS_PATH": str(tmp_path / "installed")}
+    # Ansible also finds collections on PYTHONPATH, where the checkout is.
+    elsewhere = {"cwd": tmp_path, "ANSIBLE_COLLECTIONS_PATH": str(tmp_path / "installed"), "PYTHONPATH": ""}
     ansible("ansible-galaxy", "collection", "install", source, **elsewhere).ok()
+    assert (tmp_path / "installed/ansible_collections/gpulab/rocm/MANIFEST.json").is_file()
     assert (
         "launched"
         in ansible("ansible-playbook", "-i", fleet.inventory, "--limit=good", "gpulab.rocm.site", **elsewhere)
