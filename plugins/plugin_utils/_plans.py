@@ -8,6 +8,8 @@ from typing import Any
 from ..module_utils._advice import driver_plan, environment_plan, repositories, sdk_choice, sdk_plan, tensile_plan
 from ..module_utils._advice.assessment import SEVERITIES
 from ..module_utils._formats.errors import Refused
+from ..module_utils._probe import system
+from ..module_utils._probe.host import Host
 from ..module_utils._probe.model import Facts
 
 Variables = dict[str, Any]
@@ -80,7 +82,8 @@ def driver(facts: Facts, variables: Variables) -> Plan:
         plan = {"mask": None, "ttm": None, "packages": sdk_plan.transaction(facts, "driver")}
     plan["package_work"] = _has_package_work(plan["packages"])
     plan["work"] = bool(plan["mask"] or plan["ttm"] or plan["package_work"])
-    return {**plan, "reboot": variables["rocm_driver_reboot"]}
+    why_no_reboot = driver_plan.why_no_reboot(facts, system.boot_id(Host()))
+    return {**plan, "reboot": variables["rocm_driver_reboot"], "why_no_reboot": why_no_reboot}
 
 
 def tensile(facts: Facts, variables: Variables) -> Plan:

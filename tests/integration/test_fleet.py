@@ -70,6 +70,13 @@ def test_a_host_lost_halfway(lab, start):
     assert report(lab)["node"]["status"] == "unreachable"
 
 
+def test_consent_reboots_no_host_that_shares_the_controllers_kernel(lab, start):
+    start("trixie", "gfx90c")
+    run = play(lab, "site.yml", "--tags=rocm_driver", rocm_driver_reboot=True).ok()
+    assert "was not rebooted" in run.text
+    assert "(reboot required)" in run.text
+
+
 def test_tags_and_a_fact_cache(fleet, tmp_path):
     cache, host = (
         {"ANSIBLE_CACHE_PLUGIN": "jsonfile", "ANSIBLE_CACHE_PLUGIN_CONNECTION": str(tmp_path)},

@@ -64,6 +64,15 @@ def plan(facts: Facts, choice: Choice) -> dict[str, Any]:
     return steps
 
 
+def why_no_reboot(facts: Facts, controller_boot_id: str | None) -> str | None:
+    """Ansible itself spares only a local connection, and a controller is often reached over ssh like any host."""
+    if facts.system.container:
+        return "it is a container, and the driver is its host's"
+    if facts.system.boot_id and facts.system.boot_id == controller_boot_id:
+        return "Ansible is running on it"
+    return None
+
+
 def _dkms(facts: Facts, choice: Choice) -> dict[str, Any]:
     driver = facts.driver
     if driver is None or (driver.dkms_installed and "amdgpu" not in facts.managed.get("repositories", {})):

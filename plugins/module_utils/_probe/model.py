@@ -227,6 +227,7 @@ class System:
     codename: str | None
     family: str | None
     kernel: str | None
+    boot_id: str | None
     memory_bytes: int | None
     container: bool
     wsl: bool

@@ -25,6 +25,11 @@ def kernel_release(host: Host) -> str | None:
     return host.line("/proc/sys/kernel/osrelease")
 
 
+def boot_id(host: Host) -> str | None:
+    """The same for a machine and every container on it."""
+    return host.line("/proc/sys/kernel/random/boot_id")
+
+
 def probe(host: Host, other_discrete_gpu: bool) -> System:
     release = _os_release(host)
     names = f"{release.get('ID', '')} {release.get('ID_LIKE', '')}".split()
@@ -38,6 +43,7 @@ def probe(host: Host, other_discrete_gpu: bool) -> System:
         codename=release.get("UBUNTU_CODENAME") or release.get("VERSION_CODENAME"),
         family=next((_FAMILIES[name] for name in names if name in _FAMILIES), None),
         kernel=kernel_release(host),
+        boot_id=boot_id(host),
         memory_bytes=int(memory[1]) * 1024 if memory else None,
         container=bool(host.first("/run/.containerenv", "/.dockerenv", "/run/systemd/container", "/.singularity.d")),
         wsl=host.exists("/dev/dxg"),

@@ -44,6 +44,7 @@ argument_specs:
         type: bool
         default: false
       rocm_driver_reboot:
-        description: Consent to a reboot when one is due. Either way the role sets C(rocm_driver_reboot_required).
+        description: Consent to a reboot when one is due. The controller and containers are never rebooted. Either
+          way the role sets C(rocm_driver_reboot_required).
         type: bool
         default: false

@@ -1,20 +1,28 @@
 ---
-- name: Reboot
-  ansible.builtin.reboot:
-    msg: Rebooting to apply the amdgpu settings
-  register: __rocm_driver_rebooted
+- name: Leave the reboot to the administrator
+  ansible.builtin.debug:
+    msg: "{{ inventory_hostname }} needs a reboot and was not rebooted: {{ __rocm_driver.plan.why_no_reboot }}."
+  when: __rocm_driver.plan.why_no_reboot is not none
 
-- name: Gather the facts again
-  gpulab.rocm.plan:
-    after: [__rocm_driver_rebooted]
+- name: Reboot, and check the result
+  when: __rocm_driver.plan.why_no_reboot is none
+  block:
+    - name: Reboot
+      ansible.builtin.reboot:
+        msg: Rebooting to apply the amdgpu settings
+      register: __rocm_driver_rebooted
 
-- name: Check that the running driver has the settings
-  ansible.builtin.fail:
-    msg: >-
-      The host rebooted, and its driver still lacks the configured settings
-      (ppfeaturemask {{ ansible_facts.rocm.driver.ppfeaturemask.live }}). It may boot a kernel whose image was not rebuilt.
-  when: not ansible_check_mode and ansible_facts.rocm.driver.reboot_required
+    - name: Gather the facts again
+      gpulab.rocm.plan:
+        after: [__rocm_driver_rebooted]
 
-- name: Export that no reboot is due
-  ansible.builtin.set_fact:
-    rocm_driver_reboot_required: "{{ ansible_check_mode }}"
+    - name: Check that the running driver has the settings
+      ansible.builtin.fail:
+        msg: >-
+          The host rebooted, and its driver still lacks the configured settings
+          (ppfeaturemask {{ ansible_facts.rocm.driver.ppfeaturemask.live }}). It may boot a kernel whose image was not rebuilt.
+      when: not ansible_check_mode and ansible_facts.rocm.driver.reboot_required
+
+    - name: Export that no reboot is due
+      ansible.builtin.set_fact:
+        rocm_driver_reboot_required: "{{ ansible_check_mode }}"

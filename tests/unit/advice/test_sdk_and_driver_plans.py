@@ -1,6 +1,10 @@
+from pathlib import Path
+
 import pytest
 from ansible_collections.gpulab.rocm.plugins.module_utils._advice import sdk_choice
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
+
+BOOT_ID = "/proc/sys/kernel/random/boot_id"
 
 
 def packages(machine, **variables):
@@ -71,6 +75,17 @@ def test_a_working_link_moves_only_for_a_named_version(machine):
     assert machine.plan("sdk")["link"] is None
     assert machine.plan("sdk", rocm_sdk_profile="ml")["link"] is None
     assert machine.plan("sdk", rocm_sdk_version="6.2")["link"] == "/opt/rocm-6.2.0"
+
+
+def test_the_controller_and_containers_are_never_rebooted(machine):
+    def why(boot_id):
+        return machine.file(BOOT_ID, boot_id).plan("driver", rocm_driver_reboot=True)["why_no_reboot"]
+
+    machine.gpus("gfx90c")
+    assert why("another machine's") is None
+    assert why(Path(BOOT_ID).read_text()) == "Ansible is running on it"
+    machine.file("/.dockerenv")
+    assert "container" in why("another machine's")
 
 
 def test_a_dangling_link_is_mended(machine):
