@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from typing import Any, Sequence
 
 from ._advice.assessment import assess
@@ -21,15 +20,16 @@ def inspect(
     host, users = Host(options["root"]), names(options["users"])
     if options["users"] is None and host.live and connecting_user() != "root":
         users = [connecting_user()]
-    paths = [_absolute(host, path) for path in workloads]
     return assess(
-        survey(host, users, paths, subsets, scripts), host.problems, Policy(**{name: options[name] for name in POLICY})
+        survey(host, users, workloads, subsets, scripts),
+        host.problems,
+        Policy(**{name: options[name] for name in POLICY}),
     )
 
 
 def inspect_workload(options: dict[str, Any]) -> dict[str, Any]:
     host = Host(options["root"])
-    path = _absolute(host, options["path"])
+    path = host.absolute(options["path"])
     if not host.exists(path) and not host.problems:
         raise Refused(f"path: {path} does not exist.")
     facts = inspect(options, [path])
@@ -45,7 +45,3 @@ def inspect_workload(options: dict[str, Any]) -> dict[str, Any]:
     )
     findings = [each for each in facts.findings if each.subject.startswith(subjects) or each.id in causes]
     return {**vars(workload), "findings": findings}
-
-
-def _absolute(host: Host, path: str) -> str:
-    return os.path.normpath(os.path.join(os.getcwd() if host.live else "/", path))

@@ -26,7 +26,7 @@ options:
     description: Programs, libraries, Python environments or application folders to inspect as
       M(gpulab.rocm.binary_info) does.
     type: list
-    elements: path
+    elements: str
     default: []
   scripts:
     description: Launcher scripts to read, never run, for the GPU variables that they set.
@@ -74,7 +74,7 @@ def main() -> None:
         argument_spec={
             "root": {"type": "path", "default": "/"},
             "users": {"type": "list", "elements": "str"},
-            "workloads": {"type": "list", "elements": "path", "default": []},
+            "workloads": {"type": "list", "elements": "str", "default": []},
             "scripts": {"type": "list", "elements": "path", "default": []},
             "gather_subset": {"type": "list", "elements": "str", "default": ["all"]},
             **POLICY,

@@ -172,7 +172,7 @@ def _why_withheld(facts: Facts, choice: Choice, needy: list[Gpu], rivals: list[S
         return f"{rivals[0].file} already sets {rivals[0].name}"
     for workload in facts.workloads:
         for gpu in needy:
-            if workload.path in choice.workloads and workloads.needs_real_target(workload, gpu):
+            if workload.is_among(choice.workloads) and workloads.needs_real_target(workload, gpu):
                 return f"{workload.path} holds code for {gpu.gfx} and none for {gpu.donor}"
     return None
 

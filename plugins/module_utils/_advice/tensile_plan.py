@@ -102,7 +102,7 @@ def _destinations(facts: Facts, choice: Choice, warnings: list[str]) -> list[Ins
             warnings.append(f"rocm_tensile_installs: {name} is not a ROCm install on this host.")
         chosen += matches
     for workload in facts.workloads:
-        if workload.path in choice.workloads:
+        if workload.is_among(choice.workloads):
             chosen += [each for each in facts.installs if each.path == workload.install]
             if not workload.install:
                 warnings.append(f"rocm_tensile_workloads: no rocBLAS was found for {workload.path}.")

@@ -45,6 +45,12 @@ class Host:
         except FormatError as error:
             self.problems.setdefault(path, Problem(str(error), False))
 
+    def absolute(self, typed: str) -> str:
+        """A path as a user typed it. The inspecting machine's variables and folder mean nothing inside a root."""
+        if self.live:
+            return os.path.abspath(os.path.expanduser(os.path.expandvars(typed)))
+        return posixpath.normpath(posixpath.join("/", typed))
+
     def local(self, path: str) -> str:
         """The path on this machine, with every link followed inside the root."""
         return self._outside(self._resolve(path))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Container
 
 SCHEMA = 1
 SUBSETS = ("gpus", "installs", "driver", "environment", "access", "workloads")
@@ -216,6 +216,10 @@ class Workload:
     install: str | None = None
     rocblas: Blas | None = None
     runs_on: dict[str, bool | None] = field(default_factory=dict)
+    typed_as: list[str] = field(default_factory=list)
+
+    def is_among(self, typed: Container[str]) -> bool:
+        return any(name in typed for name in self.typed_as)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Sequence
 
 from .._formats.errors import Refused
@@ -63,7 +64,13 @@ def survey(
         if "workloads" in wanted and workloads:
             from . import workloads as workload_probe  # a module is compiled anew on every call, so only when needed
 
-            inspected = [workload_probe.probe(host, path, finder, search) for path in dict.fromkeys(workloads)]
+            spellings: dict[str, list[str]] = {}
+            for typed in workloads:
+                spellings.setdefault(host.absolute(typed), []).append(typed)
+            inspected = [
+                replace(workload_probe.probe(host, path, finder, search), typed_as=names)
+                for path, names in spellings.items()
+            ]
         installs = sorted(finder.found.values(), key=lambda install: install.path)
 
     return Facts(

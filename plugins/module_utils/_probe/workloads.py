@@ -25,9 +25,9 @@ _CMAKE_PACKAGE = re.compile(r"^[^#\n]*find_package\s*\(\s*(hip|hipblas|rocblas)\
 def probe(host: Host, path: str, installs: Installs, search: tuple[list[str], list[str]]) -> Workload:
     """`search` holds the folders of LD_LIBRARY_PATH, and those of ld.so.conf and the system."""
     with host.guard(path):
-        real = host.real(path) if path.startswith("/") else None
+        real = host.real(path)
         if real is None:
-            raise FormatError("no such file or folder" if path.startswith("/") else "the path is not absolute")
+            raise FormatError("no such file or folder")
         environment = posixpath.dirname(posixpath.dirname(path))
         if re.search(r"/bin/python[0-9.]*$", path) and host.exists(f"{environment}/pyvenv.cfg"):
             real = host.real(environment) or real

@@ -153,3 +153,9 @@ def test_a_users_own_install_is_never_put_on_everyones_paths(machine):
     assert machine.facts().active.path == "/home/ada/sdk"
     assert (arguments["path"], arguments["library_paths"], "ROCM_PATH" in arguments["variables"]) == ([], [], False)
     assert machine.rocm().facts().active.path == "/opt/rocm-6.4.0"
+
+
+@pytest.mark.parametrize("typed", ["/srv/app", "/srv/app/", "/srv/./app/run"])
+def test_a_workload_holds_the_override_back_however_it_is_typed(machine, typed):
+    machine.gpus("gfx1031").rocm().program("/srv/app/run", ["gfx1031"]).ask(workloads=[typed])
+    assert "holds code for gfx1031" in machine.plan("runtime", rocm_workloads=typed)["arguments"]["withheld"]

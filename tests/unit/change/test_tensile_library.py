@@ -207,9 +207,11 @@ def test_unlike_gpus_get_a_warning(host):
     assert "unlike GPUs" in changes.warnings[0]
 
 
-def test_a_workloads_own_rocblas_is_a_destination_only_when_named(host):
-    assert [each["path"] for each in host.torch().plan("tensile")["folders"]] == [LIBRARY]
-    assert converge(host, rocm_tensile_workloads="/srv/venv") == [True, True]
+@pytest.mark.parametrize("typed", ["/srv/venv", "/srv/venv/", "/srv//./venv"])
+def test_a_workloads_own_rocblas_is_a_destination_only_when_named(host, typed):
+    host.torch().ask(workloads=["/srv/venv", typed])
+    assert [each["path"] for each in host.plan("tensile")["folders"]] == [LIBRARY]
+    assert converge(host, rocm_tensile_workloads=typed) == [True, True]
     assert host.facts().workloads[0].rocblas.tensile.targets["gfx1031"].complete
 
 
