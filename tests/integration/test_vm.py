@@ -24,6 +24,7 @@ def test_the_mask_survives_a_reboot_and_can_be_removed(lab):
         driver(features_off="gfxoff", reboot=True)
         assert live() == "0xfff73fff"
         assert driver(features_off="gfxoff", reboot=True).changed == 0
+        driver(state="absent")
         driver(state="absent", reboot=True)
         assert live() == "0xfff7bfff"
 

@@ -34,8 +34,8 @@ class BootOption:
             )
         return value
 
-    def configure(self, value: int | None, replace: bool = False) -> dict[str, Any]:
-        """None takes our setting away."""
+    def configure(self, value: int | None, replace: bool = False, default: int | None = None) -> dict[str, Any]:
+        """None takes our setting away. `default` is the module's own value, where that is known."""
         changes = self._changes
         text = None if value is None else self._show(value)
         method = self._method(replace) if text else None
@@ -74,12 +74,28 @@ class BootOption:
         ]:
             if changes.note("commands", "", " ".join(command) + "\n"):
                 changes.run(*command)
+        reboot_required = self._is_reboot_due(value, default)
         changes.record("boot", self._key, entry if text else None)
         return {
+            "reboot_required": reboot_required,
             "method": method,
             "competing": [{"file": each.file, "value": each.value} for each in self.others],
             "msg": " ".join(self.notes),
         }
+
+    def _is_reboot_due(self, value: int | None, default: int | None) -> bool:
+        """A value that stays live after its setting is gone is noted, so that later runs know of it too."""
+        changes, note = self._changes, boot.removal_note(self._name)
+        found = boot.parameter(changes.host, self._name, self.others)
+        live = integer(found.live)
+        if live is None or value is not None:
+            return live not in (None, value)
+        if self.others:
+            return boot.is_pending(found)
+        if self._entry and live != default:
+            changes.file(note, f"{HEADER}\n{live}\n")
+            return True
+        return boot.outlives_its_setting(changes.host, self._name, found)
 
     def _other_sources(self) -> list[boot.Source]:
         sources = [

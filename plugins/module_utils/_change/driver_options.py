@@ -24,18 +24,14 @@ def set_mask(
     base = default if theirs is None else theirs
     wanted = mask.apply(base if value is None else mask.parse_value(value), enable, disable) if present else base
     needed = present and wanted != (base if value is None else theirs)
-    result = option.configure(wanted if needed else None, replace)
+    result = option.configure(wanted if needed else None, replace, default)
     if needed and theirs is not None and value is not None:
         changes.warnings.append(
             f"{option.others[-1].file} also sets ppfeaturemask, to {option.others[-1].value}. It was not edited."
         )
     live = integer(host.line("/sys/module/amdgpu/parameters/ppfeaturemask"))
-    return changes.result(
-        value=boot.mask_text(wanted),
-        live=None if live is None else boot.mask_text(live),
-        reboot_required=live is not None and live != wanted and (present or changes.changed),
-        **result,
-    )
+    result["reboot_required"] |= present and live not in (None, wanted)
+    return changes.result(value=boot.mask_text(wanted), live=None if live is None else boot.mask_text(live), **result)
 
 
 def set_ttm_limit(changes: Changes, size: object, replace: bool = False) -> dict[str, Any]:
@@ -49,6 +45,4 @@ def set_ttm_limit(changes: Changes, size: object, replace: bool = False) -> dict
     result = BootOption(changes, "ttm", recorded if pages is None and recorded else f"{module}.pages_limit").configure(
         pages, replace
     )
-    live = integer(host.line(f"/sys/module/{module}/parameters/pages_limit"))
-    due = live is not None and (changes.changed if pages is None else live != pages)
-    return changes.result(module=module, pages=pages, reboot_required=due, **result)
+    return changes.result(module=module, pages=pages, **result)

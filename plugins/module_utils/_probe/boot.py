@@ -10,6 +10,7 @@ from .._formats.environment import Shell
 from .._formats.kernel_options import integer
 from .._formats.versions import natural_key, version_tuple
 from .host import Host
+from .managed import MARK
 from .model import Parameter
 
 RUNNING = "/proc/cmdline"
@@ -90,6 +91,17 @@ def parameter(host: Host, name: str, sources: list[Source], show: Callable[[int]
 
 def is_pending(found: Parameter) -> bool:
     return found.live is not None and integer(found.configured) is not None and found.configured != found.live
+
+
+def removal_note(name: str) -> str:
+    """Holds the live value of a parameter whose setting we took away. A reboot empties /run."""
+    return f"/run/{MARK}-removed-{name}"
+
+
+def outlives_its_setting(host: Host, name: str, found: Parameter) -> bool:
+    """A live value that differs from the default proves nothing by itself, since defaults differ between builds."""
+    noted = integer((host.line(removal_note(name)) or "").rpartition("\n")[2])
+    return found.configured is None and noted is not None and noted == integer(found.live)
 
 
 def _command_line(path: str, text: str) -> list[Source]:

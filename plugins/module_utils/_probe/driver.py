@@ -35,7 +35,11 @@ def probe(host: Host, gpus: list[Gpu], running: str | None) -> Driver:
         loaded=loaded,
         source="dkms" if dkms else "inbox",
         ppfeaturemask=mask,
-        reboot_required=boot.is_pending(mask) or boot.is_pending(limits[module]) or awaiting_dkms,
+        reboot_required=awaiting_dkms
+        or any(
+            boot.is_pending(found) or boot.outlives_its_setting(host, name, found)
+            for name, found in (("amdgpu.ppfeaturemask", mask), (f"{module}.pages_limit", limits[module]))
+        ),
         built_in=is_built_in(host, running),
         blacklisted_in=list(
             dict.fromkeys(

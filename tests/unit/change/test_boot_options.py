@@ -49,6 +49,26 @@ def test_set_again_and_remove(host):
     assert {key: value for key, value in host.snapshot().items() if key != "etc/modprobe.d"} == before
 
 
+@pytest.mark.parametrize(
+    ("parameter", "live", "configure"),
+    [
+        ("amdgpu/parameters/ppfeaturemask", "0xfff73fff", lambda host, on: mask(host, disable=["gfxoff"], present=on)),
+        (
+            "ttm/parameters/pages_limit",
+            str((24 << 30) // os.sysconf("SC_PAGE_SIZE")),
+            lambda host, on: driver_options.set_ttm_limit(host.changes(), 24 if on else None),
+        ),
+    ],
+)
+def test_a_reboot_stays_due_after_a_live_setting_is_removed(host, parameter, live, configure):
+    host.file(f"/sys/module/{parameter}", live)
+    assert not configure(host, True)["reboot_required"]
+    assert configure(host, False)["reboot_required"]
+    again = configure(host, False)
+    assert (again["changed"], again["reboot_required"], host.facts().driver.reboot_required) == (False, True, True)
+    assert not host.remove("/run").facts().driver.reboot_required
+
+
 def test_bits_apply_to_someone_elses_value_and_never_to_the_live_one(host):
     host.file("/etc/modprobe.d/lact.conf", "options amdgpu ppfeaturemask=0xfff7ffff\n").file(
         "/sys/module/amdgpu/parameters/ppfeaturemask", "0x1"
