@@ -25,7 +25,12 @@ def policy(variables: Variables) -> dict[str, Any]:
 def facts_arguments(variables: Variables) -> dict[str, Any]:
     users = [*variables["rocm_runtime_users"], *filter(None, [variables["rocm_smoke_test_user"]])]
     workloads = [*variables["rocm_workloads"], *variables["rocm_tensile_workloads"]]
-    return {**policy(variables), "workloads": workloads, **({"users": users} if users else {})}
+    return {
+        **policy(variables),
+        "workloads": workloads,
+        "scripts": variables["rocm_scripts"],
+        **({"users": users} if users else {}),
+    }
 
 
 def _named_targets(variables: Variables) -> list[str]:

@@ -6,6 +6,7 @@ import re
 from typing import Any, NamedTuple, Sequence
 
 from .._formats import gfx
+from .._formats.environment import unit_name
 from .._formats.errors import Refused
 from .._probe.environment import effective, in_force
 from .._probe.model import Facts, Gpu, Install, Setting
@@ -44,7 +45,7 @@ def plan(facts: Facts, choice: Choice) -> dict[str, Any]:
     install = facts.active
     scopes = [
         *runtime.login_scopes(facts),
-        *(f"service:{name if '.' in name else name + '.service'}" for name in choice.services),
+        *(f"service:{unit_name(name)}" for name in choice.services),
     ]
     others = [each for each in facts.environment if not each.managed]
     foreign = list(dict.fromkeys(each for scope in ("system", *scopes) for each in in_force(others, scope).values()))

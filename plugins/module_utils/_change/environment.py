@@ -8,6 +8,7 @@ import posixpath
 import re
 from typing import Any, NamedTuple, Sequence
 
+from .._formats.environment import unit_name
 from .._formats.errors import FormatError, Refused
 from .._probe import accounts
 from .._probe.managed import BLOCK_BEGIN, BLOCK_END, HEADER, MARK, split_block
@@ -34,7 +35,7 @@ class Wanted(NamedTuple):
 
 
 def ensure(changes: Changes, wanted: Wanted, present: bool) -> dict[str, Any]:
-    units = [name if name.endswith(".service") else f"{name}.service" for name in wanted.services]
+    units = [unit_name(name) for name in wanted.services]
     _validate(changes, wanted, units)
     record = changes.recorded("runtime")
     joins = {name: _missing_groups(changes, name, wanted.groups) for name in wanted.users}

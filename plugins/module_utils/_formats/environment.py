@@ -6,6 +6,7 @@ Nothing is tidied: a carriage return that the consumer keeps in a value is kept 
 from __future__ import annotations
 
 import re
+from itertools import takewhile
 from typing import Iterator, Tuple, Union
 
 # A name and its value; None unsets it.
@@ -24,6 +25,7 @@ _VARIABLE = rf"\$(?P<bare>{_NAME})|\$\{{(?P<braced>{_NAME})(?:(?P<test>:?[-=+])(
 _IN_DOUBLE_QUOTES = re.compile(rf'\\(?P<escaped>[$`"\\\n])|{_VARIABLE}')
 _IN_WORD = re.compile(rf"""'(?P<single>[^']*)'|"(?P<double>(?:[^"\\]|\\.)*)"|\\(?P<escaped>.)|{_VARIABLE}""", re.DOTALL)
 _KEYWORDS = {"then", "else", "do", "{"}
+_WRAPPERS = {"exec", "env", "/usr/bin/env", "nohup", "sudo", "time"}
 _MAX_VALUE = 1 << 16
 
 
@@ -67,6 +69,10 @@ def systemd_environment_file(text: str) -> Iterator[Assignment]:
             yield match[1], _unquoted(match[2].strip(" \t"))
 
 
+def unit_name(service: str) -> str:
+    return service if service.endswith(".service") else f"{service}.service"
+
+
 def unit_directives(text: str) -> Iterator[tuple[str, str]]:
     """The keys and values in a unit's [Service] section."""
     lines = [line.strip() for line in re.split(r"\r\n|[\r\n]", text.lstrip("\ufeff"))]
@@ -97,7 +103,11 @@ class Shell:
     know, such as `$(command)`, stays in the value as typed.
     """
 
-    def __init__(self, environment: dict[str, str] | None = None, export_all: bool = False) -> None:
+    def __init__(
+        self, environment: dict[str, str] | None = None, export_all: bool = False, launcher: bool = False
+    ) -> None:
+        """In a launcher, what is set for a single command counts too: `V=1 program` and `exec env V=1 program`."""
+        self._launcher = launcher
         self.variables = dict(environment or {})
         self._exported = set(self.variables)
         self._export_all = export_all
@@ -118,6 +128,9 @@ class Shell:
                 yield from self._assign(words[1:], export=True)
             elif all(re.match(f"{_NAME}=", word) for word in words):
                 yield from self._assign(words, export=self._export_all)
+            elif self._launcher:
+                ahead = takewhile(lambda word: word in _WRAPPERS or re.match(f"-|{_NAME}=", word), words)
+                yield from self._assign([word for word in ahead if "=" in word], export=True)
 
     def _assign(self, words: list[str], export: bool) -> Iterator[Assignment]:
         for word in words:

@@ -31,7 +31,9 @@ def probe(host: Host, users: list[User], container: bool, scripts: Iterable[str]
         start = {**effective(settings, "system"), "HOME": user.home}
         settings += _user(host, user, Shell(start))
     for path in scripts:
-        settings += _shell_files(host, [path], Shell(effective(settings, "system"), export_all=True), f"script:{path}")
+        settings += _shell_files(
+            host, [path], Shell(effective(settings, "system"), export_all=True, launcher=True), f"script:{path}"
+        )
     return settings + list(_services(host))
 
 

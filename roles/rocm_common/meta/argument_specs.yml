@@ -15,6 +15,11 @@ argument_specs:
         type: list
         elements: str
         default: []
+      rocm_scripts:
+        description: Launcher scripts to read, never run, for the GPU variables that they set.
+        type: list
+        elements: str
+        default: []
       rocm_ignore_gpus:
         description: PCI addresses or gfx names of GPUs that are not meant for compute.
         type: list

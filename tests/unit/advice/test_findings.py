@@ -350,6 +350,11 @@ def wrong_value_in_a_launcher(m, broken):
     )
 
 
+@case("override_unsafe", ["gfx1031"])
+def wrong_value_ahead_of_a_launchers_command(m, broken):
+    m.file("/srv/start.sh", f"{V}={pick(broken, '11.0.0', '10.3.0')} python app.py\n").ask(scripts=["/srv/start.sh"])
+
+
 @case("override_unsafe", ["gfx1103"])
 def more_registers_than_the_chip_has(m, broken):
     m.env(**{V: pick(broken, "11.0.0", "11.0.2")})

@@ -43,6 +43,14 @@ def test_shell_files_are_read_as_bash_reads_them(script):
 
 
 @pytest.mark.parametrize(
+    "script", ["V=1 printenv V", "A=1 \\\n V='1' printenv V", "exec env V=1 printenv V", "true V=1; printenv V"]
+)
+def test_a_launcher_gives_its_program_what_bash_gives_it(script):
+    real = subprocess.run(["env", "-i", "bash", "-c", script], capture_output=True, text=True, check=False)
+    assert dict(environment.Shell(launcher=True).read(script)).get("V", "") == real.stdout.strip()
+
+
+@pytest.mark.parametrize(
     ("text", "value"),
     [
         ('[Service]\r\nEnvironment="A=1" "V=10.3.0"\r\n', "10.3.0"),
