@@ -110,7 +110,9 @@ def _download(url: str, expected: tuple[str, str], max_bytes: int, cache: Path) 
 
 
 def _unpack(path: Path, entry: Path, target: str, max_bytes: int, inner_path: str) -> None:
-    with tempfile.TemporaryDirectory(dir=entry.parent) as scratch:
+    for killed in entry.parent.glob("unpacking-*"):  # the cache is locked, so no run is at work in these
+        shutil.rmtree(killed)
+    with tempfile.TemporaryDirectory(prefix="unpacking-", dir=entry.parent) as scratch:
         files = _choose_folder(_extract(path, Path(scratch), target, max_bytes), target, inner_path)
         result = Path(scratch, "result")
         result.mkdir()

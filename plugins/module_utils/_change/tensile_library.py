@@ -5,11 +5,7 @@ from __future__ import annotations
 import errno
 import os
 import posixpath
-import shutil
-import tarfile
-import tempfile
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Iterator, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._advice import isa
 from .._formats import gfx
@@ -19,9 +15,9 @@ from .._probe import gpus
 from .._probe import tensile as probe
 from .._probe.code import read_binary
 from .._probe.host import Host
-from .._probe.managed import MARK, STATE_FILE
+from .._probe.managed import STATE_FILE
 from .._probe.model import Install
-from . import files, tensile_folder
+from . import files, pack_scratch, tensile_folder
 from .changes import Changes
 
 # A module is compiled anew on every call, and most calls change nothing. So what only a build needs is imported there.
@@ -55,7 +51,7 @@ def ensure(changes: Changes, request: Request) -> dict[str, Any]:
     if base is None:
         job.record(None)
         return changes.result(path=job.folder, msg="There is nothing to remove.")
-    with files.locked(host.local(base)), _unpacked(request.pack_archive) as job.pack:
+    with files.locked(host.local(base)), pack_scratch.unpacked(request.pack_archive, host.local(base)) as job.pack:
         try:
             result = job.add() if request.state == "present" else job.remove()
         except PackNeeded:
@@ -65,25 +61,6 @@ def ensure(changes: Changes, request: Request) -> dict[str, Any]:
                 raise Refused(f"There is no room in {base} for {target}'s files. The directory is as it was.") from None
             raise
     return changes.result(path=job.folder, **result)
-
-
-@contextmanager
-def _unpacked(archive: str | None) -> Iterator[Host | None]:
-    """Where the directory's owner can read it. /tmp is often too small."""
-    if archive is None:
-        yield None
-        return
-    with tempfile.TemporaryDirectory(prefix=f"{MARK}-", dir="/var/tmp") as folder, tarfile.open(
-        archive, "r|*"
-    ) as members:
-        os.chmod(folder, 0o755)
-        for member in members:
-            stream = members.extractfile(member) if member.isfile() else None
-            if stream:
-                with open(os.path.join(folder, os.path.basename(member.name)), "xb") as copy:
-                    os.fchmod(copy.fileno(), 0o644)
-                    shutil.copyfileobj(stream, copy)
-        yield Host(folder)
 
 
 class _Job:

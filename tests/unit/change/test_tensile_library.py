@@ -8,7 +8,7 @@ import tarfile
 
 import msgpack
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._change import tensile_folder
+from ansible_collections.gpulab.rocm.plugins.module_utils._change import pack_scratch, tensile_folder
 from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile_library import Request, ensure
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
 
@@ -233,6 +233,18 @@ def test_a_pack_is_asked_for_once_and_installed_as_it_is(host, tmp_path):
     assert "cannot be told" in add_pack(host, tmp_path, files)["unverified"][0]
     assert {name: host.path(f"{LIBRARY}/gfx906/{name}").read_bytes() for name in files} == files
     assert "pack_needed" not in add(host, gfx="gfx906", pack_id="1")
+
+
+def test_the_next_run_removes_what_a_killed_one_unpacked(host, tmp_path, monkeypatch):
+    def killed():
+        monkeypatch.setattr(tensile_folder, "install", lambda *_arguments: os.kill(os.getpid(), signal.SIGKILL))
+        add_pack(host, tmp_path, binaries.tensile_set("gfx906"))
+
+    monkeypatch.setattr(pack_scratch, "SCRATCH", str(tmp_path))
+    os.waitpid(in_a_child(killed), 0)
+    assert len(list(tmp_path.glob("gpulab-rocm-*"))) == 1
+    add(host, gfx="gfx906", state="absent")
+    assert not list(tmp_path.glob("gpulab-rocm-*"))
 
 
 def test_a_pack_for_a_device_that_rocblas_does_not_know(host, tmp_path):
