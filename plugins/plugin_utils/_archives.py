@@ -19,6 +19,7 @@ from typing import IO, NamedTuple
 from ..module_utils._formats.errors import Refused
 
 _AR = b"!<arch>\n"
+_TRAILER_BYTES = 1 << 20
 
 
 class Member(NamedTuple):
@@ -61,8 +62,11 @@ def _archive(path: Path) -> Iterator[Member]:
     elif head.startswith(b"PK"):
         yield from _zip(path)
     elif tarfile.is_tarfile(path):
-        with tarfile.open(path, "r|*") as archive:
+        with tarfile.open(path) as archive:
             yield from _tar(archive)
+            # tarfile takes a cut between two members for the end. The decompressor notices, at its own end.
+            if archive.fileobj:
+                archive.fileobj.read(_TRAILER_BYTES)
     else:
         yield from _through_bsdtar(path)
 

@@ -101,13 +101,19 @@ def test_bad_members(tmp_path, prepare, name, kind, link, why, zstd):
     assert list((tmp_path / "cache").iterdir()) == []
 
 
-def test_size_damage_and_ambiguity(folder, prepare, tmp_path):
+@pytest.mark.parametrize("kind", ["gztar", "xztar", "bztar", "zip"])
+def test_an_archive_that_is_cut_short_anywhere(folder, prepare, tmp_path, kind):
+    archive = tmp_path / shutil.make_archive(tmp_path / "p", kind, folder)
+    whole = archive.read_bytes()
+    for size in range(len(whole) - 1, 0, -37):
+        archive.write_bytes(whole[:size])
+        with pytest.raises(Refused, match="was refused"):
+            prepare(archive)
+
+
+def test_size_and_ambiguity(folder, prepare, tmp_path):
     with pytest.raises(Refused, match="stated size"):
         prepare(folder, limit=500)
-    archive = tmp_path / shutil.make_archive(tmp_path / "p", "gztar", folder)
-    archive.write_bytes(archive.read_bytes()[:-200])
-    with pytest.raises(Refused, match="was refused"):
-        prepare(archive)
     shutil.copytree(folder / "any name", folder / "older")
     with pytest.raises(Refused, match="inner_path"):
         prepare(folder)
