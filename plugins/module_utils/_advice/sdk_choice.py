@@ -105,6 +105,12 @@ def source_of(release: Release) -> str:
     return "amd" if release.scheme else "distro"
 
 
+def has_profile(release: Release, facts: Facts, choice: Choice) -> bool:
+    """Debian's and Ubuntu's packages before 7 lack MIOpen and other parts that PyTorch needs."""
+    lacks_ml = not release.scheme and facts.system.family == "debian" and (0,) < version_tuple(release.version) < (7,)
+    return choice.profile != "ml" or not lacks_ml
+
+
 def wanted_targets(facts: Facts, choice: Choice) -> list[str]:
     return sorted({*(gpu.gfx for gpu in facts.compute_gpus if gpu.gfx), *choice.targets}, key=gfx.sort_key)
 
@@ -142,13 +148,7 @@ def _merit(
     release: Release, targets: list[str], facts: Facts, choice: Choice
 ) -> tuple[bool, int, int, bool, tuple[int, ...]]:
     served = [target for target in targets if any(map(release.covers, (target, *isa.donors(target))))]
-    # Debian's and Ubuntu's packages before 7 lack MIOpen and other parts that PyTorch needs.
-    enough = (
-        choice.profile != "ml"
-        or bool(release.scheme)
-        or facts.system.family != "debian"
-        or version_tuple(release.version) >= (7,)
-    )
+    enough = has_profile(release, facts, choice)
     unmixed = choice.migrate or not release.scheme or not clashing(facts, "distro")
     return enough, len(served), sum(map(release.covers, targets)), unmixed, version_tuple(release.version)
 

@@ -59,6 +59,12 @@ def plan(facts: Facts, choice: Choice) -> dict[str, Any]:
     if release is None:
         return {"packages": transaction(facts, "sdk"), "link": _mended_link(facts), "notes": []}
 
+    if not sdk_choice.has_profile(release, facts, choice) and not choice.allow_unsupported:
+        raise Refused(
+            f"rocm_sdk_profile: the distribution's ROCm {release.version} lacks MIOpen and other parts of ml. Take the "
+            "blas profile or AMD's packages (rocm_sdk_source: amd); rocm_sdk_allow_unsupported: true tries regardless."
+        )
+
     installed = {each.name: each for each in facts.packages}
     core = installed.get("rocm-core")
     unversioned = (

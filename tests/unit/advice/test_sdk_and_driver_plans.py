@@ -88,6 +88,13 @@ def test_the_controller_and_containers_are_never_rebooted(machine):
     assert "container" in why("another machine's")
 
 
+def test_a_profile_that_the_distribution_lacks(machine):
+    with pytest.raises(Refused, match="lacks MIOpen"):
+        packages(machine.gpus("gfx1030").system("forky"), profile="ml")
+    assert "libmiopen-dev" in packages(machine, profile="ml", allow_unsupported=True)["install"]
+    assert packages(machine.system("debian-13"), profile="ml")["repository"]
+
+
 def test_a_dangling_link_is_mended(machine):
     assert machine.gpus("gfx1030").rocm().link("/opt/rocm", "/opt/rocm-6.0.0").plan("sdk")["link"] == "/opt/rocm-6.4.0"
 
