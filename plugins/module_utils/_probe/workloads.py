@@ -18,6 +18,7 @@ from .model import Framework, Workload
 MAX_FILES = 500_000
 MAX_DEPTH = 32
 _MAX_LIBRARIES = 2000
+_NOT_PROGRAMS = (".git", "__pycache__", "include", "CMakeFiles")  # the last holds CMake's trials of the HIP compiler
 _CUDA = re.compile(r"lib(cuda|cudart|cublas|cudnn)\b.*\.so")
 _CMAKE_PACKAGE = re.compile(r"^[^#\n]*find_package\s*\(\s*(hip|hipblas|rocblas)\b", re.MULTILINE | re.IGNORECASE)
 
@@ -51,10 +52,14 @@ class _Inspection:
             found = frameworks.probe(host, real)
             roots = self._scan(real)
         else:
-            roots = [self._named_file(real), *self._plugins(real)]
+            roots = [self._named_file(real), *self._ollama_runners(real)]
         own = [binary for binary in roots if not LIBRARY.fullmatch(posixpath.basename(binary.path))] or roots
         own = [binary for binary in own if binary.path.endswith("/libtorch_hip.so")] or own
         libraries, loaded = self._load(own)
+        back_ends = self._ggml_back_ends(own, loaded)
+        if back_ends:
+            own += back_ends
+            libraries, loaded = self._load(own)
         if not any(binary.targets for binary in own):
             own += [binary for binary in loaded if not LIBRARY.fullmatch(posixpath.basename(binary.path))]
         targets = sorted({target for binary in own for target in binary.targets}, key=gfx.sort_key)
@@ -98,16 +103,32 @@ class _Inspection:
             raise FormatError("not a 64-bit ELF file; for a script, name the program or environment that it starts")
         return binary
 
-    def _plugins(self, program: str) -> list[Binary]:
-        """llama.cpp and Ollama open their GPU back end at run time, so their ELF headers do not name it."""
+    def _ollama_runners(self, program: str) -> list[Binary]:
         folder, name = posixpath.split(program)
-        if name == "ollama":
-            return self._scan(self._host.real(f"{folder}/../lib/ollama") or f"{folder}/lib/ollama")
-        binary = self._read(program)
-        if not binary or not any(needed.startswith(("libggml", "libllama")) for needed in binary.elf.needed):
+        return (
+            self._scan(self._host.real(f"{folder}/../lib/ollama") or f"{folder}/lib/ollama") if name == "ollama" else []
+        )
+
+    def _ggml_back_ends(self, own: list[Binary], loaded: list[Binary]) -> list[Binary]:
+        """ggml opens its GPU back end at run time: beside the program, or in a folder that a packager compiled in."""
+        binaries = [*own, *loaded]
+        if any(posixpath.basename(each.path).startswith("libggml-hip") for each in binaries):
             return []
-        paths = self._host.glob(f"{folder}/libggml-hip.so", f"{folder}/libggml-cuda.so")
-        return list(filter(None, map(self._read, paths)))
+        folders = [
+            posixpath.dirname(each.path)
+            for each in binaries
+            if any(name.startswith("libggml") for name in each.elf.needed)
+        ]
+        if folders:
+            folders += [posixpath.dirname(each.path) for each in own]
+        folders += [
+            posixpath.dirname(each.path) + inner
+            for each in binaries
+            if posixpath.basename(each.path).startswith("libggml.so")
+            for inner in ("", "/ggml", "/ggml/backends*")
+        ]
+        patterns = (f"{folder}/libggml-{kind}*.so" for folder in dict.fromkeys(folders) for kind in ("hip", "cuda"))
+        return [each for each in map(self._read, self._host.glob(*patterns)) if each and each not in own]
 
     def _scan(self, folder: str) -> list[Binary]:
         binaries = []
@@ -134,7 +155,7 @@ class _Inspection:
                     if not entry.is_dir(follow_symlinks=False):
                         if entry.is_symlink() or entry.is_file():
                             yield f"{folder}/{entry.name}", entry.is_symlink()
-                    elif entry.name not in (".git", "__pycache__", "include"):
+                    elif entry.name not in _NOT_PROGRAMS:
                         pending.append((f"{folder}/{entry.name}", depth + 1))
             if count > MAX_FILES:
                 self._host.problems[top] = Problem(f"more than {MAX_FILES} files; name a smaller folder", False)

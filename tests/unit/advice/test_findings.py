@@ -12,7 +12,7 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._change import tensile
 from lab.hardware import GIB, Card
 from unit import binaries
 from unit.binaries import SHARD
-from unit.machine import FIRST, LIBRARY, Machine
+from unit.machine import FIRST, LIBRARY, MULTIARCH, Machine
 
 V = "HSA_OVERRIDE_GFX_VERSION"
 PREFIX = "/opt/rocm-6.4.0"
@@ -410,6 +410,22 @@ def tensorflow(m, broken):
 def llama_cpp_without_hip(m, broken):
     m.file("/srv/llama/libggml.so", binaries.elf(*pick(broken, [], [["gfx1030"], ["libamdhip64.so.6"]])))
     m.program("/srv/llama/llama-server", needed=["libggml.so"], runpath="$ORIGIN")
+
+
+@case("workload_not_linked")
+def debians_llama_cpp_without_its_back_end_package(m, broken):
+    m.file(f"{MULTIARCH}/libggml.so.0", binaries.elf())
+    m.file(f"{MULTIARCH}/llama/libllama-server-impl.so", binaries.elf(needed=["libggml.so.0"]))
+    if not broken:
+        m.file(f"{MULTIARCH}/ggml/backends0/libggml-hip.so", binaries.elf(["gfx1030"], ["libamdhip64.so.6"]))
+    m.program("/usr/bin/llama-server", needed=["libllama-server-impl.so"], runpath=f"{MULTIARCH}/llama")
+
+
+@case("workload_not_linked")
+def only_cmakes_trial_program_links_hip(m, broken):
+    m.program("/srv/llama/build/bin/llama-cli", needed=[]).ask(workloads=["/srv/llama"])
+    place = pick(broken, "CMakeFiles/3.31/CompilerIdHIP/a.out", "bin/llama-server")
+    m.file(f"/srv/llama/build/{place}", binaries.elf(["gfx1030"], ["libamdhip64.so.6"]))
 
 
 @case("workload_not_linked")

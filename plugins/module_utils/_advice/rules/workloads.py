@@ -46,7 +46,7 @@ def workload_not_linked(facts: Facts) -> Raised:
             yield (
                 "error",
                 workload.path,
-                f"{workload.path} has no GPU code and links no HIP, so it runs on the CPU alone.",
+                f"{workload.path} has no GPU code and links no HIP, so it runs on the CPU, unless it has another back end such as Vulkan.",
                 "Rebuild it with HIP (llama.cpp: cmake -DGGML_HIP=ON), or install its ROCm build.",
             )
         elif absent:
