@@ -502,3 +502,9 @@ def test_no_kfd_is_normal_under_wsl(machine):
     assert [(each.id, each.severity) for each in machine.file("/dev/dxg").rocm().facts().findings] == [
         ("gpu_unknown", "info")
     ]
+
+
+@pytest.mark.parametrize(("major", "fix"), [(6, "rocm_sdk_profile: ml"), (7, "which has HIP 7")])
+def test_the_fix_for_a_missing_library(machine, major, fix):
+    machine.gpus("gfx1030").rocm().program("/srv/app", ["gfx1030"], [f"libamdhip64.so.{major}", "librccl.so.1"])
+    assert fix in machine.facts().findings[0].fix

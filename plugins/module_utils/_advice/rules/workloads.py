@@ -22,6 +22,15 @@ def _severity(facts: Facts, workload: Workload) -> str:
     return "warning" if any(workload.runs_on[gpu.pci] for gpu in facts.compute_gpus) else "error"
 
 
+def _how_to_supply(workload: Workload) -> str:
+    """Where its HIP is there, the version is right and only the profile is too small."""
+    hip = next((name for name in workload.libraries if name.startswith("libamdhip64")), None)
+    if hip and workload.libraries[hip]:
+        return "Install those libraries: rocm_sdk_profile: ml has them all."
+    major = (hip or "").partition(".so.")[2]
+    return f"Install the ROCm version that it was built with{major and f', which has HIP {major}'} (rocm_sdk_version), or rebuild it."
+
+
 @rule("workloads")
 def workload_cuda_build(facts: Facts) -> Raised:
     """A program or framework is built for NVIDIA's CUDA."""
@@ -54,7 +63,7 @@ def workload_not_linked(facts: Facts) -> Raised:
                 "error",
                 workload.path,
                 f"{workload.path} needs {', '.join(absent)}, which the loader cannot find.",
-                "Install the ROCm version that it was built with (rocm_sdk_version), or rebuild it.",
+                _how_to_supply(workload),
             )
 
 
