@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
-from ansible.errors import AnsibleConnectionFailure
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._formats.errors import Refused
@@ -65,6 +66,8 @@ class ActionModule(ActionBase):
             facts = result["ansible_facts"]["rocm"]
         if arguments["part"]:
             plan = _plans.PARTS[arguments["part"]](_facts.revive(facts), variables)
+            for variable, paths in plan.pop("files", {}).items():
+                self._find_files(variable, paths)
             name = task_vars["inventory_hostname"]
             for note in plan.pop("notes", []):
                 say(printable(f"{name}: {note}"))
@@ -72,3 +75,10 @@ class ActionModule(ActionBase):
                 self._display.warning(printable(f"{name}: {warning}"))
             result["plan"] = plan
         return result
+
+    def _find_files(self, variable: str, paths: list[str]) -> None:
+        for path in paths:
+            try:
+                self._find_needle("files", os.path.expanduser(path))
+            except AnsibleError:
+                raise Refused(f"{variable}: there is no {path} on the controller.") from None

@@ -15,13 +15,13 @@ from ._probe.survey import survey
 
 
 def inspect(
-    options: dict[str, Any], workloads: Sequence[str], subsets: Sequence[str] = ("all",), scripts: Sequence[str] = ()
+    options: dict[str, Any], workloads: Sequence[str], subsets: Sequence[str] = ("all",), **sources: Sequence[str]
 ) -> Facts:
     host, users = Host(options["root"]), names(options["users"])
     if options["users"] is None and host.live and connecting_user() != "root":
         users = [connecting_user()]
     return assess(
-        survey(host, users, workloads, subsets, scripts),
+        survey(host, users, workloads, subsets, **sources),
         host.problems,
         Policy(**{name: options[name] for name in POLICY}),
     )

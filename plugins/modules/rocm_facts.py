@@ -33,6 +33,11 @@ options:
     type: list
     elements: path
     default: []
+  services:
+    description: systemd services whose GPU variables are read, beside those that have a file in C(/etc/systemd/system).
+    type: list
+    elements: str
+    default: []
   gather_subset:
     description:
       - Any of V(all), V(min), V(gpus), V(installs), V(driver), V(environment), V(access) and V(workloads). A leading
@@ -76,6 +81,7 @@ def main() -> None:
             "users": {"type": "list", "elements": "str"},
             "workloads": {"type": "list", "elements": "str", "default": []},
             "scripts": {"type": "list", "elements": "path", "default": []},
+            "services": {"type": "list", "elements": "str", "default": []},
             "gather_subset": {"type": "list", "elements": "str", "default": ["all"]},
             **POLICY,
         },
@@ -85,7 +91,11 @@ def main() -> None:
 
     def work() -> dict[str, Any]:
         facts = inspect(
-            options, names(options["workloads"]), names(options["gather_subset"]), names(options["scripts"])
+            options,
+            names(options["workloads"]),
+            names(options["gather_subset"]),
+            scripts=names(options["scripts"]),
+            services=names(options["services"]),
         )
         return {"ansible_facts": {"rocm": facts}}
 

@@ -11,6 +11,7 @@ from ..module_utils._formats.errors import Refused
 from ..module_utils._probe import system
 from ..module_utils._probe.host import Host
 from ..module_utils._probe.model import Facts
+from ._packs import parse_checksum
 
 Variables = dict[str, Any]
 Plan = dict[str, Any]
@@ -29,6 +30,7 @@ def facts_arguments(variables: Variables) -> dict[str, Any]:
         **policy(variables),
         "workloads": workloads,
         "scripts": variables["rocm_scripts"],
+        "services": variables["rocm_runtime_services"],
         **({"users": users} if users else {}),
     }
 
@@ -114,6 +116,9 @@ def runtime(facts: Facts, variables: Variables) -> Plan:
         raise Refused(
             f"rocm_runtime_users or rocm_smoke_test_user: there is no account {', '.join(unknown)} on this host."
         )
+    unknown = [unit for unit, exists in facts.services.items() if not exists]
+    if unknown:
+        raise Refused(f"rocm_runtime_services: there is no systemd unit {', '.join(unknown)} on this host.")
     choice = environment_plan.Choice(
         override,
         variables["rocm_runtime_override_force"],
@@ -155,10 +160,21 @@ def report(facts: Facts, variables: Variables) -> Plan:
 
 
 def preflight(facts: Facts, variables: Variables) -> Plan:
-    """Make each role's plan once, so that a value which a later role would refuse stops the host before any change."""
-    for part in (sdk, driver, tensile, runtime, smoke_test):
-        part(facts, variables)
-    return {}
+    """Make each role's plan once, so that a value which a later role would refuse stops the host before any change.
+
+    `files` are those that the controller has to have.
+    """
+    plans = {part: part(facts, variables) for part in (sdk, driver, tensile, runtime, smoke_test)}
+    packs = (
+        variables["rocm_tensile_packs"]
+        if _is_served(facts, variables) and variables["rocm_tensile_state"] == "present"
+        else []
+    )
+    for pack in packs:
+        if pack["checksum"]:
+            parse_checksum(pack["checksum"])
+    sources = [pack["src"].strip() for pack in packs if "://" not in pack["src"]]
+    return {"files": {"rocm_sdk_local_packages": plans[sdk]["local_packages"], "rocm_tensile_packs": sources}}
 
 
 PARTS: dict[str, Callable[[Facts, Variables], Plan]] = {

@@ -61,6 +61,20 @@ def test_the_report_is_written_under_limit_and_when_all_fail(fleet, states, limi
     assert states() == expected
 
 
+@pytest.mark.parametrize(
+    ("variables", "why"),
+    [
+        ({"rocm_runtime_services": "olama"}, "no systemd unit olama.service"),
+        ({"rocm_sdk_local_packages": "/gone.deb"}, "no /gone.deb on the controller"),
+        ({"rocm_tensile_packs": [{"gfx": "gfx906", "src": "gone.zip"}]}, "no gone.zip on the controller"),
+        ({"rocm_tensile_packs": [{"gfx": "gfx906", "src": "http://127.0.0.1:9/p", "checksum": "1"}]}, "is not sha256"),
+    ],
+)
+def test_what_a_later_role_would_refuse_stops_the_first(fleet, variables, why):
+    run = play(fleet, "site.yml", "--limit=good", rocm_driver_features_off="ulv", **variables)
+    assert (run.status, run.changed, why in run.text) == (2, 0, True)
+
+
 def test_a_host_lost_halfway(lab, start):
     host = start("trixie-sdk", "gfx1030")
     host.sh(

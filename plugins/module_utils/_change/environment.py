@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Sequence
 from .._formats.environment import unit_name
 from .._formats.errors import FormatError, Refused
 from .._probe import accounts
+from .._probe.environment import unit_exists
 from .._probe.managed import BLOCK_BEGIN, BLOCK_END, HEADER, MARK, split_block
 from . import files
 from .changes import Changes
@@ -104,14 +105,7 @@ def _validate(changes: Changes, wanted: Wanted, units: list[str]) -> None:
         if not folder.startswith("/") or not _PLAIN.fullmatch(folder) or re.search("[ :,=]", folder):
             raise Refused(f"{folder!r} cannot go on a search path.")
     for unit in units:
-        template = re.sub(r"@.*\.", "@.", unit)
-        places = [
-            f"{top}/systemd/{kind}/{name}"
-            for top in ("/etc", "/usr/lib", "/lib", "/usr/local/lib", "/run")
-            for kind in ("system", "generator")
-            for name in (unit, template)
-        ]
-        if not re.fullmatch(r"[\w@:.\\-]+", unit, re.ASCII) or not changes.host.first(*places):
+        if not unit_exists(changes.host, unit):
             raise Refused(f"There is no systemd unit {unit!r}. Nothing was changed.")
 
 

@@ -24,7 +24,9 @@ _UNIT_FOLDERS = ("/etc/systemd/system", "/run/systemd/system", "/usr/lib/systemd
 _MAX_SOURCED = 64
 
 
-def probe(host: Host, users: list[User], container: bool, scripts: Iterable[str] = ()) -> list[Setting]:
+def probe(
+    host: Host, users: list[User], container: bool, scripts: Iterable[str] = (), units: Iterable[str] = ()
+) -> list[Setting]:
     """The GPU variables and LD_LIBRARY_PATH, which serves the probes and is left out of the facts."""
     settings = list(_system(host, container))
     for user in users:
@@ -34,7 +36,17 @@ def probe(host: Host, users: list[User], container: bool, scripts: Iterable[str]
         settings += _shell_files(
             host, [path], Shell(effective(settings, "system"), export_all=True, launcher=True), f"script:{path}"
         )
-    return settings + list(_services(host))
+    return settings + list(_services(host, units))
+
+
+def unit_exists(host: Host, unit: str) -> bool:
+    places = (
+        f"{top}/systemd/{kind}/{name}"
+        for top in ("/etc", "/usr/lib", "/lib", "/usr/local/lib", "/run")
+        for kind in ("system", "generator")
+        for name in (unit, re.sub(r"@.*\.", "@.", unit))
+    )
+    return bool(re.fullmatch(r"[\w@:.\\-]+", unit, re.ASCII) and host.first(*places))
 
 
 def effective(settings: Iterable[Setting], scope: str) -> dict[str, str]:
@@ -103,11 +115,11 @@ def _shell_files(host: Host, paths: list[str], shell: Shell, scope: str, within:
         yield from read(path, 0)
 
 
-def _services(host: Host) -> Iterator[Setting]:
-    """Units that an administrator wrote or changed."""
+def _services(host: Host, named: Iterable[str]) -> Iterator[Setting]:
+    """The named units, and those that an administrator wrote or changed."""
     names = host.names(_UNIT_FOLDERS[0])
     own = [name for name in names if name.endswith(".service") and not host.link_target(f"{_UNIT_FOLDERS[0]}/{name}")]
-    for unit in sorted({*own, *(name[:-2] for name in names if name.endswith(".service.d"))}):
+    for unit in sorted({*named, *own, *(name[:-2] for name in names if name.endswith(".service.d"))}):
         scope = f"service:{unit}"
         settings: list[Setting] = []
         files: list[str] = []

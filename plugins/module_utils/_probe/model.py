@@ -271,6 +271,7 @@ class Facts:
     environment: list[Setting]
     devices: list[Device]
     users: list[Account]
+    services: dict[str, bool]
     workloads: list[Workload]
     managed: dict[str, Any]
     leftovers: list[str]

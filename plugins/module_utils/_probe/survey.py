@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Sequence
 
+from .._formats.environment import unit_name
 from .._formats.errors import Refused
 from . import accounts, driver, environment, gpus, loader, packages, system, tensile
 from .host import Host
@@ -33,6 +34,7 @@ def survey(
     workloads: Sequence[str] = (),
     subsets: Sequence[str] = ("all",),
     scripts: Sequence[str] = (),
+    services: Sequence[str] = (),
 ) -> Facts:
     subsets = choose_subsets(subsets)
     wanted = SUBSETS if subsets == ["all"] else subsets
@@ -40,7 +42,12 @@ def survey(
     platform = system.probe(host, other_discrete_gpu)
     people = {name: accounts.find_user(host, name) for name in users}
     found_users = [user for user in people.values() if user]
-    settings = environment.probe(host, found_users, platform.container, scripts) if len(wanted) > 1 else []
+    units = {unit: environment.unit_exists(host, unit) for unit in map(unit_name, services)}
+    settings = (
+        environment.probe(host, found_users, platform.container, scripts, filter(units.get, units))
+        if len(wanted) > 1
+        else []
+    )
     variables = environment.effective(settings, f"user:{found_users[0].name}" if found_users else "system")
     devices, access = accounts.probe(host, cards, people) if "access" in wanted else ([], [])
 
@@ -87,6 +94,7 @@ def survey(
         environment=[each for each in settings if "environment" in wanted and each.name != "LD_LIBRARY_PATH"],
         devices=devices,
         users=access,
+        services=units,
         workloads=inspected,
         managed=state,
         leftovers=tensile.leftovers(host, state.get("tensile", {})) if "installs" in wanted else [],

@@ -33,7 +33,7 @@ def _cells(row: fleet.Row) -> tuple[str, ...]:
     )
     top = row.finding or ("no compute GPU" if row.verdict == "no_gpu" else row.message)
     if row.status != "ok":
-        top = f"{row.status.upper()}: {row.finding if row.smoke and row.finding else row.message[:_ERROR_WIDTH]}"
+        top = f"{row.status.upper()}: {row.finding if row.smoke and row.finding else _shortened(row.message)}"
     top += " (reboot required)" if row.reboot_required else ""
     return (
         row.host,
@@ -44,6 +44,11 @@ def _cells(row: fleet.Row) -> tuple[str, ...]:
         f"{row.smoke} {row.gflops} GFLOP/s" if row.gflops else row.smoke,
         top.strip(),
     )
+
+
+def _shortened(message: str) -> str:
+    """Marked, because a name that is cut can read as another name."""
+    return message if len(message) <= _ERROR_WIDTH else f"{message[:_ERROR_WIDTH].rsplit(' ', 1)[0]} ..."
 
 
 def spreadsheet(rows: list[fleet.Row]) -> str:

@@ -159,3 +159,12 @@ def test_a_users_own_install_is_never_put_on_everyones_paths(machine):
 def test_a_workload_holds_the_override_back_however_it_is_typed(machine, typed):
     machine.gpus("gfx1031").rocm().program("/srv/app/run", ["gfx1031"]).ask(workloads=[typed])
     assert "holds code for gfx1031" in machine.plan("runtime", rocm_workloads=typed)["arguments"]["withheld"]
+
+
+def test_a_named_services_own_override_holds_ours_back(machine):
+    machine.gpus("gfx1031").rocm().ask(services=["ollama"])
+    machine.file("/usr/lib/systemd/system/ollama.service", "[Service]\nEnvironment=HSA_OVERRIDE_GFX_VERSION=10.3.0\n")
+    assert (
+        "ollama.service already sets"
+        in machine.plan("runtime", rocm_runtime_services="ollama")["arguments"]["withheld"]
+    )

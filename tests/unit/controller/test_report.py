@@ -61,3 +61,10 @@ def test_the_queries_in_the_manual(report):
 def test_a_report_of_release_1_is_still_read():
     stored = json.loads((Path(__file__).parents[1] / "stored/1/report.json").read_text())
     assert "tensile_missing" in render.page(stored, rows(stored))
+
+
+def test_a_long_error_is_cut_at_a_word_and_marked():
+    row = fleet.Row(
+        "node", "failed", message="rocm_runtime_users or rocm_smoke_test_user: there is no account nobody2 here"
+    )
+    assert render.table([row]).endswith("there is no account ...")
