@@ -32,7 +32,8 @@ molecule: lab
 	mkdir -p .lab
 	set -o pipefail; molecule test --all </dev/null 2>&1 | tee .lab/molecule.log
 	@# molecule passes a step whose tests or playbook it cannot find.
-	@! grep -E 'no tests found|Missing playbook|DEPRECATION' .lab/molecule.log
+	@# It also has Ansible load every plugin as it starts, with two deprecated callbacks that nothing here uses.
+	@! grep -E 'no tests found|Missing playbook|DEPRECATION' .lab/molecule.log | grep -Ev ': (oneline|tree) has been'
 
 integration: lab
 	@tools/setup collections browser
