@@ -1,5 +1,5 @@
 ---
-- name: Remove everything that gpulab.rocm added
+- name: Remove what gpulab.rocm added; the SDK only with rocm_sdk_state=absent
   hosts: all
   serial: "{{ rocm_serial | default(0) }}"
   gather_facts: false
@@ -32,9 +32,8 @@
         rocm_driver_state: absent
       tags: [rocm_driver, driver]
 
-    - name: Remove the SDK
+    - name: Remove the SDK, on request
       ansible.builtin.import_role:
         name: gpulab.rocm.rocm_sdk
-      vars:
-        rocm_sdk_state: absent
+      when: rocm_sdk_state == 'absent'
       tags: [rocm_sdk, sdk]

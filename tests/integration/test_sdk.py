@@ -63,7 +63,10 @@ def download(lab, mirror, name):
 
 
 def assert_uninstalls(lab, host):
+    installed = facts(lab)["packages"]
     play(lab, "gpulab.rocm.uninstall").ok()
+    assert facts(lab)["packages"] == installed != []
+    play(lab, "gpulab.rocm.uninstall", rocm_sdk_state="absent").ok()
     assert (host.sh("ls -A /opt 2>/dev/null || true"), host.sh(OUR_FILES), facts(lab)["packages"]) == ("", "", [])
 
 

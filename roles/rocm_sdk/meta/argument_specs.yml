@@ -6,7 +6,8 @@ argument_specs:
       - Install the ROCm SDK from the distribution or from AMD.
     options:
       rocm_sdk_state:
-        description: V(absent) removes the ROCm packages and repositories that the role added.
+        description: V(absent) removes the ROCm packages and repositories that the role added. The uninstall playbook
+          leaves them without it.
         type: str
         choices:
           - present
