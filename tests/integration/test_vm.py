@@ -3,7 +3,19 @@
 import pytest
 
 from lab.control import role
+from lab.images import APT
 from lab.vm import virtual_machine
+
+
+@pytest.mark.vm
+def test_dracut_puts_the_mask_into_the_image(lab, start):
+    host = start("trixie", "gfx90c", setup=f"apt-get -qq update && {APT} install dracut zstd linux-image-cloud-amd64")
+    in_image = "lsinitrd /boot/initrd.img-* -f etc/modprobe.d/zz-gpulab-rocm-ppfeaturemask.conf"
+    assert host.ssh("command -v update-initramfs").returncode
+    role(lab, "rocm_driver").ok()
+    assert "ppfeaturemask=0xfff73fff" in host.sh(in_image)
+    role(lab, "rocm_driver", rocm_driver_state="absent").ok()
+    assert host.sh(in_image) == ""
 
 
 @pytest.mark.vm

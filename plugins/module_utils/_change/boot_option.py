@@ -20,6 +20,7 @@ class BootOption:
         self._entry: dict[str, Any] = changes.recorded("boot").get(key, {})
         self._modprobe_file = f"/etc/modprobe.d/zz-{MARK}-{key}.conf"
         self._grub_file = f"/etc/default/grub.d/zz-{MARK}-{key}.cfg"
+        self._dracut_file = f"/etc/dracut.conf.d/zz-{MARK}-{key}.conf"
         self.others = self._other_sources()
         self.notes: list[str] = []
 
@@ -43,14 +44,16 @@ class BootOption:
         argument = f"{self._name}={text}"
         wanted = {
             self._modprobe_file: f"{HEADER}\noptions {module} {parameter}={text}\n" if method == "modprobe" else None,
+            # dracut leaves /etc/modprobe.d out of an image that is not host-only.
+            self._dracut_file: f'{HEADER}\ninstall_optional_items+=" {self._modprobe_file} "\n'
+            if method == "modprobe" and changes.which("dracut")
+            else None,
             self._grub_file: f'{HEADER}\nGRUB_CMDLINE_LINUX_DEFAULT="$GRUB_CMDLINE_LINUX_DEFAULT {argument}"\n'
             if method == "grub"
             else None,
         }
         steps = {
-            "initramfs" if path == self._modprobe_file else "grub"
-            for path in wanted
-            if changes.read(path) != wanted[path]
+            "grub" if path == self._grub_file else "initramfs" for path in wanted if changes.read(path) != wanted[path]
         }
         if "grubby" in (method, self._entry.get("method")) and (method != "grubby" or self._on_command_line() != value):
             steps.add("grubby")

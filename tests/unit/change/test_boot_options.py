@@ -112,6 +112,7 @@ def test_other_initramfs_tools(machine, name, image, call):
         tool(machine.file(f"/lib/modules/{KERNEL}/pkgbase", "linux") if name == "mkinitcpio" else machine, name), "0x1"
     )
     assert calls(machine) == [call]
+    assert any(OURS in path.read_text() for path in machine.root.glob("etc/dracut.conf.d/*")) == (name == "dracut")
 
 
 def test_a_full_boot_partition_stops_it_first(host):
