@@ -179,6 +179,23 @@ def test_pacman(lab, start, sdk, mirror):
     assert_uninstalls(lab, host)
 
 
+def test_the_dkms_package_needs_headers_and_goes_again(lab, start, mirror, tmp_path):
+    # With a /run of its own, podman leaves no mark of a container, where DKMS is refused.
+    setup = ONLY_THE_MIRROR + "mkdir -p /lib/modules/$(uname -r)/kernel\n"
+    host = start("trixie", "gfx1100", setup=setup, podman_options=[f"--volume={tmp_path}:/run"])
+
+    def dkms(*arguments):
+        return role(lab, "rocm_driver", *arguments, **mirror, rocm_driver_source="dkms")
+
+    assert ("headers of kernel" in dkms().text, host.sh(OUR_FILES)) == (True, "")
+    host.sh("mkdir /lib/modules/$(uname -r)/build")
+    assert (dkms("--check").ok().changed > 0, host.sh(OUR_FILES)) == (True, "")
+    dkms().ok()
+    assert ([each["name"] for each in facts(lab)["packages"]], dkms().ok().changed) == (["amdgpu-dkms"], 0)
+    play(lab, "gpulab.rocm.uninstall").ok()
+    assert (host.sh(OUR_FILES), facts(lab)["packages"]) == ("", [])
+
+
 def test_a_tensile_pack_can_be_a_real_rpm(mirror, tmp_path):
     rpm, _headers = urllib.request.urlretrieve(
         f"{mirror['rocm_sdk_mirror']}local/pack-1.0-1.x86_64.rpm", tmp_path / "p.rpm"

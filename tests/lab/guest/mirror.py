@@ -165,6 +165,8 @@ def main(top: Path) -> None:
         rpm(package, top / "rocm/core/packages/rhel9/x86_64")
     index_rpm(top / "rocm/core/packages/rhel9/x86_64")
     sh("cp -r rhel9 sles15", top / "rocm/core/packages")
+    deb(Package("amdgpu-dkms", "6.19.0-1", {"/usr/src/amdgpu-6.19.0/dkms.conf": ""}), top / "amdgpu/31.60/ubuntu/pool")
+    index_apt(top / "amdgpu/31.60/ubuntu", "noble", "repo.radeon.com")
     patched = Package("rocblas7.2.4", "7.2.3.70204-9", {"/opt/rocm-7.2.4/share/rocblas": "patched"}, "rocm-core7.2.4")
     deb(patched, top / "local")
     rpm(patched, top / "local")
