@@ -7,18 +7,18 @@
   when: (__rocm_failure | default(none)) is none
   register: __rocm_report
 
+- name: Group the hosts by target and verdict
+  ansible.builtin.group_by:
+    key: "{{ item }}"
+  loop: "{{ __rocm_report.plan.groups | default([]) }}"
+  changed_when: false
+
 - name: Report on the fleet  # noqa: run-once[task]
   gpulab.rocm.fleet_report:
     dest: "{{ rocm_report_dir }}"
     query: "{{ rocm_report_query }}"
   run_once: true
   register: rocm_report_result
-
-- name: Group the hosts by target and verdict
-  ansible.builtin.group_by:
-    key: "{{ item }}"
-  loop: "{{ __rocm_report.plan.groups | default([]) }}"
-  changed_when: false
 
 - name: Fail the hosts that failed earlier or have severe findings
   ansible.builtin.fail:
