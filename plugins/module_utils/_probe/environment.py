@@ -86,8 +86,15 @@ def _user(host: Host, user: User, shell: Shell) -> Iterator[Setting]:
     scope = f"user:{user.name}"
     for path in host.glob(f"{user.home}/.config/environment.d/*.conf", private=True):
         yield from _keep(formats.systemd_environment_file(host.read(path, private=True) or ""), path, scope)
+    if user.shell.endswith("fish"):
+        own = f"{user.home}/.config/fish"
+        patterns = (f"{own}/fish_variables", f"{own}/conf.d/*.fish", "/etc/fish/conf.d/*.fish", "/etc/fish/config.fish")
+        for path in host.glob(*patterns, f"{own}/config.fish", private=True):
+            yield from _keep(formats.fish_file(host.read(path, private=True) or ""), path, scope)
+        return
     if user.shell.endswith("zsh"):
-        paths = [f"{user.home}/{name}" for name in (".zshenv", ".zprofile", ".zshrc")]
+        folders = ("/etc/", "/etc/zsh/", f"{user.home}/.")
+        paths = [f"{folder}{name}" for name in ("zshenv", "zprofile", "zshrc") for folder in folders]
     else:
         profile = host.first(*(f"{user.home}/{name}" for name in (".bash_profile", ".bash_login", ".profile")))
         paths = [*filter(None, [profile]), f"{user.home}/.bashrc"]

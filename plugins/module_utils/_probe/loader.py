@@ -47,7 +47,10 @@ def references(host: Host, folders: list[tuple[str, str]], settings: list[Settin
             named += [("loader", setting.file, part) for part in (setting.value or "").split(":") if "rocm" in part]
         elif setting.name in _PREFIX_VARIABLES:
             named.append((setting.name, setting.file, setting.value or ""))
-    named += [("icd", path, host.line(path) or "") for path in host.glob("/etc/OpenCL/vendors/*amd*.icd")]
+    named += [
+        ("icd", path, host.line(path) or "")
+        for path in host.glob("/etc/OpenCL/vendors/*amd*.icd", "/etc/OpenCL/vendors/*rocm*.icd")
+    ]
     found += [
         Reference(kind, source, target, host.real(target))
         for kind, source, target in dict.fromkeys(named)

@@ -43,8 +43,10 @@ def survey(
     people = {name: accounts.find_user(host, name) for name in users}
     found_users = [user for user in people.values() if user]
     units = {unit: environment.unit_exists(host, unit) for unit in map(unit_name, services)}
+    # With no account named, root is the one that runs things here, and its own files can break them.
+    readers = found_users if users else list(filter(None, [accounts.find_user(host, "root")]))
     settings = (
-        environment.probe(host, found_users, platform.container, scripts, filter(units.get, units))
+        environment.probe(host, readers, platform.container, scripts, filter(units.get, units))
         if len(wanted) > 1
         else []
     )

@@ -355,6 +355,24 @@ def wrong_value_ahead_of_a_launchers_command(m, broken):
     m.file("/srv/start.sh", f"{V}={pick(broken, '11.0.0', '10.3.0')} python app.py\n").ask(scripts=["/srv/start.sh"])
 
 
+@case("override_unsafe", ["gfx1031"])
+def in_roots_own_files_when_no_account_is_named(m, broken):
+    m.file("/etc/passwd", "root:x:0:0::/root:/bin/bash\n")
+    m.file("/root/.bashrc", f"export {V}={pick(broken, '11.0.0', '10.3.0')}\n")
+
+
+@case("override_unsafe", ["gfx1031"])
+def in_a_fish_users_files(m, broken):
+    m.user("ada", True).file("/etc/passwd", "ada:x:54321:54321::/home/ada:/usr/bin/fish\n")
+    m.file("/home/ada/.config/fish/config.fish", f"set -gx {V} {pick(broken, '11.0.0', '10.3.0')}\n")
+
+
+@case("override_unsafe", ["gfx1031"])
+def in_the_systems_zsh_files(m, broken):
+    m.user("ada", True).file("/etc/passwd", "ada:x:54321:54321::/home/ada:/usr/bin/zsh\n")
+    m.file("/etc/zsh/zshenv", f"export {V}={pick(broken, '11.0.0', '10.3.0')}\n")
+
+
 @case("override_unsafe", ["gfx1103"])
 def more_registers_than_the_chip_has(m, broken):
     m.env(**{V: pick(broken, "11.0.0", "11.0.2")})

@@ -64,6 +64,26 @@ def test_units(text, value):
     assert dict(found).get("V") == value
 
 
+FISH = {
+    "set -gx V 10.3.0": "10.3.0",
+    "set --global --export V '10.3.0' # why": "10.3.0",
+    'if true; set -x V "10.3.0"; end': "10.3.0",
+    "set -gx V 10.3.0\r\n": "10.3.0",
+    "export V=10.3.0": "10.3.0",
+    "set -gx V 0 1": "0 1",
+    "set -g V 10.3.0": None,
+    "set -gx V 1\nset -e V": None,
+    "# set -gx V 1": None,
+    "function f\n  set -gx V 1\nend": None,
+    "function f\n  if true\n    set -gx V 1\n  end\nend\nset -gx V 2": "2",
+}
+
+
+@pytest.mark.parametrize(("text", "value"), [*FISH.items(), ("SETUVAR --export V:10\\x2e3\\x2e0", "10.3.0")])
+def test_fish_files(text, value):
+    assert dict(environment.fish_file(text)).get("V") == value
+
+
 def test_systemd_strips_what_pam_keeps():
     assert dict(environment.systemd_environment_file('V = "10.3.0" \r\nexport W=1\n')) == {"V": "10.3.0"}
     assert dict(environment.pam_environment("V=10.3.0\r\nexport W=1\n")) == {"V": "10.3.0\r", "W": "1"}
@@ -92,7 +112,7 @@ def test_the_command_line_ends_at_two_hyphens():
     [
         environment.pam_environment, environment.pam_env_conf, environment.systemd_environment_file,
         environment.unit_directives, environment.unit_environment, lambda text: environment.Shell().read(text),
-        kernel_options.modprobe_conf, kernel_options.command_line,
+        kernel_options.modprobe_conf, kernel_options.command_line, environment.fish_file,
     ],
 )  # fmt: skip
 @given(
