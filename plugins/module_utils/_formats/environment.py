@@ -1,4 +1,4 @@
-"""Files that set environment variables, each read as its real consumer reads it.
+"""pam_env's and systemd's files of variables, each read as its real consumer reads it.
 
 Nothing is tidied: a carriage return that the consumer keeps in a value is kept here too.
 """
@@ -6,27 +6,12 @@ Nothing is tidied: a carriage return that the consumer keeps in a value is kept 
 from __future__ import annotations
 
 import re
-from itertools import takewhile
 from typing import Iterator, Tuple, Union
 
 # A name and its value; None unsets it.
 Assignment = Tuple[str, Union[str, None]]
 
-_NAME = r"[A-Za-z_][A-Za-z0-9_]*"
-_SHELL_TOKEN = re.compile(
-    r"""(?P<gap>(?:[ \t]|\\\n)+|\#[^\n]*)
-      | <<-?[ \t]*\\?["']?(?P<heredoc>\w+)["']?
-      | (?P<operator>[\n;&|()])
-      | (?P<word>(?:\$\((?:[^()]|\([^()]*\))*\)|`[^`]*`|'[^']*'|"(?:[^"\\]|\\.)*"|\\.|[^ \t\n;&|()'"\\])+)
-      | .""",
-    re.VERBOSE | re.DOTALL,
-)
-_VARIABLE = rf"\$(?P<bare>{_NAME})|\$\{{(?P<braced>{_NAME})(?:(?P<test>:?[-=+])(?P<other>[^{{}}]*))?\}}"
-_IN_DOUBLE_QUOTES = re.compile(rf'\\(?P<escaped>[$`"\\\n])|{_VARIABLE}')
-_IN_WORD = re.compile(rf"""'(?P<single>[^']*)'|"(?P<double>(?:[^"\\]|\\.)*)"|\\(?P<escaped>.)|{_VARIABLE}""", re.DOTALL)
-_KEYWORDS = {"then", "else", "do", "{"}
-_WRAPPERS = {"exec", "env", "/usr/bin/env", "nohup", "sudo", "time"}
-_MAX_VALUE = 1 << 16
+NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 
 
 def pam_environment(text: str) -> Iterator[Assignment]:
@@ -61,46 +46,12 @@ def _pam_lines(text: str) -> Iterator[str]:
         held = ""
 
 
-def fish_file(text: str) -> Iterator[Assignment]:
-    """config.fish, or the store of universal variables. As in other shells, both branches of a condition count."""
-    for words in _fish_commands(text):
-        if words[0] == "export":
-            yield from Shell().read(" ".join(words))
-        elif words[:2] == ["SETUVAR", "--export"] and len(words) > 2:
-            name, _colon, value = words[2].partition(":")
-            yield name, re.sub(r"\\x([0-9a-fA-F]{2})", lambda match: chr(int(match[1], 16)), value)
-        elif words[0] == "set":
-            flags = list(takewhile(lambda word: word.startswith("-"), words[1:]))
-            short, rest = "".join(flag for flag in flags if not flag.startswith("--")), words[1 + len(flags) :]
-            if rest and ("e" in short or "--erase" in flags):
-                yield rest[0], None
-            elif rest and ("x" in short or "--export" in flags):
-                yield rest[0], (":" if rest[0].endswith("PATH") else " ").join(map(_unquoted, rest[1:]))
-
-
-def _fish_commands(text: str) -> Iterator[list[str]]:
-    """Those outside functions."""
-    blocks: list[str] = []
-    words: list[str] = []
-    for token in re.findall(r"""\#.*|[\n;]|(?:'[^']*'|"[^"]*"|[^\s;'"])+""", text.replace("\\\n", "") + "\n"):
-        if token not in ("\n", ";"):
-            words += [] if token.startswith("#") or (not words and token in ("and", "or")) else [token]
-        elif words:
-            if words[0] in ("function", "if", "for", "while", "switch", "begin"):
-                blocks.append(words[0])
-            elif words[0] == "end":
-                del blocks[-1:]
-            elif "function" not in blocks:
-                yield words
-            words = []
-
-
 def systemd_environment_file(text: str) -> Iterator[Assignment]:
     """environment.d and `EnvironmentFile=`: systemd strips blanks and carriage returns, and knows no `export`."""
     for line in re.split(r"[\r\n]", text.replace("\\\n", "")):
-        match = re.fullmatch(rf"[ \t]*({_NAME})[ \t]*=(.*)", line)
+        match = re.fullmatch(rf"[ \t]*({NAME})[ \t]*=(.*)", line)
         if match:
-            yield match[1], _unquoted(match[2].strip(" \t"))
+            yield match[1], unquoted(match[2].strip(" \t"))
 
 
 def unit_name(service: str) -> str:
@@ -121,110 +72,10 @@ def unit_directives(text: str) -> Iterator[tuple[str, str]]:
 
 def unit_environment(value: str) -> Iterator[Assignment]:
     for word in re.findall(r"""(?:"[^"]*"|'[^']*'|\S)+""", value):
-        name, found, text = _unquoted(word).partition("=")
+        name, found, text = unquoted(word).partition("=")
         if found:
             yield name, text
 
 
-def _unquoted(text: str) -> str:
+def unquoted(text: str) -> str:
     return re.sub(r""""([^"]*)"|'([^']*)'""", lambda match: match[1] or match[2] or "", text)
-
-
-class Shell:
-    """Follows the assignments in shell files without running them.
-
-    Both branches of a condition count as taken, and functions as never called. What only a running shell could
-    know, such as `$(command)`, stays in the value as typed.
-    """
-
-    def __init__(
-        self, environment: dict[str, str] | None = None, export_all: bool = False, launcher: bool = False
-    ) -> None:
-        """In a launcher, what is set for a single command counts too: `V=1 program` and `exec env V=1 program`."""
-        self._launcher = launcher
-        self.variables = dict(environment or {})
-        self._exported = set(self.variables)
-        self._export_all = export_all
-
-    def read(self, text: str) -> Iterator[Assignment]:
-        """Yields each change to the environment. A file to be sourced comes as the name `.` and its path."""
-        for words in _commands(text):
-            if words[0] in (".", "source") and len(words) > 1:
-                yield ".", self._expand(re.sub(r"^~(?=/)", "$HOME", words[1]))
-            elif words[0] == "set" and len(words) == 2 and words[1] in ("-a", "+a"):
-                self._export_all = words[1] == "-a"
-            elif words[0] == "unset":
-                for name in words[1:]:
-                    self.variables.pop(name, None)
-                    self._exported.discard(name)
-                    yield name, None
-            elif words[0] == "export" or words[:2] in (["declare", "-x"], ["typeset", "-x"]):
-                yield from self._assign(words[1:], export=True)
-            elif all(re.match(f"{_NAME}=", word) for word in words):
-                yield from self._assign(words, export=self._export_all)
-            elif self._launcher:
-                ahead = takewhile(lambda word: word in _WRAPPERS or re.match(f"-|{_NAME}=", word), words)
-                yield from self._assign([word for word in ahead if "=" in word], export=True)
-
-    def _assign(self, words: list[str], export: bool) -> Iterator[Assignment]:
-        for word in words:
-            name, found, value = self._expand(word).partition("=")
-            if not re.fullmatch(_NAME, name):
-                continue
-            if found:
-                self.variables[name] = value[:_MAX_VALUE]
-            if export:
-                self._exported.add(name)
-            if name in self._exported and name in self.variables:
-                yield name, self.variables[name]
-
-    def _expand(self, word: str) -> str:
-        return _IN_WORD.sub(self._replace, word)
-
-    def _replace(self, match: re.Match[str]) -> str:
-        part = match.groupdict()
-        if part.get("single") is not None:
-            return part["single"]
-        if part.get("double") is not None:
-            return _IN_DOUBLE_QUOTES.sub(self._replace, part["double"])
-        if part["escaped"]:
-            return "" if part["escaped"] == "\n" else part["escaped"]
-        value = self.variables.get(part["bare"] or part["braced"])
-        if not part["test"]:
-            return match[0] if value is None else value
-        is_set = bool(value) if part["test"].startswith(":") else value is not None
-        if part["test"].endswith("+"):
-            return self._expand(part["other"]) if is_set else ""
-        return value or "" if is_set else self._expand(part["other"])
-
-
-def _commands(text: str) -> Iterator[list[str]]:
-    """The simple commands that a shell runs itself: not those in functions, subshells or here-documents."""
-    words: list[str] = []
-    text += "\n"
-    at = braces = parentheses = 0
-    heredoc, in_function = "", False
-    while at < len(text):
-        token = _SHELL_TOKEN.match(text, at)
-        if token is None:
-            return
-        at = token.end()
-        heredoc = token["heredoc"] or heredoc
-        word, operator = token["word"], token["operator"]
-        if word and in_function:
-            braces += {"{": 1, "}": -1}.get(word, 0)
-            in_function = braces > 0 or word != "}"
-        elif word == "function" and not words:
-            in_function = True
-        elif word and (words or word not in _KEYWORDS):
-            words.append(word)
-        elif operator:
-            if operator == "(" and words and text[at : at + 1] == ")" and not words[-1].endswith("="):
-                in_function = True
-            elif words and not parentheses:
-                yield words
-            parentheses = max(0, parentheses + {"(": 1, ")": -1}.get(operator, 0))
-            words = []
-            if operator == "\n" and heredoc:
-                end = re.compile(rf"^\t*{heredoc}\r?$", re.MULTILINE).search(text, at)
-                at, heredoc = end.end() if end else len(text), ""

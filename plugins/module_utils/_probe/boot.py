@@ -6,8 +6,8 @@ import re
 from typing import Callable, NamedTuple
 
 from .._formats import kernel_options
-from .._formats.environment import Shell
 from .._formats.kernel_options import integer
+from .._formats.shell import Shell
 from .._formats.versions import natural_key, version_tuple
 from .host import Host
 from .managed import MARK

@@ -7,7 +7,8 @@ import re
 from typing import Iterable, Iterator
 
 from .._formats import environment as formats
-from .._formats.environment import Assignment, Shell
+from .._formats.environment import Assignment
+from .._formats.shell import Shell
 from .accounts import User
 from .host import Host
 from .managed import MARK, split_block
@@ -87,10 +88,12 @@ def _user(host: Host, user: User, shell: Shell) -> Iterator[Setting]:
     for path in host.glob(f"{user.home}/.config/environment.d/*.conf", private=True):
         yield from _keep(formats.systemd_environment_file(host.read(path, private=True) or ""), path, scope)
     if user.shell.endswith("fish"):
+        from .._formats import fish
+
         own = f"{user.home}/.config/fish"
         patterns = (f"{own}/fish_variables", f"{own}/conf.d/*.fish", "/etc/fish/conf.d/*.fish", "/etc/fish/config.fish")
         for path in host.glob(*patterns, f"{own}/config.fish", private=True):
-            yield from _keep(formats.fish_file(host.read(path, private=True) or ""), path, scope)
+            yield from _keep(fish.read(host.read(path, private=True) or ""), path, scope)
         return
     if user.shell.endswith("zsh"):
         folders = ("/etc/", "/etc/zsh/", f"{user.home}/.")

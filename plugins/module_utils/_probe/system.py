@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from .._formats.environment import Shell
+from .._formats.shell import Shell
 from .._formats.versions import version_tuple
 from .host import Host
 from .model import System

@@ -1,7 +1,7 @@
 import subprocess
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._formats import environment, kernel_options
+from ansible_collections.gpulab.rocm.plugins.module_utils._formats import environment, fish, kernel_options, shell
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -39,7 +39,7 @@ SCRIPTS = [
 def test_shell_files_are_read_as_bash_reads_them(script):
     real = subprocess.run(["env", "-i", "bash", "-c", f"{script}\n/usr/bin/env -0"], capture_output=True, check=True)
     expected = dict(entry.partition("=")[::2] for entry in real.stdout.decode().split("\0")).get("V")
-    assert dict(environment.Shell().read(script)).get("V") == expected
+    assert dict(shell.Shell().read(script)).get("V") == expected
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def test_shell_files_are_read_as_bash_reads_them(script):
 )
 def test_a_launcher_gives_its_program_what_bash_gives_it(script):
     real = subprocess.run(["env", "-i", "bash", "-c", script], capture_output=True, text=True, check=False)
-    assert dict(environment.Shell(launcher=True).read(script)).get("V", "") == real.stdout.strip()
+    assert dict(shell.Shell(launcher=True).read(script)).get("V", "") == real.stdout.strip()
 
 
 @pytest.mark.parametrize(
@@ -79,9 +79,11 @@ FISH = {
 }
 
 
-@pytest.mark.parametrize(("text", "value"), [*FISH.items(), ("SETUVAR --export V:10\\x2e3\\x2e0", "10.3.0")])
+@pytest.mark.parametrize(
+    ("text", "value"), [*FISH.items(), ("set -x V (cmd)", "$(cmd)"), ("SETUVAR --export V:10\\x2e3\\x2e0", "10.3.0")]
+)
 def test_fish_files(text, value):
-    assert dict(environment.fish_file(text)).get("V") == value
+    assert dict(fish.read(text)).get("V") == value
 
 
 def test_systemd_strips_what_pam_keeps():
@@ -111,8 +113,8 @@ def test_the_command_line_ends_at_two_hyphens():
     "read",
     [
         environment.pam_environment, environment.pam_env_conf, environment.systemd_environment_file,
-        environment.unit_directives, environment.unit_environment, lambda text: environment.Shell().read(text),
-        kernel_options.modprobe_conf, kernel_options.command_line, environment.fish_file,
+        environment.unit_directives, environment.unit_environment, lambda text: shell.Shell().read(text),
+        kernel_options.modprobe_conf, kernel_options.command_line, fish.read,
     ],
 )  # fmt: skip
 @given(
@@ -129,4 +131,4 @@ def test_any_text_gives_names_and_values(read, text):
     "text", ['"' * 20001, "$(" * 20000, "a" * 200000 + "'", "V=xx\n" + "V=$V$V\n" * 200, "`" + "a " * 50000]
 )
 def test_hostile_shell_text_ends(text):
-    assert list(environment.Shell().read(text)) == []
+    assert list(shell.Shell().read(text)) == []

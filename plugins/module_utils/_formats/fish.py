@@ -1,0 +1,46 @@
+"""The variables that files for the fish shell set."""
+
+from __future__ import annotations
+
+import re
+from itertools import takewhile
+from typing import Iterator
+
+from .environment import Assignment, unquoted
+from .shell import Shell
+
+
+def read(text: str) -> Iterator[Assignment]:
+    """config.fish, or the store of universal variables. As in other shells, both branches of a condition count."""
+    for words in _commands(text):
+        if words[0] == "export":
+            yield from Shell().read(" ".join(words))
+        elif words[:2] == ["SETUVAR", "--export"] and len(words) > 2:
+            name, _colon, value = words[2].partition(":")
+            yield name, re.sub(r"\\x([0-9a-fA-F]{2})", lambda match: chr(int(match[1], 16)), value)
+        elif words[0] == "set":
+            flags = list(takewhile(lambda word: word.startswith("-"), words[1:]))
+            short, rest = "".join(flag for flag in flags if not flag.startswith("--")), words[1 + len(flags) :]
+            if rest and ("e" in short or "--erase" in flags):
+                yield rest[0], None
+            elif rest and ("x" in short or "--export" in flags):
+                # `$` marks a value that only a running shell would know, and fish needs none before a command.
+                parts = (unquoted(re.sub(r"^\(", "$(", word)) for word in rest[1:])
+                yield rest[0], (":" if rest[0].endswith("PATH") else " ").join(parts)
+
+
+def _commands(text: str) -> Iterator[list[str]]:
+    """Those outside functions."""
+    blocks: list[str] = []
+    words: list[str] = []
+    for token in re.findall(r"""\#.*|[\n;]|(?:'[^']*'|"[^"]*"|[^\s;'"])+""", text.replace("\\\n", "") + "\n"):
+        if token not in ("\n", ";"):
+            words += [] if token.startswith("#") or (not words and token in ("and", "or")) else [token]
+        elif words:
+            if words[0] in ("function", "if", "for", "while", "switch", "begin"):
+                blocks.append(words[0])
+            elif words[0] == "end":
+                del blocks[-1:]
+            elif "function" not in blocks:
+                yield words
+            words = []
