@@ -23,9 +23,5 @@ build_ignore:
   - requirements-dev.txt
   - rocm-report
   - site.yml
-  - tests/benchmarks
-  - tests/integration
-  - tests/lab
-  - tests/output
-  - tests/unit
+  - tests
   - tools
