@@ -158,8 +158,7 @@ class _Job:
             }
         if manifest:
             self.refuse_strays(manifest)
-        with self.as_owner():
-            source = self.source(donor)
+        source = self.source(donor)
         self.clean_up()
         before = _listing(manifest.get("source"), manifest["files"], self.damaged(manifest)) if manifest else ""
         if manifest and manifest.get("fingerprint") != details["fingerprint"]:
@@ -178,19 +177,22 @@ class _Job:
         return self.describe(details["source"], source.unverified)
 
     def source(self, donor: str | None) -> Source:
-        from . import tensile_sources
+        from . import tensile_sources  # as root still: the owner cannot read what Ansible sent
 
-        if self.request.pack_id:
-            if not self.pack:
-                raise PackNeeded
-            return tensile_sources.pack(self.host, self.base, self.pack, self.target)
-        found = (probe.probe(self.host, self.base).targets or {}).get(donor or "")
-        if not found or not found.complete:
-            lacks = f"lacks {', '.join(found.missing[:3])}" if found else "is not installed"
-            raise Refused(f"The Tensile set of {donor} in {self.base} {lacks}, so it cannot be the donor.")
-        if not found.lazy:
-            raise Refused(f"{self.base} has one master for all targets, which cannot be retargeted. Use the override.")
-        return tensile_sources.retarget(self.host, self.base, donor or "", self.target)
+        with self.as_owner():
+            if self.request.pack_id:
+                if not self.pack:
+                    raise PackNeeded
+                return tensile_sources.pack(self.host, self.base, self.pack, self.target)
+            found = (probe.probe(self.host, self.base).targets or {}).get(donor or "")
+            if not found or not found.complete:
+                lacks = f"lacks {', '.join(found.missing[:3])}" if found else "is not installed"
+                raise Refused(f"The Tensile set of {donor} in {self.base} {lacks}, so it cannot be the donor.")
+            if not found.lazy:
+                raise Refused(
+                    f"{self.base} has one master for all targets, which cannot be retargeted. Use the override."
+                )
+            return tensile_sources.retarget(self.host, self.base, donor or "", self.target)
 
     def pick_donor(self, names: set[str], folders: dict[str, str]) -> str:
         choices = isa.retarget_donors(self.target, self.request.best_effort)
