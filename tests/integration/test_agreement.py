@@ -9,7 +9,8 @@ from lab.control import facts, module
 from lab.dispatch import attempt, blas
 from lab.hardware import Card
 
-IMAGES = ["trixie-sdk", "forky-sdk", "experimental-sdk"]
+# The largest first: building an image takes three times its size on disk.
+IMAGES = ["forky-sdk", "trixie-sdk", "experimental-sdk"]
 V = "HSA_OVERRIDE_GFX_VERSION"
 PROGRAM = """
 #include <hip/hip_runtime.h>
