@@ -72,9 +72,10 @@ def many_hosts(lab: Lab) -> None:
         for index in range(1, 10):
             lab.add(Host(f"{host.name}-{index}", host.port))
     for playbook in ("gpulab.rocm.doctor", "site.yml"):
-        few, _memory = _watched(functools.partial(play, lab, playbook, "--limit=node?"))
-        many, memory = _watched(functools.partial(play, lab, playbook))
-        ratio(f"{playbook}: 50 hosts against 5", many, few, 11)
+        (before, _less), (many, memory), (after, _less) = (
+            _watched(functools.partial(play, lab, playbook, f"--limit={limit}")) for limit in ("node?", "all", "node?")
+        )
+        ratio(f"{playbook}: 50 hosts against 5", many, (before + after) / 2, 11)
         show("  controller MB at 50 hosts, 20 forks (proportional set size)", memory, None)
 
 
