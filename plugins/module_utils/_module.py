@@ -7,7 +7,7 @@ from typing import Any, Callable
 from ansible.module_utils.basic import AnsibleModule
 
 from ._formats.errors import FormatError, Refused
-from ._probe.model import plain
+from ._probe.records import plain
 
 STATE = {"type": "str", "choices": ["present", "absent"], "default": "present"}
 POLICY = {

@@ -1,6 +1,6 @@
 """Report entries for a fleet of any size, from a few described machines."""
 
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.model import plain
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.records import plain
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._report import fleet
 
 from unit.machine import Machine

@@ -7,7 +7,7 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._advice.assessment imp
 from ansible_collections.gpulab.rocm.plugins.module_utils._advice.routes import Policy
 from ansible_collections.gpulab.rocm.plugins.module_utils._change.changes import Changes
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.host import Host
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.model import plain
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.records import plain
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.survey import survey
 from ansible_collections.gpulab.rocm.plugins.plugin_utils import _facts, _plans, _variables
 

@@ -9,7 +9,8 @@ from .._formats import gfx
 from .._formats.environment import unit_name
 from .._formats.errors import Refused
 from .._probe.environment import effective, in_force
-from .._probe.model import Facts, Gpu, Install, Setting
+from .._probe.model import Facts, Install, Setting
+from .._probe.records import Gpu
 from . import isa, routes, runtime, workloads
 from .rules.coverage import lacks_hipblaslt
 from .rules.environment import card_layout

@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from .._formats import gfx
-from .._probe.model import Coverage, Install
+from .._probe.records import Coverage
+
+if TYPE_CHECKING:
+    from .._probe.model import Install
 
 _SPIRV = "amdgcnspirv"
 _RDNA2 = "gfx10-3-generic"

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, Sequence
 from .._formats import gfx
 from .._formats.errors import Refused
 from .._probe.accounts import KFD
-from .._probe.model import Facts, Gpu, Install
+from .._probe.model import Facts, Install
+from .._probe.records import Gpu
 from . import isa, runtime
 
 _PCI_ADDRESS = re.compile(r"(?:([0-9a-f]{4,8}):)?([0-9a-f]{2}:[0-9a-f]{2})(?:\.([0-7]))?")

@@ -8,7 +8,8 @@ from typing import NamedTuple, Sequence
 from .._formats import gfx
 from .._formats.versions import version_tuple
 from .._probe.environment import effective
-from .._probe.model import Facts, Gpu
+from .._probe.model import Facts
+from .._probe.records import Gpu
 
 OVERRIDE = "HSA_OVERRIDE_GFX_VERSION"
 VISIBILITY = ("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")

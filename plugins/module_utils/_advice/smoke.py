@@ -7,7 +7,8 @@ import signal
 from typing import Any, Iterable, NamedTuple
 
 from .._probe.accounts import KFD
-from .._probe.model import Facts, Gpu
+from .._probe.model import Facts
+from .._probe.records import Gpu
 from . import isa, runtime
 
 STAGES = ("kernel", "sgemm", "saxpy")

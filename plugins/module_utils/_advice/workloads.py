@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from .._formats.versions import version_tuple
 from .._probe.environment import effective
-from .._probe.model import Facts, Gpu, Workload
+from .._probe.model import Facts, Workload
+from .._probe.records import Gpu
 from . import isa, runtime
 
 

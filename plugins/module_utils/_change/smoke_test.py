@@ -12,7 +12,8 @@ from .._advice.routes import Policy, parse_gpu_names
 from .._formats import gfx
 from .._formats.errors import Refused
 from .._probe import accounts
-from .._probe.model import Facts, Gpu, plain
+from .._probe.model import Facts
+from .._probe.records import Gpu, plain
 from .._probe.survey import survey
 from . import smoke_build
 from .changes import Changes

@@ -16,12 +16,12 @@ from .._probe import tensile as probe
 from .._probe.code import read_binary
 from .._probe.host import Host
 from .._probe.managed import STATE_FILE
-from .._probe.model import Install
 from . import files, pack_scratch, tensile_folder
 from .changes import Changes
 
 # A module is compiled anew on every call, and most calls change nothing. So what only a build needs is imported there.
 if TYPE_CHECKING:
+    from .._probe.model import Install
     from .tensile_sources import Source
 
 

@@ -13,7 +13,8 @@ import time
 from typing import NamedTuple
 
 from .host import Host
-from .model import Account, Device, Gpu
+from .model import Account, Device
+from .records import Gpu
 
 KFD = "/dev/kfd"
 _READ_WRITE = 6

@@ -5,7 +5,8 @@ from __future__ import annotations
 from .._formats.kernel_options import integer
 from . import boot
 from .host import Host
-from .model import Driver, Gpu, Kernel
+from .model import Driver, Kernel
+from .records import Gpu
 
 _SECURE_BOOT = "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 _ENROLLED_KEYS = (

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .._formats import gfx
 from .._formats.kernel_options import integer
 from .host import Host
-from .model import Gpu
+from .records import Gpu
 
 _AMD = 0x1002
 _GPU_CLASSES = (0x0300, 0x0302, 0x0380, 0x1200)

@@ -13,8 +13,9 @@ from .._formats.versions import natural_key, release, version_tuple
 from . import loader, tensile
 from .code import read_binary
 from .host import Host
-from .model import Blas, Install, Package, Tensile
+from .model import Blas, Install, Package
 from .packages import files_of
+from .records import Tensile
 
 LIBRARY = re.compile(
     r"lib(amdhip64|hsa-runtime64|hsakmt|amd_comgr|amd_smi|hiprtc|MIOpen|rccl|rocm_smi64|roctracer64|roctx64"

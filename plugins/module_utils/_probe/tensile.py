@@ -12,7 +12,7 @@ from .._formats import elf, gfx, tensile
 from .._formats.errors import FormatError, Refused
 from .host import Host
 from .managed import decode_record
-from .model import Coverage, Tensile
+from .records import Coverage, Tensile
 
 
 def find_directory(host: Host, library_folder: str, name: str) -> str | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import jmespath
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.model import plain
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.records import plain
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._report import fleet, render
 
 HOSTILE = "=cmd()<script>alert(1)</script>\x1b[2J\n{{ 7 * 7 }}"

@@ -4,7 +4,7 @@ import struct
 
 import pytest
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.model import plain
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.records import plain
 
 from unit import binaries
 from unit.machine import LIBRARY

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Iterator
 
 from ..._probe.environment import effective
-from ..._probe.model import Facts, Gpu, Install
+from ..._probe.model import Facts, Install
+from ..._probe.records import Gpu
 from .. import isa, releases, runtime
 from .rule import Raised, rule
 

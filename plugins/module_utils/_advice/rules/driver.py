@@ -8,7 +8,8 @@ from ..._formats.kernel_options import integer
 from ..._formats.versions import version_tuple
 from ..._probe import boot
 from ..._probe.managed import MARK
-from ..._probe.model import Driver, Facts, Gpu
+from ..._probe.model import Driver, Facts
+from ..._probe.records import Gpu
 from .. import mask
 from .rule import Raised, Rule
 

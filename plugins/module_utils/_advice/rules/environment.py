@@ -7,7 +7,8 @@ from typing import Iterator
 from ..._formats import gfx
 from ..._formats.versions import version_tuple
 from ..._probe.environment import in_force
-from ..._probe.model import Facts, Gpu, Setting
+from ..._probe.model import Facts, Setting
+from ..._probe.records import Gpu
 from .. import isa, runtime
 from .rule import Raised, rule
 

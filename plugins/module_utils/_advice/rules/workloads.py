@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Iterator
 
 from ..._formats import gfx
-from ..._probe.model import Facts, Gpu, Workload
+from ..._probe.model import Facts, Workload
+from ..._probe.records import Gpu
 from .. import isa, workloads
 from .rule import Raised, rule
 
