@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 export PYTHONPATH := $(CURDIR)/tests:$(CURDIR)/collections
 
-.PHONY: help setup lab quick lint unit molecule integration test test-release test-vm test-gpu demo bench docs dist clean
+.PHONY: help setup lab quick lint unit molecule integration test test-release test-faults test-vm test-gpu demo bench docs dist clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 14
@@ -21,7 +21,7 @@ quick: setup ## ruff, mypy and the unit tests, in under a minute
 	ruff check
 	ruff format --check --quiet
 	mypy
-	pytest -q
+	pytest -q -n 2
 
 lint: setup
 	@tools/setup collections
@@ -37,12 +37,15 @@ molecule: lab
 
 integration: lab
 	@tools/setup collections browser
-	pytest -q --durations=5 tests/integration -m "not vm"
+	pytest -q -n 2 --dist loadfile --durations=5 tests/integration -m "not vm and not faults"
 
 test: lab quick lint molecule integration ## quick, ansible-lint, molecule, and real ROCm on the simulated driver
 
 test-release: lab ## ansible-test, galaxy-importer, antsibull, and the newest ansible-core
 	tools/release-checks
+
+test-faults: lab ## Lose each ssh call of each role in turn, before and after it reaches the host
+	pytest -q -n 2 tests/integration -m faults
 
 test-vm: lab ## Reboot a virtual machine, and read the mask from the real amdgpu module
 	@tools/setup vm

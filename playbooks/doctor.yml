@@ -3,7 +3,6 @@
   hosts: all
   serial: "{{ rocm_serial | default(0) }}"
   gather_facts: false
-  ignore_unreachable: true
   vars:
     __rocm_share_facts: true
   tasks:

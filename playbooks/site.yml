@@ -4,7 +4,6 @@
   hosts: all
   serial: "{{ rocm_serial | default(0) }}"
   gather_facts: false
-  ignore_unreachable: true
   vars:
     __rocm_share_facts: true
   tasks:
@@ -19,6 +18,7 @@
           gpulab.rocm.plan:
             part: preflight
             gather: false
+          tags: [always]
 
         - name: Install the SDK
           ansible.builtin.import_role:

@@ -37,3 +37,9 @@
         name: gpulab.rocm.rocm_sdk
       when: rocm_sdk_state == 'absent'
       tags: [rocm_sdk, sdk]
+
+    - name: Remove what a killed run left half made
+      gpulab.rocm.step:
+        module: gpulab.rocm.sweep
+      become: "{{ rocm_become | default(true) }}"
+      tags: [always]

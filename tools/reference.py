@@ -47,14 +47,14 @@ def role_text(role: Path) -> str:
 def module_text(name: str) -> str:
     module, fragments = load(f"modules.{name}"), load("doc_fragments.common").ModuleDocFragment
     documentation, returned = yaml.safe_load(module.DOCUMENTATION), yaml.safe_load(module.RETURN) or {}
-    options = dict(documentation["options"])
+    options = dict(documentation.get("options", {}))
     for fragment in documentation["extends_documentation_fragment"]:
         options.update(
             yaml.safe_load(getattr(fragments, "".join(fragment.split(".")[3:]).upper() or "DOCUMENTATION"))["options"]
         )
     parts = [
         f"## {name}\n\n{documentation['short_description']}. {markdown(documentation['description'])}\n",
-        table("Option | Type | Default | Meaning", option_rows(options)),
+        table("Option | Type | Default | Meaning", option_rows(options)) if options else "",
         table(
             "Returns | Type | Meaning",
             ([f"`{key}`", each["type"], markdown(each["description"])] for key, each in returned.items()),

@@ -5,5 +5,7 @@
       msg: >-
         {{ ansible_failed_result.results | default([]) | select('mapping') | select('failed') | map(attribute='msg') | join(' ')
            or ansible_failed_result.msg | default('A task failed.') }}
-      unreachable: "{{ ansible_failed_result.host_unreachable | default(rocm_smoke_test_result.unreachable | default(false)) }}"
+      unreachable: >-
+        {{ ([ansible_failed_result] + ansible_failed_result.results | default([])) | select('mapping')
+           | selectattr('host_unreachable', 'defined') | length > 0 }}
   tags: [always]

@@ -8,7 +8,7 @@ from typing import Any
 from ansible.module_utils.common.text.formatters import human_to_bytes
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._formats import gfx
+from ..module_utils._formats import gfx, urls
 from ..plugin_utils import _packs
 
 
@@ -23,12 +23,15 @@ class ActionModule(ActionBase):
             self._remove_tmp_path(self._connection._shell.tmpdir)
 
     def _run(self, arguments: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+        src = str(arguments.get("src") or "").strip()
+        if "://" in src:  # the host logs its arguments, and has no use for the URL
+            arguments["src"] = urls.shown(src)
+
         def call(**more: str) -> dict[str, Any]:
             return dict(self._execute_module(module_args={**arguments, **more}, task_vars=task_vars))
 
-        if not arguments.get("src") or arguments.get("donor") or arguments.get("state") == "absent":
+        if not src or arguments.get("donor") or arguments.get("state") == "absent":
             return call()
-        src = str(arguments["src"]).strip()
         pack = _packs.prepare(
             src if "://" in src else self._find_needle("files", os.path.expanduser(src)),
             arguments.get("checksum"),

@@ -106,7 +106,8 @@ def main() -> None:
     if present:
         wanted = wanted._replace(
             variables={name: str(value) for name, value in options["variables"].items()},
-            details={name: options[name] for name in ("cards", "withheld")},
+            cards=options["cards"] and {pci: str(layout) for pci, layout in options["cards"].items()},
+            withheld=options["withheld"],
             **{name: options[name] for name in _LISTS},
         )
 

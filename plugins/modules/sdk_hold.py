@@ -40,6 +40,8 @@ absent:
   type: list
 """
 
+from typing import Any
+
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._change import packages
@@ -57,7 +59,12 @@ def main() -> None:
         supports_check_mode=True,
     )
     changes = Changes(Host(), module.check_mode)
-    finish(module, lambda: packages.hold(changes, module.params["manager"], module.params["files"]))
+
+    def work() -> dict[str, Any]:
+        with changes.exclusive():
+            return packages.hold(changes, module.params["manager"], module.params["files"])
+
+    finish(module, work)
 
 
 if __name__ == "__main__":

@@ -59,9 +59,10 @@ def main() -> None:
     options, changes = module.params, Changes(Host(), module.check_mode)
 
     def work() -> dict[str, Any]:
-        if options["state"] == "present":
-            return link.point(changes, options["target"])
-        return link.restore(changes) if options["state"] == "restored" else link.clear(changes)
+        with changes.exclusive():
+            if options["state"] == "present":
+                return link.point(changes, options["target"])
+            return link.restore(changes) if options["state"] == "restored" else link.clear(changes)
 
     finish(module, work)
 

@@ -31,7 +31,7 @@ options:
     choices: [apt, dnf, zypper, pacman]
     required: true
   installing:
-    description: Packages about to be installed, which check mode shows as its plan.
+    description: Packages or package files about to be installed. They and what they need become the owner's.
     type: list
     elements: str
     default: []

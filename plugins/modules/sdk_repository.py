@@ -42,6 +42,10 @@ options:
   pin:
     description: The origin that is to outrank the distribution.
     type: str
+  login:
+    description: C(USER:PASSWORD) or a token for both URLs, as it would stand in them. Only root can read it on the host.
+    type: str
+    version_added: 1.1.0
   refresh:
     description: Fetch the key and the index even if the files are in place.
     type: bool
@@ -59,6 +63,7 @@ RETURN = r"""
 #
 """
 
+from http.client import HTTPException
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
@@ -66,16 +71,18 @@ from ansible.module_utils.urls import open_url
 
 from ..module_utils._change import repository
 from ..module_utils._change.changes import Changes
+from ..module_utils._change.repository_files import Repository
+from ..module_utils._formats import urls
 from ..module_utils._formats.errors import Refused
 from ..module_utils._module import STATE, finish
 from ..module_utils._probe.host import Host
 
 
-def fetch(url: str) -> bytes:
+def fetch(url: str, login: str | None) -> bytes:
     try:
-        with open_url(url, timeout=30) as response:
+        with open_url(url, timeout=30, **urls.login_arguments(login)) as response:
             return bytes(response.read(1 << 20))
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, HTTPException) as error:
         raise Refused(f"The key at {url} cannot be fetched: {error}. Nothing was changed.") from None
 
 
@@ -89,6 +96,7 @@ def main() -> None:
             "key_url": {"type": "str", "no_log": False},
             "fingerprints": {"type": "list", "elements": "str", "default": []},
             "pin": {"type": "str"},
+            "login": {"type": "str", "no_log": True},
             "refresh": {"type": "bool", "default": False},
             "state": STATE,
         },
@@ -96,12 +104,14 @@ def main() -> None:
         supports_check_mode=True,
     )
     options, changes = module.params, Changes(Host(), module.check_mode)
+    module.no_log_values.update(filter(None, (urls.split_login(options[name] or "")[1] for name in ("url", "key_url"))))
 
     def work() -> dict[str, Any]:
-        if options["state"] == "absent":
-            return repository.remove(changes, options["name"])
-        wanted = repository.Repository(**{name: options[name] for name in repository.Repository._fields})
-        return repository.add(changes, wanted, options["refresh"], fetch)
+        with changes.exclusive():
+            if options["state"] == "absent":
+                return repository.remove(changes, options["name"])
+            wanted = Repository(**{name: options[name] for name in Repository._fields})
+            return repository.add(changes, wanted, options["refresh"], fetch)
 
     finish(module, work)
 

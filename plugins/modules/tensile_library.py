@@ -10,8 +10,8 @@ short_description: Add Tensile files for a target that rocBLAS lacks
 version_added: 1.0.0
 author: The gpulab.rocm contributors (!UNKNOWN)
 description:
-  - Puts a whole set in C(<path>/<gfx>/), built aside and renamed into place, as the directory's owner. No packaged
-    file changes.
+  - Puts a whole set in C(<path>/<gfx>/), built aside and renamed into place. No packaged file changes.
+  - Where other accounts can alter the directory or the way to it, root works with the rights that they all have.
   - The set is an installed sibling's, retargeted, or comes from a pack.
   - Where the package covers the target, nothing is added and an earlier addition is removed. A folder that is not
     ours is left alone.
@@ -53,6 +53,12 @@ options:
     description: Look for damage by hashes, not only by size and time.
     type: bool
     default: false
+  through:
+    description: Paths by way of which O(path) was found. Root writes only what those who can alter them could.
+    type: list
+    elements: path
+    default: []
+    version_added: 1.1.0
   pack_id:
     description: Set by the action plugin, from O(src).
     type: str
@@ -115,6 +121,7 @@ def main() -> None:
             "inner_path": {"type": "str"},
             "max_size": {"type": "str", "default": "8G"},
             "verify": {"type": "bool", "default": False},
+            "through": {"type": "list", "elements": "path", "default": []},
             "pack_id": {"type": "str"},
             "pack_archive": {"type": "path"},
         },

@@ -52,5 +52,5 @@ def _build(kind: Any, value: Any) -> Any:
     if origin is not None:  # X | None
         return _build(inner[0], value)
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
-        return kind(**{name: _build(hint, value[name]) for name, hint in _hints(kind).items()})
+        return kind(**{name: _build(hint, value[name]) for name, hint in _hints(kind).items() if name in value})
     return value

@@ -11,15 +11,16 @@ import re
 import shutil
 import tarfile
 import tempfile
+import urllib.error
 import zipfile
 import zlib
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from ansible.module_utils.urls import open_url
 
-from ..module_utils._change.files import locked
-from ..module_utils._formats import tensile
+from ..module_utils._change.files import locked, make_folders
+from ..module_utils._formats import tensile, urls
 from ..module_utils._formats.errors import Refused
 from . import _archives
 
@@ -53,14 +54,16 @@ def parse_checksum(typed: str) -> tuple[str, str]:
 
 def prepare(src: str, checksum: str | None, target: str, max_bytes: int, cache: Path, inner_path: str = "") -> Pack:
     is_url = "://" in src
+    shown = urls.shown(src) if is_url else src
     if is_url and not checksum:
-        raise Refused(f"{src} is a URL, so it needs a checksum.")
+        raise Refused(f"{shown} is a URL, so it needs a checksum.")
     expected = parse_checksum(checksum) if checksum else None
     if expected and not is_url and Path(src).is_dir():
         raise Refused(f"{src} is a folder, which has no checksum.")
     identity = repr((expected, None if is_url else _signature(Path(src)), target, max_bytes, inner_path))
     entry = cache / f"{target}-{hashlib.sha256(identity.encode()).hexdigest()[:24]}"
-    with locked(str(cache), create=True):
+    make_folders(str(cache))
+    with locked(str(cache / "lock")):
         if not entry.exists():
             try:
                 path = _download(src, expected, max_bytes, cache) if is_url and expected else Path(src)
@@ -68,7 +71,7 @@ def prepare(src: str, checksum: str | None, target: str, max_bytes: int, cache: 
                     _verify(path, expected)
                 _unpack(path, entry, target, max_bytes, inner_path)
             except (ValueError, OSError, http.client.HTTPException, *_DAMAGE) as error:
-                raise Refused(f"The pack {src} was refused: {error}.") from None
+                raise Refused(f"The pack {shown} was refused: {error}.") from None
     return Pack((entry / "id").read_text(), entry / "files.tar.gz")
 
 
@@ -96,11 +99,27 @@ def _copy(source: IO[bytes], path: Path, limit: int) -> None:
             stream.write(chunk)
 
 
+def _open(typed: str) -> Any:
+    """urllib quotes a URL, or a part of one, in many of its errors."""
+    url, login = urls.split_login(typed)
+    try:
+        if url.startswith("ftp:"):
+            return open_url(typed, timeout=60)
+        return open_url(url, timeout=60, **urls.login_arguments(login))
+    except urllib.error.HTTPError as error:
+        raise Refused(f"the server answered with HTTP status {error.code}") from None
+    except urllib.error.URLError as error:
+        reason = error.reason.strerror if isinstance(error.reason, OSError) else None
+        raise Refused(f"it cannot be fetched: {reason or 'no answer that can be used'}") from None
+    except (ValueError, http.client.InvalidURL):
+        raise Refused("its URL is not valid; write spaces and other special characters as %XX") from None
+
+
 def _download(url: str, expected: tuple[str, str], max_bytes: int, cache: Path) -> Path:
     path, partial = cache / expected[1], cache / "download.partial"
     if not path.exists():
         try:
-            with open_url(url, timeout=60) as response:
+            with _open(url) as response:
                 _copy(response, partial, max_bytes)
             _verify(partial, expected)
             partial.rename(path)

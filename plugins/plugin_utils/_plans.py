@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..module_utils._advice import driver_plan, environment_plan, repositories, sdk_choice, sdk_plan, tensile_plan
 from ..module_utils._advice.assessment import SEVERITIES
+from ..module_utils._advice.routes import Policy
 from ..module_utils._formats.errors import Refused
 from ..module_utils._probe import system
 from ..module_utils._probe.host import Host
 from ..module_utils._probe.model import Facts
+from ..module_utils._probe.state import Runtime
 from ._packs import parse_checksum
 
 Variables = dict[str, Any]
@@ -60,7 +62,7 @@ def sdk(facts: Facts, variables: Variables) -> Plan:
     }
     version = sdk_choice.parse_version(variables["rocm_sdk_version"])
     if variables["rocm_sdk_state"] == "absent":
-        plan.update(packages=sdk_plan.removal(facts, "sdk"), restore_link="link" in facts.managed)
+        plan.update(packages=sdk_plan.removal(facts, "sdk"), restore_link=bool(facts.record.link))
     elif _is_served(facts, variables):
         options = {
             name: variables[f"rocm_sdk_{name}"]
@@ -71,7 +73,7 @@ def sdk(facts: Facts, variables: Variables) -> Plan:
         )
         plan.update(sdk_plan.plan(facts, choice), local_packages=choice.local_packages)
     plan["local_transaction"] = {**sdk_plan.transaction(facts, "sdk"), "work": True}
-    plan["holds"] = bool(plan["local_packages"] or "holds" in facts.managed)
+    plan["holds"] = bool(plan["local_packages"] or facts.record.holds)
     plan["work"] = _has_package_work(plan["packages"]) or any(plan[key] for key in ("link", "restore_link", "holds"))
     return plan
 
@@ -84,10 +86,14 @@ def driver(facts: Facts, variables: Variables) -> Plan:
     if variables["rocm_driver_state"] == "absent":
         plan = driver_plan.removal(facts)
     elif _is_served(facts, variables):
-        plan = driver_plan.plan(facts, driver_plan.Choice(mirror=_mirror(variables), **options))
+        plan = driver_plan.plan(
+            facts, driver_plan.Choice(mirror=_mirror(variables), policy=Policy(**policy(variables)), **options)
+        )
     else:
         plan = {"mask": None, "ttm": None, "packages": sdk_plan.transaction(facts, "driver")}
     plan["package_work"] = _has_package_work(plan["packages"])
+    if plan["packages"]["remove"]:
+        plan["notes"] = ["AMD's DKMS driver will be removed. The kernel's own takes over at the next boot."]
     plan["work"] = bool(plan["mask"] or plan["ttm"] or plan["package_work"])
     why_no_reboot = driver_plan.why_no_reboot(facts, system.boot_id(Host()))
     return {**plan, "reboot": variables["rocm_driver_reboot"], "why_no_reboot": why_no_reboot}
@@ -101,21 +107,26 @@ def tensile(facts: Facts, variables: Variables) -> Plan:
     return tensile_plan.plan(facts, tensile_plan.Choice(targets, best_effort=variables["rocm_best_effort"], **options))
 
 
-def runtime(facts: Facts, variables: Variables) -> Plan:
-    override = environment_plan.parse_override(variables["rocm_runtime_override"])
-    if variables["rocm_runtime_state"] == "absent":
-        return {
-            "arguments": {"state": "absent", "restart_services": variables["rocm_runtime_restart_services"]}
-            if "runtime" in facts.managed
-            else None
-        }
-    if not _is_served(facts, variables) and "runtime" not in facts.managed:
-        return {"arguments": None}
+def _check_accounts(facts: Facts) -> None:
     unknown = [user.name for user in facts.users if not user.exists]
     if unknown:
         raise Refused(
             f"rocm_runtime_users or rocm_smoke_test_user: there is no account {', '.join(unknown)} on this host."
         )
+
+
+def runtime(facts: Facts, variables: Variables) -> Plan:
+    override = environment_plan.parse_override(variables["rocm_runtime_override"])
+    is_set_up = facts.record.runtime != Runtime() or any(each.managed for each in facts.environment)
+    if variables["rocm_runtime_state"] == "absent":
+        return {
+            "arguments": {"state": "absent", "restart_services": variables["rocm_runtime_restart_services"]}
+            if is_set_up
+            else None
+        }
+    if not _is_served(facts, variables) and not is_set_up:
+        return {"arguments": None}
+    _check_accounts(facts)
     unknown = [unit for unit, exists in facts.services.items() if not exists]
     if unknown:
         raise Refused(f"rocm_runtime_services: there is no systemd unit {', '.join(unknown)} on this host.")
@@ -125,6 +136,7 @@ def runtime(facts: Facts, variables: Variables) -> Plan:
         variables["rocm_runtime_services"],
         variables["rocm_workloads"],
         _named_targets(variables),
+        Policy(**policy(variables)),
     )
     arguments = environment_plan.plan(facts, choice)
     # With no account named anywhere, the facts judge the one that Ansible connects as, and it is the one to serve.
@@ -137,11 +149,12 @@ def runtime(facts: Facts, variables: Variables) -> Plan:
 
 def smoke_test(facts: Facts, variables: Variables) -> Plan:
     if variables["rocm_smoke_test_state"] == "absent":
-        return {"arguments": {"state": "absent"} if "smoke" in facts.managed else None}
+        return {"arguments": {"state": "absent"} if facts.record.smoke else None}
     if not _is_served(facts, variables):
         return {"arguments": None}
     if variables["rocm_sdk_profile"] == "runtime" and not (facts.active and facts.active.compiler):
         return {"arguments": None, "notes": ["The runtime profile has no compiler, so there is no smoke test."]}
+    _check_accounts(facts)
     user = variables["rocm_smoke_test_user"] or next(iter(variables["rocm_runtime_users"]), None)
     options = {name: variables[f"rocm_smoke_test_{name}"] for name in ("require", "timeout", "pytorch")}
     return {"arguments": {**policy(variables), **options, "targets": _named_targets(variables), "user": user}}
@@ -159,24 +172,31 @@ def report(facts: Facts, variables: Variables) -> Plan:
     }
 
 
-def preflight(facts: Facts, variables: Variables) -> Plan:
-    """Make each role's plan once, so that a value which a later role would refuse stops the host before any change.
+ROLES: dict[str, Callable[[Facts, Variables], Plan]] = {
+    role.__name__: role for role in (sdk, driver, tensile, runtime, smoke_test)
+}
+
+
+def preflight(facts: Facts, variables: Variables, selected: Sequence[str] = tuple(ROLES)) -> Plan:
+    """Make each selected role's plan once, so that what a later role would refuse stops the host before any change.
 
     `files` are those that the controller has to have.
     """
-    plans = {part: part(facts, variables) for part in (sdk, driver, tensile, runtime, smoke_test)}
-    packs = (
-        variables["rocm_tensile_packs"]
-        if _is_served(facts, variables) and variables["rocm_tensile_state"] == "present"
-        else []
-    )
+    plans = {name: make(name, facts, variables) for name in selected}
+    adds_files = "tensile" in plans and _is_served(facts, variables) and variables["rocm_tensile_state"] == "present"
+    packs = variables["rocm_tensile_packs"] if adds_files else []
     for pack in packs:
         if pack["checksum"]:
             parse_checksum(pack["checksum"])
     sources = [pack["src"].strip() for pack in packs if "://" not in pack["src"]]
-    return {"files": {"rocm_sdk_local_packages": plans[sdk]["local_packages"], "rocm_tensile_packs": sources}}
+    local_packages = plans["sdk"]["local_packages"] if "sdk" in plans else []
+    return {"files": {"rocm_sdk_local_packages": local_packages, "rocm_tensile_packs": sources}}
 
 
-PARTS: dict[str, Callable[[Facts, Variables], Plan]] = {
-    part.__name__: part for part in (preflight, sdk, driver, tensile, runtime, smoke_test, report)
-}
+PARTS: dict[str, Callable[[Facts, Variables], Plan]] = {"preflight": preflight, **ROLES, "report": report}
+
+
+def make(part: str, facts: Facts, variables: Variables) -> Plan:
+    if part in ROLES:
+        facts.require_record()
+    return PARTS[part](facts, variables)

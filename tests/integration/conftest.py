@@ -1,18 +1,26 @@
 import os
+import re
+import time
 
 import pytest
 
+from integration.mirrors import LOGIN
+from lab.control import role
 from lab.hardware import Card
-from lab.hosts import Lab, Machine
+from lab.hosts import Lab, Machine, free_port
+
+# Another name lets two runs share a machine.
+NAME = os.environ.get("LAB_NAME", "integration") + os.environ.get("PYTEST_XDIST_WORKER", "")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "vm: boots a virtual machine")
+    config.addinivalue_line("markers", "faults: repeats a run for each call that can be lost")
 
 
 @pytest.fixture
 def lab():
-    lab = Lab(os.environ.get("LAB_NAME", "integration"))  # another name lets two runs share a machine
+    lab = Lab(NAME)
     lab.down()
     yield lab
     lab.down()
@@ -26,3 +34,35 @@ def start(lab):
         )
 
     return start_host
+
+
+@pytest.fixture(scope="session")
+def mirror_host():
+    lab = Lab(f"{NAME}-mirror")
+    try:
+        host = lab.start(Machine("mirror", "trixie-tools"))
+        host.sh("python3 /lab/guest/mirror.py /srv")
+        yield host
+    finally:
+        lab.down()
+
+
+@pytest.fixture(scope="session")
+def mirror(mirror_host):
+    port = free_port()
+    mirror_host.sh(f"setsid -f python3 /lab/guest/serve.py /srv {port} {LOGIN} </dev/null >/tmp/requests 2>&1")
+    time.sleep(1)
+    fingerprint = re.search(r"^fpr:+(\w+):", mirror_host.sh("gpg --list-keys --with-colons"), re.MULTILINE)[1]
+    return {
+        "rocm_sdk_source": "amd",
+        "rocm_sdk_profile": "blas",
+        "rocm_sdk_mirror": f"http://127.0.0.1:{port}/",
+        "rocm_sdk_key_fingerprints": [fingerprint],
+    }
+
+
+@pytest.fixture
+def sdk(lab, mirror):
+    return lambda *arguments, **options: role(
+        lab, "rocm_sdk", *arguments, **{**mirror, **{f"rocm_sdk_{name}": value for name, value in options.items()}}
+    )

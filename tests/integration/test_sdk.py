@@ -1,57 +1,16 @@
 """Real package managers against signed stand-in repositories on loopback."""
 
-import re
 import tarfile
-import time
 import urllib.request
 
 import pytest
 from ansible_collections.gpulab.rocm.plugins.plugin_utils import _packs
 
+from integration.mirrors import AS_OTHER_SYSTEM, ONLY_THE_MIRROR, OUR_FILES, SYSTEMS, start_with
 from lab.control import facts, play, role
-from lab.hosts import Lab, Machine, free_port
+from lab.hosts import free_port
 from lab.images import image
 from lab.podman import podman
-
-HEADERS = "mkdir -p /usr/lib/gcc/x86_64-linux-gnu/14 /usr/include/c++/14; touch /usr/lib/gcc/x86_64-linux-gnu/14/crtbegin.o /usr/include/c++/14/cmath\n"
-ONLY_THE_MIRROR = HEADERS + ": > /etc/apt/sources.list\n"
-AS_OTHER_SYSTEM = (
-    HEADERS + "rm -f /etc/debian_version /etc/os-release /usr/lib/os-release; printf '{}' > /etc/os-release\n"
-)
-RPM_DATABASE = "mkdir -p /etc/rpm; echo '%_dbpath /var/lib/rpm' > /etc/rpm/macros; rpm --initdb\n"
-SYSTEMS = {
-    "dnf": AS_OTHER_SYSTEM.format(r"ID=rocky\nID_LIKE=rhel\nVERSION_ID=9.6\n")
-    + RPM_DATABASE
-    + "echo 'Rocky Linux release 9.6' > /etc/redhat-release\n",
-    "zypper": AS_OTHER_SYSTEM.format(r"ID=sles\nID_LIKE=suse\nVERSION_ID=15.7\n") + RPM_DATABASE,
-}
-OUR_FILES = "find /etc /var/lib /var/cache -maxdepth 3 -name '*gpulab*' -not -path '/var/cache/[dz]*'"
-
-
-@pytest.fixture(scope="module")
-def mirror():
-    lab, port = Lab("mirror"), free_port()
-    try:
-        host = lab.start(Machine("mirror", "trixie-tools"))
-        host.sh("python3 /lab/guest/mirror.py /srv")
-        host.sh(f"setsid -f python3 -m http.server -b 127.0.0.1 -d /srv {port} </dev/null >/dev/null 2>&1")
-        time.sleep(1)
-        fingerprint = re.search(r"^fpr:+(\w+):", host.sh("gpg --list-keys --with-colons"), re.MULTILINE)[1]
-        yield {
-            "rocm_sdk_source": "amd",
-            "rocm_sdk_profile": "blas",
-            "rocm_sdk_mirror": f"http://127.0.0.1:{port}/",
-            "rocm_sdk_key_fingerprints": [fingerprint],
-        }
-    finally:
-        lab.down()
-
-
-@pytest.fixture
-def sdk(lab, mirror):
-    return lambda *arguments, **options: role(
-        lab, "rocm_sdk", *arguments, **{**mirror, **{f"rocm_sdk_{name}": value for name, value in options.items()}}
-    )
 
 
 def versions(lab):
@@ -147,9 +106,7 @@ def test_a_local_package_is_held_and_other_peoples_packages_are_safe(lab, start,
 
 @pytest.mark.parametrize("manager", SYSTEMS)
 def test_rpm_systems(lab, start, sdk, mirror, manager):
-    host = start("trixie-tools", "gfx1100", setup=SYSTEMS[manager])
-    host.sh(f"/usr/lib/apt/apt-helper download-file {mirror['rocm_sdk_mirror']}local/base-1.0-1.x86_64.rpm /tmp/b.rpm")
-    host.sh("rpm --install --nosignature /tmp/b.rpm")
+    host = start_with(manager, start, mirror)
     sdk("--check", version="7.1.1").ok()
     assert "could not be refreshed" in sdk(version="7.2.3").text
     sdk(version="7.1.1").ok()
@@ -192,6 +149,7 @@ def test_the_dkms_package_needs_headers_and_goes_again(lab, start, mirror, tmp_p
     assert (dkms("--check").ok().changed > 0, host.sh(OUR_FILES)) == (True, "")
     dkms().ok()
     assert ([each["name"] for each in facts(lab)["packages"]], dkms().ok().changed) == (["amdgpu-dkms"], 0)
+    assert role(lab, "rocm_driver").ok().changed == 0
     play(lab, "gpulab.rocm.uninstall").ok()
     assert (host.sh(OUR_FILES), facts(lab)["packages"]) == ("", [])
 

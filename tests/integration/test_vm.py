@@ -41,5 +41,11 @@ def test_the_mask_survives_a_reboot_and_can_be_removed(lab):
         assert live() == "0xfff7bfff"
 
         host.sh("sed -i 's/quiet/quiet amdgpu.ppfeaturemask=0xfff7ffff/' /etc/default/grub && update-grub")
+        # The machine goes down in the middle of the first probe, and closes no connection.
+        host.sh(
+            "rm /usr/sbin/shutdown; cat > /usr/sbin/shutdown; chmod +x /usr/sbin/shutdown",
+            stdin="#!/bin/sh\ntouch /run/going\n",
+        )
+        host.sh("cat > .ssh/rc", stdin="[ ! -e /run/going ] || { sleep 3; sync; echo b > /proc/sysrq-trigger; }\n")
         driver(features_off="gfxoff", reboot=True)
         assert live() == "0xfff77fff"

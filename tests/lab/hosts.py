@@ -14,7 +14,7 @@ from typing import Any
 
 from . import images
 from .hardware import Card, write_sysfs
-from .podman import SOURCE, WORK, LabError, podman, run
+from .podman import SOURCE, WORK, LabError, one_at_a_time, podman, run
 
 KEY = WORK / "id_ed25519"
 SSH_OPTIONS = [
@@ -77,9 +77,9 @@ class Host:
 
 
 def public_key() -> Path:
-    if not KEY.exists():
-        WORK.mkdir(exist_ok=True)
-        run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", KEY)
+    with one_at_a_time("key"):
+        if not KEY.exists():
+            run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", KEY)
     return KEY.with_suffix(".pub")
 
 

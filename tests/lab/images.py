@@ -9,7 +9,7 @@ import hashlib
 import tempfile
 from pathlib import Path
 
-from .podman import AS_ROOT, SOURCE, WORK, LabError, podman, run
+from .podman import AS_ROOT, SOURCE, WORK, LabError, one_at_a_time, podman, run
 from .progress import progress
 
 REPOSITORY = "localhost/gpulab-rocm-lab"
@@ -39,13 +39,14 @@ def image(name: str) -> str:
         return name
     recipe = repr((BASE_PACKAGES, LAYERS.get(name)))
     reference = f"{REPOSITORY}:{name}-{hashlib.sha256(recipe.encode()).hexdigest()[:8]}"
-    try:
-        podman("image", "exists", reference)
-    except LabError:
-        if name in SUITES:
-            _bootstrap(name, reference)
-        else:
-            _add_layer(name, reference)
+    with one_at_a_time(name):
+        try:
+            podman("image", "exists", reference)
+        except LabError:
+            if name in SUITES:
+                _bootstrap(name, reference)
+            else:
+                _add_layer(name, reference)
     return reference
 
 
@@ -90,16 +91,17 @@ def driver_library() -> Path:
     """The simulated driver. It is compiled in a container, because it needs recent kernel headers."""
     sources = b"".join(path.read_bytes() for path in sorted((SOURCE / "driver").iterdir()))
     library = WORK / f"kfdsim-{hashlib.sha256(sources).hexdigest()[:8]}.so"
-    if not library.exists():
-        base = image("trixie")
-        WORK.mkdir(exist_ok=True)
-        script = (
-            f"apt-get -qq update && {APT} install gcc libc6-dev && "
-            f"gcc -O2 -Wall -Werror -fno-strict-aliasing -shared -fPIC -o /out/{library.name} /src/*.c"
-        )
-        with progress("Compiling the simulated GPU driver"):
-            mounts = ("-v", f"{SOURCE / 'driver'}:/src:ro", "-v", f"{WORK}:/out")
-            podman("run", "--rm", "--network=host", *mounts, base, "sh", "-c", script)
+    with one_at_a_time("driver"):
+        if not library.exists():
+            base = image("trixie")
+            WORK.mkdir(exist_ok=True)
+            script = (
+                f"apt-get -qq update && {APT} install gcc libc6-dev && "
+                f"gcc -O2 -Wall -Werror -fno-strict-aliasing -shared -fPIC -o /out/{library.name} /src/*.c"
+            )
+            with progress("Compiling the simulated GPU driver"):
+                mounts = ("-v", f"{SOURCE / 'driver'}:/src:ro", "-v", f"{WORK}:/out")
+                podman("run", "--rm", "--network=host", *mounts, base, "sh", "-c", script)
     return library
 
 

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parent
@@ -26,3 +29,12 @@ def run(*command: str | Path, stdin: str = "") -> str:
 
 def podman(*arguments: str | Path, stdin: str = "") -> str:
     return run(*PODMAN, *arguments, stdin=stdin)
+
+
+@contextmanager
+def one_at_a_time(name: str) -> Iterator[None]:
+    """Tests run side by side, and each makes what it finds missing."""
+    WORK.mkdir(exist_ok=True)
+    with (WORK / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield

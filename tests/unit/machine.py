@@ -1,10 +1,13 @@
 """Builds a host as a tree of files, so that a test reads as the description of a machine."""
 
+import json
 import os
 import shutil
+import signal
 
 from ansible_collections.gpulab.rocm.plugins.module_utils._advice.assessment import assess
 from ansible_collections.gpulab.rocm.plugins.module_utils._advice.routes import Policy
+from ansible_collections.gpulab.rocm.plugins.module_utils._change import environment, tensile_library
 from ansible_collections.gpulab.rocm.plugins.module_utils._change.changes import Changes
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.host import Host
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.records import plain
@@ -18,6 +21,7 @@ FIRST, SECOND = pci_address(0), pci_address(1)
 KERNEL = "6.12.0-1"
 COVERED = ("gfx900", "gfx1010", "gfx1030", "gfx1100", "gfx1102")
 LIBRARY = "/opt/rocm-6.4.0/lib/rocblas/library"
+STATE = "/var/lib/gpulab-rocm/state.json"
 MULTIARCH = "/usr/lib/x86_64-linux-gnu"
 SYSTEMS = {
     "ubuntu-22.04": "ID=ubuntu\nID_LIKE=debian\nVERSION_ID=22.04\nUBUNTU_CODENAME=jammy",
@@ -33,11 +37,24 @@ SYSTEMS = {
 }
 
 
+def in_a_child(work, seconds=120):
+    child = os.fork()
+    if not child:
+        try:
+            signal.alarm(seconds)
+            work()
+            os._exit(0)
+        finally:
+            os._exit(1)
+    return child
+
+
 class Machine:
     def __init__(self, root):
         self.root = root
         self.options = {}
         self.system("ubuntu-24.04").file("/proc/sys/kernel/osrelease", KERNEL).file("/var/lib/dpkg/status", "")
+        self.path("/var/tmp").mkdir(exist_ok=True)
         self.file("/proc/meminfo", "MemTotal: 33554432 kB\n")
         self.file("/usr/lib/gcc/x86_64-linux-gnu/13/crtbegin.o").file("/usr/include/c++/13/cmath")
 
@@ -90,10 +107,9 @@ class Machine:
         self.file("/etc/group", f"render:x:{gid}:{name if in_device_group else ''}\n")
         return self.ask(users=[name])
 
-    def package(self, name, version, status="installed"):
-        return self.append(
-            "/var/lib/dpkg/status", f"Package: {name}\nStatus: install ok {status}\nVersion: {version}\n\n"
-        )
+    def package(self, name, version, status="installed", **fields):
+        fields = {"Package": name, "Status": f"install ok {status}", "Version": version, **fields}
+        return self.append("/var/lib/dpkg/status", "".join(f"{key}: {text}\n" for key, text in fields.items()) + "\n")
 
     def blas(self, folder, targets=COVERED, kernels=None, soname="librocblas.so.4", library=None, **tensile):
         self.file(f"{folder}/{soname}", binaries.elf(kernels or targets))
@@ -184,10 +200,26 @@ class Machine:
     def plan(self, part, **variables):
         """By the controller's own way: variables checked, facts made plain and revived."""
         checked = _variables.validate(variables)
-        return _plans.PARTS[part](_facts.revive(plain(self.facts(**_plans.policy(checked)))), checked)
+        return _plans.make(part, _facts.revive(plain(self.facts(**_plans.policy(checked)))), checked)
 
     def changes(self, check_mode=False):
         return Changes(Host(str(self.root)), check_mode)
+
+    def record(self, **sections):
+        return self.file(STATE, json.dumps({"schema": 1, **sections}))
+
+    def add_tensile(self, **request):
+        tensile_library.ensure(self.changes(), tensile_library.Request(LIBRARY, "gfx1031", **request))
+        return self
+
+    def set_environment(self, check_mode=False, **variables):
+        """The rocm_runtime role, but for accounts and search paths. Returns the module's result."""
+        arguments = self.plan("runtime", **variables)["arguments"]
+        if arguments is None:
+            return {"changed": False}
+        given = {name: arguments[name] for name in ("services", "cards", "withheld") if name in arguments}
+        wanted = environment.Wanted(arguments.get("variables", {}), **given)
+        return environment.ensure(self.changes(check_mode), wanted, "state" not in arguments)
 
     def snapshot(self):
         return {

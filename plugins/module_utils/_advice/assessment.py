@@ -43,7 +43,7 @@ def probe_failures(problems: dict[str, Problem]) -> Iterator[Finding]:
             "info" if problem.expected else "warning",
             path,
             f"{path} could not be read ({problem.reason}), so what it holds is not known.",
-            "Gather facts as root (rocm_become: true), or repair or remove the file.",
+            problem.fix,
         )
 
 

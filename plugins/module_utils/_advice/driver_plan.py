@@ -8,23 +8,25 @@ from .._formats.errors import Refused
 from .._formats.versions import version_tuple
 from .._probe import boot
 from .._probe.model import Facts
-from . import mask, releases, repositories, sdk_plan
+from . import keeping, mask, package_names, releases, repositories, sdk_plan
 from .apu import apu_bytes
+from .routes import Policy
 from .rules.driver import is_ryzen
 
 
 class Choice(NamedTuple):
-    source: str = "inbox"
+    source: str = "auto"
     ppfeaturemask: object = "auto"
     features_on: Sequence[str] = ()
     features_off: Sequence[str] = ()
     apu_memory: object = None
     replace: bool = False
+    policy: Policy = Policy()
     mirror: repositories.Mirror = repositories.Mirror()
 
 
 def removal(facts: Facts) -> dict[str, Any]:
-    recorded = facts.managed.get("boot", {})
+    recorded = facts.record.boot
     return {
         "mask": {"state": "absent"} if "ppfeaturemask" in recorded else None,
         "ttm": {"state": "absent"} if "ttm" in recorded else None,
@@ -33,7 +35,7 @@ def removal(facts: Facts) -> dict[str, Any]:
 
 
 def plan(facts: Facts, choice: Choice) -> dict[str, Any]:
-    """Whatever is no longer asked for is taken away again."""
+    """A setting that is no longer asked for is taken away again. The DKMS driver goes only for `inbox`."""
     steps = removal(facts)
     value = (
         None
@@ -43,7 +45,8 @@ def plan(facts: Facts, choice: Choice) -> dict[str, Any]:
     on, off = mask.parse_bits(choice.features_on), mask.parse_bits(choice.features_off)
     mask.apply(0, choice.features_on, choice.features_off)
     # GFXOFF hangs compute on gfx90c. The mask applies to every card and costs idle power, so no other GPU gets it.
-    if value is None and any(gpu.gfx == "gfx90c" for gpu in facts.compute_gpus):
+    missing = keeping.missing_cards(facts, choice.policy).values() if "ppfeaturemask" in facts.record.boot else ()
+    if value is None and "gfx90c" in (*missing, *(gpu.gfx for gpu in facts.compute_gpus)):
         off |= mask.parse_bits("gfxoff") & ~on
     if value is not None:
         steps["mask"] = {
@@ -53,14 +56,17 @@ def plan(facts: Facts, choice: Choice) -> dict[str, Any]:
     elif on or off:
         steps["mask"] = {"enable": mask.names(on), "disable": mask.names(off), "replace": choice.replace}
     has_apu = any(gpu.integrated for gpu in facts.compute_gpus)
-    if (
-        choice.apu_memory not in (None, "")
-        and apu_bytes(choice.apu_memory, facts.system.memory_bytes if has_apu else None)
-        and has_apu
+    if choice.apu_memory not in (None, "") and apu_bytes(
+        choice.apu_memory, facts.system.memory_bytes if has_apu else None
     ):
-        steps["ttm"] = {"size": choice.apu_memory, "replace": choice.replace}
+        if has_apu:
+            steps["ttm"] = {"size": choice.apu_memory, "replace": choice.replace}
+        elif not any(gpu.integrated for gpu in facts.gpus):
+            steps["ttm"] = None  # it is still asked for, and the APU may be back at the next boot
     if choice.source == "dkms":
         steps["packages"] = _dkms(facts, choice)
+    elif choice.source == "auto":
+        steps["packages"] = sdk_plan.transaction(facts, "driver")
     return steps
 
 
@@ -75,7 +81,7 @@ def why_no_reboot(facts: Facts, controller_boot_id: str | None) -> str | None:
 
 def _dkms(facts: Facts, choice: Choice) -> dict[str, Any]:
     driver = facts.driver
-    if driver is None or (driver.dkms_installed and "amdgpu" not in facts.managed.get("repositories", {})):
+    if driver is None or (driver.dkms_installed and "amdgpu" not in facts.record.repositories):
         return sdk_plan.transaction(facts, "driver")
     if not driver.dkms_installed:
         _check_dkms(facts)
@@ -85,9 +91,9 @@ def _dkms(facts: Facts, choice: Choice) -> dict[str, Any]:
     installed = version_tuple(facts.active.version) if facts.active and facts.active.layout != "distro" else ()
     release = next((each for each in offered if version_tuple(each.version) == installed), offered[-1])
     repository = repositories.for_driver(release, facts.system, choice.mirror)
-    return sdk_plan.transaction(
-        facts, "driver", repository=repository, install=[] if driver.dkms_installed else ["amdgpu-dkms"]
-    )
+    failed = any(each.name == package_names.DKMS and not each.configured for each in facts.packages or [])
+    install = [package_names.DKMS] if failed or not driver.dkms_installed else []
+    return sdk_plan.transaction(facts, "driver", repository=repository, install=install)
 
 
 def _check_dkms(facts: Facts) -> None:

@@ -11,11 +11,12 @@ from .._formats.errors import Refused
 from .._probe.environment import effective, in_force
 from .._probe.model import Facts, Install, Setting
 from .._probe.records import Gpu
-from . import isa, routes, runtime, workloads
+from . import isa, keeping, routes, runtime, workloads
 from .rules.coverage import lacks_hipblaslt
 from .rules.environment import card_layout
 
 _BUILD_VARIABLES = ("GPU_TARGETS", "AMDGPU_TARGETS", "PYTORCH_ROCM_ARCH")
+_USUAL_GROUPS = ["render", "video"]
 _BREAKS = "Programs that hold code for {gfx} alone stop working under it; rocm_runtime_override: never leaves only the Tensile files."
 
 
@@ -25,6 +26,7 @@ class Choice(NamedTuple):
     services: Sequence[str] = ()
     workloads: Sequence[str] = ()
     targets: Sequence[str] = ()
+    policy: routes.Policy = routes.Policy()
 
 
 def parse_override(typed: object) -> str:
@@ -50,18 +52,25 @@ def plan(facts: Facts, choice: Choice) -> dict[str, Any]:
     ]
     others = [each for each in facts.environment if not each.managed]
     foreign = list(dict.fromkeys(each for scope in ("system", *scopes) for each in in_force(others, scope).values()))
-    variables, withheld, notes = _selection(facts, install, choice, foreign) if install else ({}, None, [])
+    current = keeping.current_variables(facts)
+    variables, withheld, notes = _selection(facts, install, choice, foreign, current) if install else ({}, None, [])
+    warnings = [f"No override is set: {withheld}."] if withheld and choice.override == "auto" else []
+    blind = keeping.why_blind(facts, choice.policy, bool(choice.targets)) if current else None
+    if blind:
+        variables, notes = _kept_selection(facts, choice, current, variables), []
+        warnings.append(f"The variables of the last run are kept, since {blind}.")
     theirs = effective(others, "system")
 
     view = runtime.view(facts.gpus, {**variables, **theirs}, install.runtime_version if install else None)
     in_use = {view.runs_as[gpu.pci] or "" for gpu in facts.compute_gpus if gpu.pci in view.visible}
-    targets = sorted({*in_use, *choice.targets} - {""}, key=gfx.sort_key)
-    extras: dict[str, str] = {}
+    earlier = [name for name in current.get("GPU_TARGETS", "").split(";") if blind and name in gfx.TARGETS]
+    targets = sorted({*in_use, *choice.targets, *earlier} - {""}, key=gfx.sort_key)
+    extras = {name: value for name, value in current.items() if blind and not install and not _is_selection(name)}
     if install and targets:
         extras = dict.fromkeys(_BUILD_VARIABLES, ";".join(targets))
         if any(lacks_hipblaslt(install, target) for target in targets):
             extras["TORCH_BLAS_PREFER_HIPBLASLT"] = "0"
-    if not install and facts.compute_gpus:
+    if not install and facts.compute_gpus and not blind:
         notes += [
             f"If the SDK lacks {gpu.gfx}, {runtime.OVERRIDE}={gfx.override_value(donor)} will be set. {_BREAKS.format(gfx=gpu.gfx)}"
             for gpu in facts.compute_gpus
@@ -78,17 +87,37 @@ def plan(facts: Facts, choice: Choice) -> dict[str, Any]:
         if each.kind == "loader" and "ld.so.conf" in each.source and "gpulab" not in each.source
     ]
     groups = sorted({device.group for device in facts.devices if device.gid and device.group})
+    if not any(device.present for device in facts.devices):
+        # With no device to go by, as in an image build: those joined before, or those that udev will give them to.
+        groups = sorted({name for joined in facts.record.runtime.groups.values() for name in joined}) or _USUAL_GROUPS
     return {
         "variables": variables,
         "path": [f"{prefix}/bin"] if prefix else [],
         "library_paths": [f"{prefix}/lib"] if install and prefix and f"{install.path}/lib" not in known else [],
-        # With no device to go by, as in an image build, these are the groups that udev will give them to.
-        "groups": groups if any(device.present for device in facts.devices) else ["render", "video"],
-        "cards": card_layout(facts.gpus) if any(map(_is_selection, variables)) else None,
+        "groups": groups,
+        "cards": facts.record.runtime.cards if blind else card_layout(facts.gpus),
         "withheld": withheld,
-        "notes": notes if variables != facts.managed.get("runtime", {}).get("variables") or not install else [],
-        "warnings": [f"No override is set: {withheld}."] if withheld and choice.override == "auto" else [],
+        "notes": notes if variables != current or not install else [],
+        "warnings": warnings,
     }
+
+
+def _kept_selection(facts: Facts, choice: Choice, current: dict[str, str], fresh: dict[str, str]) -> dict[str, str]:
+    """What is set stays, unless the cards that are left were renumbered so that it now harms one of them."""
+    kept = {name: value for name, value in current.items() if _is_selection(name)}
+    if choice.override == "never":
+        kept = {name: value for name, value in kept.items() if not runtime.is_override(name)}
+    if not facts.active:
+        return kept
+    version = facts.active.runtime_version
+    with_kept, with_fresh = (runtime.view(facts.gpus, variables, version) for variables in (kept, fresh))
+    harms = any(
+        gpu.pci not in with_kept.visible or not isa.is_safe(gpu.gfx or "", with_kept.runs_as[gpu.pci] or "", True)
+        for gpu in facts.compute_gpus
+        if gpu.gfx and gpu.pci in with_fresh.visible
+    )
+    named_anew = choice.override not in ("auto", "never") and fresh and not set(fresh.values()) & set(kept.values())
+    return fresh if harms or named_anew or not kept else kept
 
 
 def _is_selection(name: str) -> bool:
@@ -115,14 +144,10 @@ def _prefix_variables(install: Install | None) -> dict[str, str]:
 
 
 def _selection(
-    facts: Facts, install: Install, choice: Choice, foreign: list[Setting]
+    facts: Facts, install: Install, choice: Choice, foreign: list[Setting], variables_set: dict[str, str]
 ) -> tuple[dict[str, str], str | None, list[str]]:
     """The override and visibility variables, why an override is withheld, and what the user should know."""
-    current = {
-        name: value
-        for name, value in facts.managed.get("runtime", {}).get("variables", {}).items()
-        if _is_selection(name)
-    }
+    current = {name: value for name, value in variables_set.items() if _is_selection(name)}
     gpus, withheld = runtime.present(facts.gpus), None
     needy = [
         gpu for gpu in gpus if gpu.compute and gpu.route == "override" and not isa.has_kernels(install, gpu.gfx or "")
@@ -130,10 +155,13 @@ def _selection(
     rivals = [each for each in foreign if _is_selection(each.name)]
     if current:  # one account's or service's own setting is no reason to take ours from everyone else
         rivals = [each for each in rivals if each.scope == "system"]
-    may_hide = not rivals and not facts.system.scheduler
+    # Programs depend on what is set, so the reasons to hold a variable back count only until then.
+    may_hide = runtime.VISIBILITY[0] in current or (not rivals and not facts.system.scheduler)
 
     if choice.override not in ("auto", "never"):
         aims = _explicit(gpus, choice, install)
+    elif choice.override == "auto" and any(map(runtime.is_override, current)):
+        aims = {gpu.pci: gpu.donor or "" for gpu in needy}
     else:
         withheld = _why_withheld(
             facts, choice, needy, [each for each in rivals if runtime.is_override(each.name) or not current]

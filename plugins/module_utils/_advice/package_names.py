@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from typing import Sequence
 
 from .._probe.model import System
 from .releases import CLASSIC, Release
 
+DKMS = "amdgpu-dkms"
 PROFILES = ("runtime", "minimal", "blas", "ml")
 
 # Each profile adds to the one before it. Debian's runtime packages carry a soname that changes with every
@@ -58,6 +60,13 @@ def for_cxx(system: System, profile: str) -> list[str]:
     if system.family == "debian":
         return [f"libstdc++-{system.gcc}-dev" if system.gcc else "g++"]
     return ["gcc" if system.family == "arch" else "gcc-c++"]
+
+
+def is_asked_for(name: str) -> bool:
+    """Whether a role ever asks for a package by this name, in any source and profile."""
+    tables = (*_DISTRIBUTION.values(), _CLASSIC, _THEROCK)
+    stems = {each.format(dev=dev) for table in tables for each in _up_to(table, "ml") for dev in ("dev", "devel")}
+    return name == DKMS or re.sub(r"[0-9]+\.[0-9.]+(-gfx\w+)?$", "", name) in stems
 
 
 def _up_to(groups: Sequence[str], profile: str) -> list[str]:

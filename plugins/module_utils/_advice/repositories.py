@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, NamedTuple, Sequence
 
+from .._formats import urls
 from .._formats.errors import Refused
 from .._formats.versions import version_tuple
 from .._probe.model import System
@@ -67,11 +69,14 @@ def _suite(system: System) -> str | None:
 def _repository(
     name: str, scheme: Scheme, path: str, suite: str | None, system: System, mirror: Mirror
 ) -> dict[str, Any]:
-    origin = mirror.url.strip().rstrip("/") or scheme.origin
+    origin, login = urls.split_login(mirror.url.strip().rstrip("/") or scheme.origin)
+    if not re.fullmatch(r"(https?|file)://[^?#;@\s]+", origin):
+        raise Refused("rocm_sdk_mirror is not an http, https or file URL without a query. Put a token before an @.")
     return {
         "name": name,
         "manager": MANAGERS[system.family or ""],
         "url": f"{origin}/{path}",
+        "login": login,
         "suite": suite if system.family == "debian" else None,
         "key_url": f"{origin}/{scheme.key}",
         "fingerprints": list(mirror.fingerprints) or [scheme.fingerprint],

@@ -8,25 +8,28 @@ from typing import Any
 from .._formats.errors import Refused
 from .._formats.versions import version_tuple
 from .._probe.model import Facts, Install, Package
-from . import package_names, repositories, sdk_choice
+from .._probe.state import Owner
+from . import ownership, package_names, repositories, sdk_choice
 from .releases import CLASSIC, Release
 from .sdk_choice import Choice
 
 
-def transaction(facts: Facts, owner: str, **steps: Any) -> dict[str, Any]:
+def transaction(facts: Facts, owner: Owner, **steps: Any) -> dict[str, Any]:
     """The arguments of rocm_common's package tasks."""
     empty: dict[str, Any] = {
         "repository": None,
         "remove": [],
         "install": [],
         "files": [],
+        "new_repository": None,
         "clear_link": False,
         "drop_repositories": [],
     }
-    interrupted = "before" in facts.managed.get("packages", {}).get(owner, {})
-    work = interrupted or bool(steps.get("remove") or steps.get("install"))
+    work = _is_unsettled(facts, owner) or bool(steps.get("remove") or steps.get("install"))
     if steps.get("repository"):
         steps["repository"] = {**steps["repository"], "refresh": bool(steps.get("install"))}
+        if not _is_in_use(facts, steps["repository"]["name"]):
+            steps["new_repository"] = steps["repository"]["name"]
     return {
         **empty,
         **steps,
@@ -36,15 +39,31 @@ def transaction(facts: Facts, owner: str, **steps: Any) -> dict[str, Any]:
     }
 
 
-def removal(facts: Facts, owner: str) -> dict[str, Any]:
-    entry, installed = facts.managed.get("packages", {}).get(owner, {}), facts.packages or []
-    ours = [
-        each.name
-        for each in installed
-        if each.name in entry.get("added", []) or (each.vendor and each.name not in entry.get("before", [each.name]))
-    ]
-    names = [name for name in facts.managed.get("repositories", {}) if (name == "amdgpu") == (owner == "driver")]
+def removal(facts: Facts, owner: Owner) -> dict[str, Any]:
+    entry = facts.record.packages.get(owner)
+    if entry and facts.packages is None:
+        raise Refused("The package database cannot be read, so the packages to remove are not known.")
+    ours = ownership.owned(owner, entry, facts.packages or [])
+    names = [name for name in facts.record.repositories if (name == "amdgpu") == (owner == "driver")]
     return {**transaction(facts, owner, remove=ours, drop_repositories=names), "work": bool(entry)}
+
+
+def _is_unsettled(facts: Facts, owner: Owner) -> bool:
+    """Whether a transaction is still open, or the record names a package that someone else could bring back."""
+    entry = facts.record.packages.get(owner)
+    if entry is None or facts.packages is None:
+        return False
+    return (
+        entry.before is not None
+        or not entry.added
+        or list(entry.added) != ownership.owned(owner, entry, facts.packages)
+    )
+
+
+def _is_in_use(facts: Facts, repository: str) -> bool:
+    """Whether an installed release came from a repository of ours."""
+    versions = [each.version or "" for each in facts.installs if each.package and each.layout != "distro"]
+    return any(repository in (version, f"amdrocm-{version.partition('.')[0]}") for version in versions)
 
 
 def plan(facts: Facts, choice: Choice) -> dict[str, Any]:
@@ -84,13 +103,17 @@ def plan(facts: Facts, choice: Choice) -> dict[str, Any]:
     install = [name for name in wanted if name not in installed or not installed[name].configured or name in remove]
     install += [name for name in package_names.for_cxx(facts.system, choice.profile) if name not in installed]
 
-    ours = [name for name in facts.managed.get("repositories", {}) if name != "amdgpu"]
+    ours = [name for name in facts.record.repositories if name != "amdgpu"]
     repository = (
         repositories.for_sdk(release, facts.system, choice.mirror) if release.scheme and (install or ours) else None
     )
     if repository and not install and repository["name"] not in ours:
         repository = None
-    obsolete = [name for name in ours if (choice.remove_others or remove) and name != (repository or {}).get("name")]
+    others = [name for name in ours if name != (repository or {}).get("name")]
+    # The second case finishes a migration that was interrupted after its removal.
+    obsolete = [
+        name for name in others if choice.remove_others or remove or (choice.migrate and not _is_in_use(facts, name))
+    ]
     path = _path(release)
     kept = not choice.version and facts.active is not None and facts.active.path == path
     may_move_link = not kept or not any(each.usable and _is_linked(each) for each in facts.installs)
@@ -139,7 +162,7 @@ def _mended_link(facts: Facts) -> str | None:
     broken = any(each.id in ("link_dangling", "link_missing") for each in facts.findings)
     return (
         _link_for(facts, facts.active.path, False)
-        if broken and facts.active and facts.active.path.startswith("/opt/rocm-")
+        if broken and facts.active and facts.active.protected and facts.active.path.startswith("/opt/rocm-")
         else None
     )
 

@@ -13,6 +13,7 @@ from . import isa, runtime
 
 STAGES = ("kernel", "sgemm", "saxpy")
 LEVELS = ("failed", "built", "launched", "correct")
+_WAY_OUT = "If it is not meant for compute, list it in rocm_ignore_gpus."
 _NEEDED_BYTES = 512 << 20
 _BUILD_FINDINGS = (
     "rocm_not_installed",
@@ -44,10 +45,15 @@ class Stage(NamedTuple):
     command: str | None = None
 
 
-def cannot_build(facts: Facts, targets: list[str], check_mode: bool) -> Stage | None:
+def cannot_build(facts: Facts, targets: list[str], check_mode: bool, as_root: bool) -> Stage | None:
+    if not targets and facts.compute_gpus and not check_mode:
+        return Stage("failed", f"No GPU here has a known target, or a route. {_WAY_OUT}", "no_route")
     if not targets:
         return Stage("skipped", "There is no compute GPU with a known target, and none was named.")
     if facts.active and facts.active.compiler:
+        if as_root and facts.active.alterable:
+            reason = f"Root runs nothing from this install, since others can alter {facts.active.alterable}"
+            return Stage("failed", f"{reason}; set rocm_smoke_test_user.", "needs_user")
         return None
     if check_mode:
         return Stage("skipped", "Check mode: hipcc is not installed yet.")
@@ -78,9 +84,19 @@ def cannot_run(facts: Facts, gpus: list[Gpu], check_mode: bool) -> Stage | None:
     return None
 
 
-def reason_to_skip(facts: Facts, gpu: Gpu, stage: str, view: runtime.View, earlier: dict[str, Stage]) -> Stage | None:
+def reason_not_to_run(
+    facts: Facts, gpu: Gpu, stage: str, view: runtime.View, earlier: dict[str, Stage]
+) -> Stage | None:
+    install, target = facts.active, view.runs_as[gpu.pci] or ""
     if any(each.diagnosis == "unkillable" for each in earlier.values()):
         return Stage("skipped", "An earlier stage hung the GPU.")
+    # An override that someone named can serve a GPU that has no route of ours.
+    unserved = gpu.route == "none" and not (install and target != gpu.gfx and isa.has_gemm(install, target))
+    others_work = any(each.pci in view.visible and each.route != "none" for each in facts.compute_gpus)
+    if gpu.route == "none" and gpu.pci not in view.visible and others_work:
+        return Stage("skipped", "It has no route on this install, and is hidden.")
+    if unserved and stage != "kernel":
+        return Stage("failed", f"No route gives {gpu.gfx} a working rocBLAS. {_WAY_OUT}", "no_route")
     if (
         not gpu.integrated
         and gpu.vram_bytes
@@ -88,14 +104,9 @@ def reason_to_skip(facts: Facts, gpu: Gpu, stage: str, view: runtime.View, earli
         and gpu.vram_bytes - gpu.vram_used_bytes < _NEEDED_BYTES
     ):
         return Stage("skipped", f"A job holds {gpu.vram_used_bytes >> 20} of its {gpu.vram_bytes >> 20} MiB.", "busy")
-    if gpu.route == "none" and gpu.pci not in view.visible and view.visible:
-        return Stage("skipped", "It has no route on this install, and is hidden.")
-    install, target = facts.active, view.runs_as[gpu.pci] or ""
     if stage == "kernel" or not install:
         return None
-    if gpu.route == "none":
-        return Stage("skipped", "No route covers rocBLAS on this GPU.")
-    files_only = gpu.route == "tensile" or bool(facts.managed.get("runtime", {}).get("withheld"))
+    files_only = gpu.route == "tensile" or bool(facts.record.runtime.withheld)
     if stage == "saxpy" and files_only and not isa.has_kernels(install, target):
         return Stage("skipped", "Added Tensile files cover GEMM only, and no override is set.")
     return None

@@ -5,10 +5,13 @@ from __future__ import annotations
 import posixpath
 from typing import Any, NamedTuple, Sequence
 
-from .._formats import gfx
+from .._formats import gfx, urls
 from .._formats.errors import Refused
 from .._probe.model import Facts, Install
+from .._probe.state import TensileFolder
 from . import isa, releases, runtime
+
+_REDIRECT = "ROCBLAS_TENSILE_LIBPATH"
 
 
 class Choice(NamedTuple):
@@ -28,7 +31,7 @@ def packs_by_target(packs: Sequence[dict[str, Any]]) -> dict[str, dict[str, Any]
     found: dict[str, dict[str, Any]] = {}
     for pack in packs:
         if "://" in pack["src"] and not pack.get("checksum"):
-            raise Refused(f"rocm_tensile_packs: {pack['src']} is a URL, so it needs a checksum.")
+            raise Refused(f"rocm_tensile_packs: {urls.shown(pack['src'])} is a URL, so it needs a checksum.")
         for target in gfx.parse_list(pack["gfx"]):
             if target in found:
                 raise Refused(f"rocm_tensile_packs: there are two packs for {target}.")
@@ -44,13 +47,14 @@ def removal(facts: Facts) -> dict[str, Any]:
         for target, coverage in (install.rocblas.tensile.targets or {}).items()
         if coverage.origin == "managed"
     ]
-    return {"folders": [_absent(folder) for folder in dict.fromkeys([*facts.managed.get("tensile", {}), *present])]}
+    return {"folders": [_absent(folder) for folder in dict.fromkeys([*facts.record.tensile, *present])]}
 
 
 def plan(facts: Facts, choice: Choice) -> dict[str, Any]:
     packs = packs_by_target(choice.packs)
     targets = [gpu.gfx for gpu in facts.compute_gpus if gpu.gfx] if choice.targets is None else list(choice.targets)
     folders = [_absent(folder) for folder in facts.leftovers]
+    recorded = facts.record.tensile
     notes: list[str] = []
     warnings: list[str] = []
     destinations = _destinations(facts, choice, warnings)
@@ -60,18 +64,13 @@ def plan(facts: Facts, choice: Choice) -> dict[str, Any]:
             continue
         # What an earlier run added is kept in order, even where it is no longer asked for.
         ours = [target for target, coverage in install.rocblas.tensile.targets.items() if coverage.origin == "managed"]
-        ours += [
-            posixpath.basename(folder)
-            for folder in facts.managed.get("tensile", {})
-            if posixpath.dirname(folder) == path
-        ]
+        ours += [posixpath.basename(folder) for folder in recorded if posixpath.dirname(folder) == path]
         for target in dict.fromkeys([*(targets if install in destinations else []), *ours]):
-            entry = facts.managed.get("tensile", {}).get(f"{path}/{target}", {})
+            entry = recorded.get(f"{path}/{target}")
             action, remark = _decide(facts, install, target, packs.get(target), entry, choice)
             if action is not None and f"{path}/{target}" not in facts.leftovers:
-                folders.append(
-                    {"path": path, "gfx": target, "best_effort": choice.best_effort, "verify": choice.verify, **action}
-                )
+                place = {"path": path, "gfx": target, "through": _ways_to(facts, install)}
+                folders.append({**place, "best_effort": choice.best_effort, "verify": choice.verify, **action})
             if remark:
                 (notes if isa.blas_target(install, target) != target else warnings).append(remark)
     if not facts.active:
@@ -86,6 +85,15 @@ def plan(facts: Facts, choice: Choice) -> dict[str, Any]:
 def _absent(folder: str) -> dict[str, Any]:
     path, target = posixpath.split(folder)
     return {"path": path, "gfx": target, "state": "absent"}
+
+
+def _ways_to(facts: Facts, install: Install) -> list[str]:
+    """Whoever can alter one of these has a say in which directory is the install's Tensile directory."""
+    blas = install.rocblas
+    ways = [install.path, install.workload, blas.found_as if blas else None]
+    if blas and blas.library and not (blas.tensile.path or "").startswith(f"{posixpath.dirname(blas.library)}/"):
+        ways += [each.file for each in facts.environment if (each.name, each.value) == (_REDIRECT, blas.found_as)]
+    return list(dict.fromkeys(filter(None, ways)))
 
 
 def _destinations(facts: Facts, choice: Choice, warnings: list[str]) -> list[Install]:
@@ -110,7 +118,12 @@ def _destinations(facts: Facts, choice: Choice, warnings: list[str]) -> list[Ins
 
 
 def _decide(
-    facts: Facts, install: Install, target: str, pack: dict[str, Any] | None, entry: dict[str, Any], choice: Choice
+    facts: Facts,
+    install: Install,
+    target: str,
+    pack: dict[str, Any] | None,
+    entry: TensileFolder | None,
+    choice: Choice,
 ) -> tuple[dict[str, Any] | None, str | None]:
     """Arguments for tensile_library, if it has to be called, and something to tell the user."""
     found = isa.coverage(install, target)
@@ -129,19 +142,12 @@ def _decide(
         )
     if pack:
         return pack, None
-    if (
-        found
-        and managed
-        and found.complete
-        and not found.stale
-        and not entry.get("pending")
-        and entry
-        and not choice.verify
-    ):
+    sound = bool(found and managed and found.complete and not found.stale)
+    if sound and entry and not entry.pending and not choice.verify:
         return None, None
-    source = (found.source if found and managed else None) or entry.get("source") or ""
+    source = (found.source if found and managed else None) or (entry.source if entry else None) or ""
     if source.startswith("pack:"):
-        if found and found.complete and not found.stale:
+        if sound:
             return None, None
         return (
             None,
@@ -152,6 +158,8 @@ def _decide(
     donor = isa.tensile_donor(install, target, best_effort)
     if donor:
         return {"donor": donor, "best_effort": best_effort}, None
+    if sound or (found and found.complete is None):
+        return None, None  # they work, or cannot be judged, and could not be made again
     if managed or entry:
         return {
             "state": "absent"

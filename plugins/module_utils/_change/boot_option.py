@@ -8,6 +8,7 @@ from .._formats.errors import Refused
 from .._formats.kernel_options import integer
 from .._probe import boot, driver, system
 from .._probe.managed import HEADER, MARK
+from .._probe.state import Boot, BootKey, BootMethod, BootStep
 from . import initramfs
 from .changes import Changes
 
@@ -15,9 +16,10 @@ from .changes import Changes
 class BootOption:
     """`key` names our files and our entry in the record; `name` is `module.parameter`."""
 
-    def __init__(self, changes: Changes, key: str, name: str, show: Callable[[int], str] = str) -> None:
+    def __init__(self, changes: Changes, key: BootKey, name: str, show: Callable[[int], str] = str) -> None:
         self._changes, self._key, self._name, self._show = changes, key, name, show
-        self._entry: dict[str, Any] = changes.recorded("boot").get(key, {})
+        self._entry = changes.state.boot.get(key)
+        self._last_method = self._entry.method if self._entry else None
         self._modprobe_file = f"/etc/modprobe.d/zz-{MARK}-{key}.conf"
         self._grub_file = f"/etc/default/grub.d/zz-{MARK}-{key}.cfg"
         self._dracut_file = f"/etc/dracut.conf.d/zz-{MARK}-{key}.conf"
@@ -52,19 +54,19 @@ class BootOption:
             if method == "grub"
             else None,
         }
-        steps = {
+        steps: set[BootStep] = {
             "grub" if path == self._grub_file else "initramfs" for path in wanted if changes.read(path) != wanted[path]
         }
-        if "grubby" in (method, self._entry.get("method")) and (method != "grubby" or self._on_command_line() != value):
+        if "grubby" in (method, self._last_method) and (method != "grubby" or self._on_command_line() != value):
             steps.add("grubby")
-        steps.update(self._entry.get("pending", []))
+        steps.update(self._entry.pending if self._entry else ())
 
         images = initramfs.to_rebuild(changes) if "initramfs" in steps else []
         initramfs.check_room(changes, images)
         previous = self.others[-1].value if self.others and self.others[-1].on_command_line else None
-        entry = {"name": self._name, "value": text, "method": method or self._entry.get("method"), "previous": previous}
+        entry = Boot(self._name, text, method or self._last_method, previous)
         if steps:
-            changes.record("boot", self._key, {**entry, "pending": sorted(steps)})
+            self._record(entry._replace(pending=sorted(steps)))
         for path, content in wanted.items():
             changes.file(path, content)
         if "initramfs" in steps and not images:
@@ -78,13 +80,19 @@ class BootOption:
             if changes.note("commands", "", " ".join(command) + "\n"):
                 changes.run(*command)
         reboot_required = self._is_reboot_due(value, default)
-        changes.record("boot", self._key, entry if text else None)
+        self._record(entry if text else None)
         return {
             "reboot_required": reboot_required,
             "method": method,
             "competing": [{"file": each.file, "value": each.value} for each in self.others],
             "msg": " ".join(self.notes),
         }
+
+    def _record(self, entry: Boot | None) -> None:
+        with self._changes.recording() as state:
+            state.boot.pop(self._key, None)
+            if entry:
+                state.boot[self._key] = entry
 
     def _is_reboot_due(self, value: int | None, default: int | None) -> bool:
         """A value that stays live after its setting is gone is noted, so that later runs know of it too."""
@@ -104,14 +112,11 @@ class BootOption:
         sources = [
             each for each in boot.next_options(self._changes.host) if each.name == self._name and MARK not in each.file
         ]
-        if self._entry.get("method") != "grubby":
+        if self._last_method != "grubby":
             return sources
         # grubby edits shared boot entries, so only the record knows what stood there before.
-        earlier = (
-            [boot.Source("the boot entries", self._name, self._entry["previous"], True)]
-            if self._entry.get("previous")
-            else []
-        )
+        previous = self._entry.previous if self._entry else None
+        earlier = [boot.Source("the boot entries", self._name, previous, True)] if previous else []
         return [each for each in sources if not each.on_command_line] + earlier
 
     def _on_command_line(self) -> int | None:
@@ -122,7 +127,7 @@ class BootOption:
         ]
         return integer(values[-1]) if values else None
 
-    def _method(self, replace: bool) -> str:
+    def _method(self, replace: bool) -> BootMethod:
         """The command line beats modprobe.d, and is all that a built-in driver reads."""
         changes, host = self._changes, self._changes.host
         rival = self.others[-1] if self.others else None
@@ -133,7 +138,7 @@ class BootOption:
         if changes.which("update-grub") and host.exists("/etc/default/grub"):
             return "grub"
         if changes.which("grubby"):
-            if rival and rival.on_command_line and not replace and self._entry.get("method") != "grubby":
+            if rival and rival.on_command_line and not replace and self._last_method != "grubby":
                 raise Refused(
                     f"{rival.file} sets {self._name}={rival.value}, and grubby can only replace it. "
                     "Allow that with replace: true (rocm_driver_replace), or remove it."
@@ -145,7 +150,7 @@ class BootOption:
         )
         return "modprobe"
 
-    def _loader_commands(self, steps: set[str], argument: str | None, previous: str | None) -> list[list[str]]:
+    def _loader_commands(self, steps: set[BootStep], argument: str | None, previous: str | None) -> list[list[str]]:
         commands = [["update-grub"]] if "grub" in steps and self._changes.which("update-grub") else []
         if "grubby" in steps:
             argument = argument or (f"{self._name}={previous}" if previous else None)

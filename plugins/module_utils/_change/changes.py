@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-import json
 import os
 import posixpath
 import shutil
 import subprocess
 from contextlib import contextmanager, suppress
-from typing import Any, Iterator
+from typing import Any, ContextManager, Iterator
 
 from .._formats.errors import FormatError, Refused
+from .._probe import rights
+from .._probe import state as record
 from .._probe.host import Host
-from .._probe.managed import STATE_FILE, STATE_SCHEMA, decode_state
+from .._probe.managed import MARK
 from . import files
 
+LOCK_FILE = f"/var/lib/{MARK}.lock"
 _SYSTEM_PATH = "/usr/local/sbin:/usr/sbin:/sbin:/usr/bin:/bin"
 
 
@@ -25,6 +27,7 @@ class Changes:
         self.changed = False
         self.diff: list[dict[str, str]] = []
         self.warnings: list[str] = []
+        self.holds_lock = False
 
     def result(self, **values: Any) -> dict[str, Any]:
         return {"changed": self.changed, "diff": self.diff, **values}
@@ -52,17 +55,25 @@ class Changes:
         self.diff.append({"before_header": subject, "after_header": subject, "before": before, "after": after})
         return not self.check_mode
 
-    def file(self, path: str, text: str | None, shown: tuple[str, str] | None = None) -> bool:
+    def file(self, path: str, text: str | None, shown: tuple[str, str] | None = None, mode: int | None = None) -> bool:
         """Give a file this text, or remove it. Returns whether it differed."""
-        before = self.read(path)
-        if before == text:
+        before, status = self.read(path), self.host.stat(path)
+        too_open = bool(mode and status and status.st_mode & 0o777 & ~mode)
+        if before == text and not too_open:
             return False
         if self.note(path, *(shown or (before or "", text or ""))):
-            if text is None:
-                os.unlink(self.local(path))
-            else:
-                files.write(self.local(path), text.encode(errors="surrogateescape"))
+            local = self.local(path)
+            with self.acting_in(posixpath.dirname(path), posixpath.dirname(self.host.real(path) or path)):
+                if text is None:
+                    os.unlink(local)
+                else:
+                    files.write(local, text.encode(errors="surrogateescape"), mode)
         return True
+
+    def acting_in(self, *folders: str) -> ContextManager[None]:
+        """Work with no more rights than each account has that can alter one of these folders."""
+        writers = rights.ROOT_ALONE.union(*map(self.host.movers, folders))
+        return rights.acting_as(rights.shared_by(writers))
 
     def which(self, program: str) -> str | None:
         search = os.environ.get("PATH", "") + os.pathsep + _SYSTEM_PATH if self.host.live else ""
@@ -86,41 +97,53 @@ class Changes:
             raise Refused(f"`{program} {' '.join(arguments)}` failed: {output.strip()[-1500:]}")
         return output
 
-    def recorded(self, section: str) -> dict[str, Any]:
-        found: dict[str, Any] = self._state().get(section, {})
-        return found
+    @property
+    def state(self) -> record.State:
+        try:
+            return record.read(self.host)
+        except FormatError as error:
+            raise Refused(record.why_unusable(error)) from None
 
-    def record(self, section: str, key: str, value: Any) -> None:
-        """Set one entry of the state record, or with None drop it. The last one to go takes the file along."""
-        if self.check_mode or self.recorded(section).get(key) == value:
-            return
-        path = self.local(STATE_FILE)
-        folder = os.path.dirname(path)
-        with files.locked(folder, create=True):
-            state = self._state()
-            entries = {**state.get(section, {}), key: value}
-            state[section] = {name: entry for name, entry in entries.items() if entry is not None}
-            state = {name: entries for name, entries in state.items() if entries}
-            if state:
-                files.write(
-                    path, json.dumps({"schema": STATE_SCHEMA, **state}, indent=1, sort_keys=True).encode() + b"\n"
-                )
+    @contextmanager
+    def recording(self) -> Iterator[record.State]:
+        """Edit the record. It is written in one step, and goes with its folder when nothing is left in it."""
+        with self.exclusive():
+            edited = self.state
+            before = record.to_stored(edited)
+            yield edited
+            if self.check_mode or record.to_stored(edited) == before:
+                return
+            path = self.local(record.STATE_FILE)
+            if record.to_stored(edited):
+                files.write(path, record.to_bytes(edited))
             else:
                 with suppress(FileNotFoundError):
                     os.unlink(path)
-                files.prune(folder, os.path.dirname(folder))
+                files.prune(os.path.dirname(path), self.local(posixpath.dirname(LOCK_FILE)))
         self.host = Host(self.host.root)  # folders have come or gone
+
+    @property
+    def may_record(self) -> bool:
+        """False for a user who works in their own folder."""
+        return os.access(self.local(posixpath.dirname(LOCK_FILE)), os.W_OK)
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:
-        """Keep two runs from editing the files in /etc at once."""
-        with files.locked(self.local("/etc")):
+        """Keep other runs from changing the host, and refuse to start on a record that cannot be read."""
+        if self.holds_lock:
             yield
+        elif self.check_mode or not self.may_record:
+            self._check_record()
+            yield
+        else:
+            with files.locked(self.local(LOCK_FILE)):
+                self._check_record()
+                self.holds_lock = True
+                try:
+                    yield
+                finally:
+                    self.holds_lock = False
 
-    def _state(self) -> dict[str, Any]:
-        try:
-            return decode_state(self.host.read_bytes(STATE_FILE))
-        except FileNotFoundError:
-            return {}
-        except FormatError as error:
-            raise Refused(f"{STATE_FILE} cannot be used: {error}. Nothing was changed.") from None
+    def _check_record(self) -> None:
+        with suppress(PermissionError):  # a user cannot write it either
+            _ = self.state

@@ -41,8 +41,8 @@ def set_ttm_limit(changes: Changes, size: object, replace: bool = False) -> dict
     pages = (
         None if size is None else apu_bytes(size, system.probe(host, False).memory_bytes) // os.sysconf("SC_PAGE_SIZE")
     )
-    recorded = changes.recorded("boot").get("ttm", {}).get("name")
-    result = BootOption(changes, "ttm", recorded if pages is None and recorded else f"{module}.pages_limit").configure(
-        pages, replace
-    )
+    recorded = changes.state.boot.get("ttm")
+    result = BootOption(
+        changes, "ttm", recorded.name if pages is None and recorded else f"{module}.pages_limit"
+    ).configure(pages, replace)
     return changes.result(module=module, pages=pages, **result)

@@ -9,17 +9,17 @@ import re
 from typing import Any, NamedTuple, Sequence
 
 from .._formats.environment import unit_name
-from .._formats.errors import FormatError, Refused
-from .._probe import accounts
+from .._formats.errors import Refused
+from .._probe import accounts, block
 from .._probe.environment import unit_exists
-from .._probe.managed import BLOCK_BEGIN, BLOCK_END, HEADER, MARK, split_block
+from .._probe.managed import HEADER, MARK
+from .._probe.state import Runtime, RuntimeStep
 from . import files
 from .changes import Changes
 
-SHARED = "/etc/environment"
 PROFILE = f"/etc/profile.d/{MARK}.sh"
 LOADER = f"/etc/ld.so.conf.d/{MARK}.conf"
-_UNITS = "/etc/systemd/system"
+UNITS = "/etc/systemd/system"
 # pam_env has no escapes, so only text that means the same in every one of these files is written.
 _PLAIN = re.compile(r"[\w ./,;:+=@-]*", re.ASCII)
 
@@ -32,62 +32,63 @@ class Wanted(NamedTuple):
     groups: Sequence[str] = ()
     services: Sequence[str] = ()
     restart: bool = False
-    details: dict[str, Any] | None = None
+    cards: dict[str, str] | None = None
+    withheld: str | None = None
 
 
 def ensure(changes: Changes, wanted: Wanted, present: bool) -> dict[str, Any]:
     units = [unit_name(name) for name in wanted.services]
     _validate(changes, wanted, units)
-    record = changes.recorded("runtime")
+    record = changes.state.runtime
     joins = {name: _missing_groups(changes, name, wanted.groups) for name in wanted.users}
-    shared, shown = _shared_text(changes, wanted.variables, bool(record.get("created_shared")))
-    drop_ins = {unit: _drop_in(wanted) if unit in units else None for unit in [*record.get("services", []), *units]}
+    shared, shown = _shared_text(changes, wanted.variables, record)
+    drop_ins = {unit: _drop_in(wanted) if unit in units else None for unit in [*record.services, *units]}
     texts = {
         PROFILE: _profile(wanted),
         LOADER: _file(wanted.library_paths),
         **{_drop_in_path(unit): text for unit, text in drop_ins.items()},
     }
+    written = sorted(path for path, text in texts.items() if text)
     differing = [path for path, text in texts.items() if changes.read(path) != text]
-    pending = {*record.get("pending", []), *(["ldconfig"] if LOADER in differing else [])}
     touched = [unit for unit in drop_ins if _drop_in_path(unit) in differing]
-    pending |= {"reload"} if touched else set()
-    restarts = sorted({*record.get("restarts", []), *touched})
-    members = {
-        name: sorted({*record.get("groups", {}).get(name, []), *joins.get(name, [])})
-        for name in {*record.get("groups", {}), *joins}
-    }
+    pending = set(record.pending)
+    if LOADER in differing:
+        pending.add("ldconfig")
+    if touched:
+        pending.add("reload")
+    members = {name: sorted({*record.groups.get(name, []), *joins.get(name, [])}) for name in {*record.groups, *joins}}
 
-    def save(**entries: Any) -> None:
-        for key, value in entries.items():
-            changes.record("runtime", key, value or None)
-
-    created = record.get("created_shared") or (shared is not None and not changes.host.exists(SHARED))
-    save(
-        variables=wanted.variables or record.get("variables"),
-        created_shared=created,
+    # Until the files are written, the record has to know both the old lines and the new.
+    during = record._replace(
+        variables={**wanted.variables, **record.variables},
+        created_shared=record.created_shared or (shared is not None and not changes.host.exists(block.PATH)),
         services=sorted(drop_ins),
         groups={name: groups for name, groups in members.items() if groups},
         pending=sorted(pending),
-        restarts=restarts,
-        files=sorted({*record.get("files", []), *(path for path, text in texts.items() if text)}),
+        restarts=sorted({*record.restarts, *touched}),
+        files=sorted({*record.files, *written}),
     )
-    changes.file(SHARED, shared, shown)
+    with changes.recording() as state:
+        state.runtime = during
+    changes.file(block.PATH, shared, shown)
     for path, text in texts.items():
-        if changes.file(path, text) and text is None and path.startswith(_UNITS) and not changes.check_mode:
-            files.prune(posixpath.dirname(changes.local(path)), changes.local(_UNITS))
+        changes.file(path, text)
+        if text is None and not changes.check_mode:
+            files.prune(posixpath.dirname(changes.local(path)), changes.local(UNITS))
     _change_groups(changes, joins if present else members, present)
-    restarts = _activate(changes, pending, restarts, wanted.restart)
-    details = {"cards": None, "withheld": None, **(wanted.details or {})}
-    save(
-        **details,
+    restarts = _activate(changes, pending, list(during.restarts), wanted.restart)
+    after = during._replace(
         variables=wanted.variables,
-        services=units,
-        pending=None,
-        restarts=restarts if present else None,
-        files=sorted(path for path, text in texts.items() if text),
-        created_shared=created and bool(wanted.variables),
-        **({} if present else {"groups": None}),
+        created_shared=during.created_shared and bool(wanted.variables),
+        services=sorted(units),
+        pending=(),
+        restarts=restarts,
+        files=written,
+        cards=wanted.cards if wanted.variables else None,
+        withheld=wanted.withheld,
     )
+    with changes.recording() as state:
+        state.runtime = after if present else Runtime()
     if restarts and set(restarts) & set(touched):
         changes.warnings.append(
             f"{', '.join(restarts)} will have the new settings after a restart (rocm_runtime_restart_services: true)."
@@ -133,7 +134,7 @@ def _change_groups(changes: Changes, members: dict[str, list[str]], join: bool) 
                     changes.run("gpasswd", "--add" if join else "--delete", name, group)
 
 
-def _activate(changes: Changes, pending: set[str], restarts: list[str], restart: bool) -> list[str]:
+def _activate(changes: Changes, pending: set[RuntimeStep], restarts: list[str], restart: bool) -> list[str]:
     """Returns the services that still run with their old environment."""
     booted = changes.host.exists("/run/systemd/system")
     commands = [["ldconfig"]] if "ldconfig" in pending else []
@@ -145,20 +146,12 @@ def _activate(changes: Changes, pending: set[str], restarts: list[str], restart:
     return restarts if booted and not restart else []
 
 
-def _shared_text(changes: Changes, variables: dict[str, str], ours: bool) -> tuple[str | None, tuple[str, str]]:
-    """A new block goes first: other lines then stay as they are, even a last one without its newline.
-
-    The diff shows the block alone, since the file can hold secrets.
-    """
-    current = changes.read(SHARED)
-    try:
-        before, old, after = split_block(current or "")
-    except FormatError as error:
-        raise Refused(f"{SHARED}: {error}.") from None
-    lines = [BLOCK_BEGIN, *(f'{name}="{value}"' for name, value in sorted(variables.items())), BLOCK_END, ""]
-    block = "\n".join(lines) if variables else ""
-    text = before + block + after
-    return None if not text and (current is None or ours) else text, (old, block)
+def _shared_text(changes: Changes, variables: dict[str, str], record: Runtime) -> tuple[str | None, tuple[str, str]]:
+    """The file's new text, and a diff of our lines alone, since the others can hold secrets."""
+    current = changes.read(block.PATH)
+    lines, new = block.classify(current or "", record.variables), block.render(variables)
+    text, old = block.replace(lines, new), "".join(line.text for line in lines if line.ours)
+    return None if not text and (current is None or record.created_shared) else text, (old, new)
 
 
 def _file(lines: Sequence[str]) -> str | None:
@@ -183,4 +176,4 @@ def _drop_in(wanted: Wanted) -> str | None:
 
 
 def _drop_in_path(unit: str) -> str:
-    return os.path.join(_UNITS, f"{unit}.d", f"{MARK}.conf")
+    return os.path.join(UNITS, f"{unit}.d", f"{MARK}.conf")

@@ -1,4 +1,4 @@
-"""Atomic file writes, and acting as another account."""
+"""Atomic file writes, and locks."""
 
 from __future__ import annotations
 
@@ -24,16 +24,23 @@ def make_folders(path: str) -> None:
             os.chmod(path, 0o755)
 
 
-def sync(path: str) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
+@contextmanager
+def opened_folder(path: str) -> Iterator[int]:
+    """A folder itself, never what a link of that name leads to."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
     try:
-        os.fsync(descriptor)
+        yield descriptor
     finally:
         os.close(descriptor)
 
 
-def write(path: str, data: bytes) -> None:
-    """Replace a file in one step. An existing one keeps its owner, mode and labels."""
+def sync(folder: str) -> None:
+    with opened_folder(f"{folder}/.") as descriptor:
+        os.fsync(descriptor)
+
+
+def write(path: str, data: bytes, mode: int | None = None) -> None:
+    """Replace a file in one step. Unless a mode is given, an existing one keeps its owner, mode and labels."""
     folder, name = os.path.split(path)
     make_folders(folder)
     # Readers of drop-in folders skip this name, and the next write reuses it if this one is killed.
@@ -41,13 +48,13 @@ def write(path: str, data: bytes) -> None:
     try:
         with suppress(FileNotFoundError):
             os.unlink(temporary)
-        with open(temporary, "xb") as stream:
-            if os.path.exists(path):
+        with open(temporary, "xb", opener=_open_private) as stream:
+            if os.path.exists(path) and mode is None:
                 status = os.stat(path)
                 os.fchown(stream.fileno(), status.st_uid, status.st_gid)
                 shutil.copystat(path, temporary)
             else:
-                os.fchmod(stream.fileno(), 0o644)
+                os.fchmod(stream.fileno(), mode or 0o644)
             stream.write(data)
             stream.flush()
             os.fsync(stream.fileno())
@@ -71,40 +78,33 @@ def prune(folder: str, keep: str) -> None:
 
 
 @contextmanager
-def locked(folder: str, create: bool = False) -> Iterator[None]:
-    """Hold a folder against other runs. The kernel drops the lock of a run that is killed."""
+def locked(path: str) -> Iterator[None]:
+    """Keep other runs out. Whoever can open a file can lock it, so the lock is a file that only its maker can open.
+
+    It is there only while it is held. The kernel drops the lock of a run that is killed.
+    """
     deadline = time.monotonic() + LOCK_SECONDS
     while time.monotonic() < deadline:
-        if create:
-            make_folders(folder)
-        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-        try:
+        with open(path, "ab", opener=_open_private) as lock:
             try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 time.sleep(0.05)
                 continue
-            if os.fstat(descriptor).st_nlink:  # else the last holder removed it
-                yield
+            if _is_still_at(path, lock.fileno()):  # else the last holder removed it
+                try:
+                    yield
+                finally:
+                    os.unlink(path)
                 return
-        finally:
-            os.close(descriptor)
-    raise Refused(f"Another run has held {folder} for {LOCK_SECONDS} seconds.")
+    raise Refused(f"Another run has held {path} for {LOCK_SECONDS} seconds.")
 
 
-@contextmanager
-def acting_as(uid: int, gid: int) -> Iterator[None]:
-    """Root works in a user's folder as that user, so that no link in there can aim it elsewhere."""
-    if os.geteuid() != 0 or uid == 0:
-        yield
-        return
-    groups, own_gid = os.getgroups(), os.getegid()
-    os.setgroups([gid])
-    os.setegid(gid)
-    os.seteuid(uid)
-    try:
-        yield
-    finally:
-        os.seteuid(0)
-        os.setegid(own_gid)
-        os.setgroups(groups)
+def _is_still_at(path: str, descriptor: int) -> bool:
+    with suppress(FileNotFoundError):
+        return os.path.samestat(os.fstat(descriptor), os.lstat(path))
+    return False
+
+
+def _open_private(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_NOFOLLOW, 0o600)

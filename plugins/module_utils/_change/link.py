@@ -9,6 +9,7 @@ from typing import Any
 
 from .._formats.errors import Refused
 from .._probe.managed import MARK
+from .._probe.state import Link
 from .changes import Changes
 
 LINK = "/opt/rocm"
@@ -19,7 +20,7 @@ def point(changes: Changes, target: str) -> dict[str, Any]:
     host = changes.host
     if not host.is_dir(target) and not changes.check_mode:
         raise Refused(f"{target} is not installed, so {LINK} cannot point to it.")
-    record = changes.recorded("link")
+    record = changes.state.link
     if target.startswith(f"{LINK}/"):
         links = {
             link: re.sub(r"^/opt/rocm/core-[0-9.]+", target, host.real(link) or "") for link in host.glob(f"{LINK}/*")
@@ -34,7 +35,8 @@ def point(changes: Changes, target: str) -> dict[str, Any]:
             if link not in record:
                 previous = current if name else host.link_target(link)
                 manual = _registry(changes, name)[:1] == ["manual"]
-                changes.record("link", link, {"alternative": name, "previous": previous, "manual": manual})
+                with changes.recording() as state:
+                    state.link[link] = Link(name, previous, manual)
             if name:
                 changes.run("update-alternatives", "--set", name, wanted)
             else:
@@ -43,10 +45,9 @@ def point(changes: Changes, target: str) -> dict[str, Any]:
 
 
 def restore(changes: Changes) -> dict[str, Any]:
-    for link, entry in changes.recorded("link").items():
-        previous, name = entry.get("previous"), entry.get("alternative")
+    for link, (name, previous, manual) in changes.state.link.items():
         if changes.note(link, f"{changes.host.real(link)}\n", f"{previous or ''}\n"):
-            if name and entry.get("manual") and previous in _registry(changes, name):
+            if name and manual and previous and previous in _registry(changes, name):
                 changes.run("update-alternatives", "--set", name, previous)
             elif name:
                 with suppress(Refused):  # the group went with its last package
@@ -55,7 +56,8 @@ def restore(changes: Changes) -> dict[str, Any]:
                 _replace_link(
                     changes, previous if previous and changes.host.exists(os.path.join("/opt", previous)) else None
                 )
-            changes.record("link", link, None)
+            with changes.recording() as state:
+                del state.link[link]
     return changes.result()
 
 
@@ -64,7 +66,8 @@ def clear(changes: Changes) -> dict[str, Any]:
     target = changes.host.link_target(LINK)
     if target and changes.note(LINK, f"{target}\n", ""):
         _replace_link(changes, None)
-        changes.record("link", LINK, None)
+        with changes.recording() as state:
+            state.link.pop(LINK, None)
     return changes.result()
 
 

@@ -5,9 +5,13 @@ from __future__ import annotations
 import os
 from typing import Any, Sequence
 
+from .._advice import ownership
 from .._formats.errors import Refused
+from .._probe import dependencies
 from .._probe import packages as probe
 from .._probe.managed import MARK
+from .._probe.model import Package
+from .._probe.state import Owner, Packages
 from . import files
 from .changes import Changes
 
@@ -25,28 +29,37 @@ _RELEASE = {
 }
 
 
-def begin(
-    changes: Changes, owner: str, manager: str, removing: Sequence[str], installing: Sequence[str]
-) -> dict[str, Any]:
-    """Note what is there, so that whatever ROCm package appears from now on is known to be ours."""
+def check_removal(changes: Changes, manager: str, removing: Sequence[str]) -> None:
     if removing:
         try:
             changes.run(*_DRY_REMOVAL.get(manager, ["rpm", "--erase", "--test"]), *removing)
         except Refused as error:
             raise Refused(f"Other packages depend on ones that were to be removed, so none was. {error}") from None
+
+
+def begin(
+    changes: Changes, owner: Owner, manager: str, removing: Sequence[str], installing: Sequence[str]
+) -> dict[str, Any]:
+    """Close what an interrupted run left open. Then note what is there, and what is about to be asked for."""
+    check_removal(changes, manager, removing)
     if changes.check_mode and (removing or installing):
         changes.note("packages", *("".join(f"{name}\n" for name in names) for names in (removing, installing)))
-    entry = changes.recorded("packages").get(owner, {})
-    if "before" not in entry:  # else an interrupted run has noted it already
-        changes.record("packages", owner, {"added": entry.get("added", []), "before": _installed(changes)})
+    asked = [_identity(changes, manager, name)[0] if name.startswith("/") else name for name in installing]
+    installed = _installed(changes)
+    staying = sorted({each.name for each in ownership.concerning(owner, installed)} - set(removing))
+    with changes.recording() as state:
+        added = ownership.owned(owner, state.packages.get(owner), installed)
+        state.packages[owner] = Packages(added) if removing and not asked else Packages(added, staying, asked)
     return changes.result()
 
 
-def finish(changes: Changes, owner: str) -> dict[str, Any]:
-    entry, now = changes.recorded("packages").get(owner, {}), _installed(changes)
-    added = [name for name in now if name in entry.get("added", []) or name not in entry.get("before", now)]
-    changes.record("packages", owner, {"added": added} if added else None)
-    changes.changed = bool(entry)
+def finish(changes: Changes, owner: Owner) -> dict[str, Any]:
+    with changes.recording() as state:
+        entry = state.packages.pop(owner, None)
+        added = ownership.owned(owner, entry, _installed(changes), finished=True)
+        if added:
+            state.packages[owner] = Packages(added)
+    changes.changed = entry is not None
     return changes.result(added=added)
 
 
@@ -55,19 +68,22 @@ def hold(changes: Changes, manager: str, paths: Sequence[str]) -> dict[str, Any]
     wanted = dict(_identity(changes, manager, path) for path in paths)
     absent = [path for path, name in zip(paths, wanted) if wanted[name] not in _versions(changes, manager, name)]
     to_hold = {name: version for (name, version), path in zip(wanted.items(), paths) if path not in absent}
-    held = changes.recorded("holds")
+    held = changes.state.holds
     for name in [name for name in held if held[name] != to_hold.get(name)]:
         if changes.note("held packages", f"{name}\n", "") and _versions(changes, manager, name):
             changes.run(*_RELEASE[manager], name)
-        changes.record("holds", name, None)
+        with changes.recording() as state:
+            del state.holds[name]
     in_force = changes.run("apt-mark", "showhold").split() if manager == "apt" else held
     for name, version in to_hold.items():
         if (held.get(name) != version or name not in in_force) and changes.note("held packages", "", f"{name}\n"):
-            changes.record("holds", name, version)
+            with changes.recording() as state:
+                state.holds[name] = version
             try:
                 changes.run(*_HOLD[manager], name)
             except Refused:
-                changes.record("holds", name, None)
+                with changes.recording() as state:
+                    del state.holds[name]
                 raise
     cache = changes.local(PACKAGE_CACHE)
     for path in changes.host.glob(f"{PACKAGE_CACHE}/*"):
@@ -77,11 +93,11 @@ def hold(changes: Changes, manager: str, paths: Sequence[str]) -> dict[str, Any]
     return changes.result(absent=absent)
 
 
-def _installed(changes: Changes) -> list[str]:
+def _installed(changes: Changes) -> list[Package]:
     found = probe.probe(changes.host)
     if found is None:
         raise Refused("The package database cannot be read.")
-    return sorted({each.name for each in found if each.vendor or each.name.startswith("amdgpu-dkms")})
+    return dependencies.with_needs(changes.host, found)
 
 
 def _identity(changes: Changes, manager: str, path: str) -> tuple[str, str]:

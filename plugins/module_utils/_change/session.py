@@ -6,7 +6,6 @@ import os
 import resource
 import shlex
 import shutil
-import signal
 import subprocess
 import tempfile
 from contextlib import suppress
@@ -17,8 +16,8 @@ from .._formats.environment import pam_environment
 from .._formats.errors import Refused
 from .._probe.accounts import User
 from .._probe.host import Host
+from . import processes
 
-_KILL_WAIT_SECONDS = 5
 _LOGIN_SECONDS = 60
 _OUTPUT_BYTES = 1 << 18
 _MARKER = "gpulab-rocm-environment"
@@ -62,7 +61,7 @@ def _run(command: Sequence[str], environment: dict[str, str], seconds: float, us
             os.setuid(user.uid)
 
     # A file, not a pipe: a process that cannot be killed would hold a pipe open, and us with it.
-    with tempfile.TemporaryFile() as output:
+    with tempfile.TemporaryFile() as output, processes.none_outliving():
         try:
             process = subprocess.Popen(
                 command,
@@ -81,9 +80,8 @@ def _run(command: Sequence[str], environment: dict[str, str], seconds: float, us
             process.wait(seconds)
         except subprocess.TimeoutExpired:
             timed_out = True
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
+            process.kill()
             with suppress(subprocess.TimeoutExpired):
-                process.wait(_KILL_WAIT_SECONDS)
+                process.wait(processes.KILL_WAIT_SECONDS)
         output.seek(max(0, output.seek(0, 2) - _OUTPUT_BYTES))
         return Outcome(process.returncode, output.read().decode(errors="replace"), timed_out)

@@ -5,11 +5,14 @@ from __future__ import annotations
 import hashlib
 import os
 import shutil
+from contextlib import suppress
 from typing import NamedTuple
 
 from .._advice import smoke
+from .._probe import rights
 from .._probe.managed import MARK
 from .._probe.model import Install
+from .._probe.state import Smoke
 from . import files
 from .changes import Changes
 from .session import Session
@@ -46,29 +49,31 @@ def build(changes: Changes, session: Session, install: Install, source: str, tar
 
     folder = f"{CACHE}/{user.uid}" if os.geteuid() == 0 else f"{user.home}/.cache/{MARK}/smoke"
     program = f"{folder}/smoke-{key}"
-    if os.path.exists(program):
+    if os.geteuid() == 0:
+        with changes.recording() as state:
+            state.smoke = Smoke(CACHE)
+    if os.path.lexists(program):
         return Build(program)
     if changes.check_mode:
         changes.note(program, "", f"built for {', '.join(targets)}\n")
         return Build(None)
 
     if os.geteuid() == 0:
-        changes.record("smoke", "cache", CACHE)
         files.make_folders(folder)
         os.chown(folder, user.uid, user.gid)
-    with files.acting_as(user.uid, user.gid):
+    as_user = rights.Rights(user.uid, user.gid, tuple(user.groups))
+    with changes.exclusive(), rights.acting_as(as_user):
         files.make_folders(folder)
-        with files.locked(folder):
-            for name in os.listdir(folder):
-                if name.startswith("smoke") and name != os.path.basename(program):
-                    os.unlink(f"{folder}/{name}")
-            files.write(f"{folder}/smoke.hip", source.encode())
+        for name in os.listdir(folder):
+            if name.startswith("smoke") and name != os.path.basename(program):
+                os.unlink(f"{folder}/{name}")
+        files.write(f"{folder}/smoke.hip", source.encode())
     partial = f"{folder}/partial-{os.getpid()}"
     command = ["env", f"TMPDIR={folder}", compiler, *flags, f"{folder}/smoke.hip", "-o", partial, *libraries]
     outcome = session.run(command, _BUILD_SECONDS)
     if outcome.status != 0:
         return Build(None, smoke.build_failure(outcome)._replace(command=session.by_hand(command)))
-    with files.acting_as(user.uid, user.gid):
+    with rights.acting_as(as_user):
         os.replace(partial, program)
     changes.note(program, "", f"built for {', '.join(targets)}\n")
     return Build(program)
@@ -76,7 +81,20 @@ def build(changes: Changes, session: Session, install: Install, source: str, tar
 
 def remove(changes: Changes) -> None:
     folder = CACHE if os.geteuid() == 0 else os.path.expanduser(f"~/.cache/{MARK}/smoke")
-    if os.path.isdir(folder) and changes.note(folder, "the smoke test's builds\n", ""):
-        shutil.rmtree(folder)
-        files.prune(os.path.dirname(folder), os.path.dirname(os.path.dirname(folder)))
-    changes.record("smoke", "cache", None)
+    with changes.exclusive():
+        if os.path.isdir(folder) and changes.note(folder, "the smoke test's builds\n", ""):
+            _remove_builds(folder)
+            files.prune(os.path.dirname(folder), os.path.dirname(os.path.dirname(folder)))
+        if changes.may_record:
+            with changes.recording() as state:
+                state.smoke = None
+
+
+def _remove_builds(folder: str) -> None:
+    """Each account empties its own folder, into which it may have moved anything."""
+    for own in [entry.path for entry in os.scandir(folder) if entry.is_dir(follow_symlinks=False)]:
+        with rights.acting_as(rights.shared_by(rights.account(os.lstat(own).st_uid))):
+            shutil.rmtree(own, ignore_errors=True)
+        with suppress(FileNotFoundError):
+            os.rmdir(own)
+    shutil.rmtree(folder)

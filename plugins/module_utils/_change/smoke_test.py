@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import pwd
+from contextlib import suppress
 from typing import Any, NamedTuple, Sequence
 
 from .._advice import runtime, smoke
@@ -12,6 +13,7 @@ from .._advice.routes import Policy, parse_gpu_names
 from .._formats import gfx
 from .._formats.errors import Refused
 from .._probe import accounts
+from .._probe.host import Host
 from .._probe.model import Facts
 from .._probe.records import Gpu, plain
 from .._probe.survey import survey
@@ -46,7 +48,7 @@ def run(changes: Changes, request: Request) -> dict[str, Any]:
     ]
     targets = sorted(filter(None, set(in_force)), key=gfx.sort_key) or gfx.parse_list(request.targets)
 
-    program, stopped = None, smoke.cannot_build(facts, targets, changes.check_mode)
+    program, stopped = None, smoke.cannot_build(facts, targets, changes.check_mode, as_root=user.uid == 0)
     if facts.active and not stopped:
         program, stopped = smoke_build.build(changes, session, facts.active, request.source, targets)
     stopped = stopped or smoke.cannot_run(facts, gpus, changes.check_mode)
@@ -55,7 +57,7 @@ def run(changes: Changes, request: Request) -> dict[str, Any]:
     for gpu in gpus:
         stages: dict[str, smoke.Stage] = {}
         for stage in smoke.STAGES:
-            found = stopped or smoke.reason_to_skip(facts, gpu, stage, view, stages)
+            found = stopped or smoke.reason_not_to_run(facts, gpu, stage, view, stages)
             if not found:
                 command = [program or "", stage, gpu.pci]
                 found = smoke.judge(session.run(command, request.timeout), request.timeout)
@@ -99,11 +101,21 @@ def _pytorch(changes: Changes, session: Session, path: str, request: Request) ->
     if not os.path.exists(python):
         return smoke.Stage("failed", f"{python} does not exist.", "not_found")
     if session.user.uid == 0:
-        uid = os.stat(os.path.dirname(python)).st_uid
-        owner = next(
-            (accounts.find_user(changes.host, each.pw_name) for each in pwd.getpwall() if each.pw_uid == uid), None
-        )
-        if not uid or not owner:
-            return smoke.Stage("failed", "PyTorch is never run as root; set rocm_smoke_test_user.", "needs_user")
+        owner = _sole_writer(changes.host, python)
+        if owner is None:
+            reason = "PyTorch is never run as root, nor as one of several who can alter it; set rocm_smoke_test_user."
+            return smoke.Stage("failed", reason, "needs_user")
         session = Session(changes.host, owner)
     return smoke.judge(session.run([python, "-c", request.pytorch_source], request.timeout), request.timeout)
+
+
+def _sole_writer(host: Host, python: str) -> accounts.User | None:
+    """The one account that can alter an environment, whose code is thus that account's own."""
+    programs = os.path.dirname(python)
+    sites = host.glob(f"{programs}/../lib*/python*/*-packages")
+    writers = {writer for path in (python, programs, *sites) for writer in host.writers(path)}
+    uids = [writer.uid for writer in writers]
+    if len(uids) == 1 and uids[0] is not None:
+        with suppress(KeyError):
+            return accounts.find_user(host, pwd.getpwuid(uids[0]).pw_name)
+    return None

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import errno
 import os
-import posixpath
-from typing import TYPE_CHECKING, Any, NamedTuple
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, ContextManager, NamedTuple, Sequence
 
 from .._advice import isa
 from .._formats import gfx
@@ -15,14 +15,17 @@ from .._probe import gpus
 from .._probe import tensile as probe
 from .._probe.code import read_binary
 from .._probe.host import Host
-from .._probe.managed import STATE_FILE
-from . import files, pack_scratch, tensile_folder
+from .._probe.state import TensileFolder
+from . import files, scratch, staging
 from .changes import Changes
 
 # A module is compiled anew on every call, and most calls change nothing. So what only a build needs is imported there.
 if TYPE_CHECKING:
     from .._probe.model import Install
     from .tensile_sources import Source
+
+
+_ATTEMPTS = 5
 
 
 class Request(NamedTuple):
@@ -34,10 +37,15 @@ class Request(NamedTuple):
     verify: bool = False
     pack_id: str | None = None
     pack_archive: str | None = None  # None until the controller has been asked for the files
+    through: Sequence[str] = ()  # the paths by way of which `path` was found
 
 
 class PackNeeded(Exception):
     """The folder has to be written, and the pack is not on the host yet."""
+
+
+class _Overtaken(Exception):
+    """Another writer put its folder in place first."""
 
 
 def ensure(changes: Changes, request: Request) -> dict[str, Any]:
@@ -48,17 +56,23 @@ def ensure(changes: Changes, request: Request) -> dict[str, Any]:
             f"path: {request.path} is not a directory. Give the Tensile directory, such as /opt/rocm/lib/rocblas/library."
         )
     job = _Job(changes, request, base or request.path.rstrip("/"), target)
-    if base is None:
-        job.record(None)
-        return changes.result(path=job.folder, msg="There is nothing to remove.")
-    with files.locked(host.local(base)), pack_scratch.unpacked(request.pack_archive, host.local(base)) as job.pack:
+    with changes.exclusive(), scratch.unpacked(changes, request.pack_archive) as job.pack:
+        if base is None:
+            job.forget_if_gone()
+            return changes.result(path=job.folder, msg="There is nothing to remove.")
         try:
-            result = job.add() if request.state == "present" else job.remove()
+            result = job.run()
         except PackNeeded:
             result = {"pack_needed": True}
         except OSError as error:
             if error.errno in (errno.ENOSPC, errno.EDQUOT):
                 raise Refused(f"There is no room in {base} for {target}'s files. The directory is as it was.") from None
+            if isinstance(error, PermissionError) and os.geteuid() == 0:
+                raise Refused(
+                    f"{job.folder} cannot be changed: {error.filename}: {error.strerror}. Where other accounts can "
+                    "alter the way to a folder, root does there only what each of them could: leave that way "
+                    "to root, or to one account or group that can write the folder."
+                ) from None
             raise
     return changes.result(path=job.folder, **result)
 
@@ -71,16 +85,34 @@ class _Job:
         self.folder = f"{base}/{target}"
         self.local = os.path.join(changes.local(base), target)
 
-    def record(self, entry: dict[str, Any] | None) -> None:
-        """A user who works in their own folder cannot write the host's record; the manifest serves them."""
-        if os.geteuid() == 0 or os.access(
-            self.changes.local(posixpath.dirname(posixpath.dirname(STATE_FILE))), os.W_OK
-        ):
-            self.changes.record("tensile", self.folder, entry)
+    def run(self) -> dict[str, Any]:
+        """Another host may swap the folder while we look at it. The next look then finds what it put there."""
+        work = self.add if self.request.state == "present" else self.remove
+        for _attempt in range(_ATTEMPTS):
+            with suppress(FileNotFoundError, _Overtaken):
+                return work()
+        try:
+            return work()
+        except _Overtaken:
+            raise Refused(f"{self.folder} keeps changing. Another host may be writing other files to it.") from None
 
-    def as_owner(self) -> Any:
-        status = os.stat(os.path.dirname(self.local))
-        return files.acting_as(status.st_uid, status.st_gid)
+    def record(self, entry: TensileFolder | None) -> None:
+        """A user who works in their own folder cannot write the host's record; the manifest serves them."""
+        if self.changes.may_record:
+            with self.changes.recording() as state:
+                state.tensile.pop(self.folder, None)
+                if entry:
+                    state.tensile[self.folder] = entry
+
+    def forget_if_gone(self) -> None:
+        problem = self.host.problems.get(self.request.path)
+        if problem:
+            self.changes.warnings.append(f"{self.folder} stays, since it cannot be reached: {problem.reason}.")
+        else:
+            self.record(None)
+
+    def with_writers_rights(self) -> ContextManager[None]:
+        return self.changes.acting_in(self.request.path, self.base, *self.request.through)
 
     def manifest(self) -> dict[str, Any] | None:
         if os.path.islink(self.local):
@@ -92,29 +124,36 @@ class _Job:
         except FormatError:
             return {"files": {}}  # damaged, and still ours
 
-    def clean_up(self) -> None:
-        debris = [os.path.basename(path) for path in tensile_folder.aside(self.local) if os.path.lexists(path)]
+    def clean_up(self, even_in_use: bool = False) -> None:
+        debris = staging.leftovers(self.host, self.folder, even_in_use)
         if debris and self.changes.note(self.base, "".join(f"{name}/\n" for name in debris), ""):
-            with self.as_owner():
-                tensile_folder.clean_up(self.local)
+            with self.with_writers_rights():
+                for name in debris:
+                    staging.discard(os.path.join(os.path.dirname(self.local), name), self.local)
 
     def refuse_strays(self, manifest: dict[str, Any]) -> None:
-        strays = sorted(set(os.listdir(self.local)) - {MANIFEST, *manifest["files"]}) if manifest["files"] else []
+        ours = manifest["files"] or probe.files_of_the_set(self.host, self.folder, self.target)
+        strays = sorted({entry.name for entry in self.host.entries(self.folder)} - {MANIFEST, *ours})
         if strays:
-            raise Refused(f"{self.folder} also holds {', '.join(strays[:3])}, which is not ours. Move it away first.")
+            whose = "is not ours" if manifest["files"] else "its damaged manifest does not show to be ours"
+            raise Refused(f"{self.folder} also holds {', '.join(strays[:3])}, which {whose}. Move it away first.")
 
     def remove(self) -> dict[str, Any]:
-        self.clean_up()
+        from . import tensile_folder
+
         manifest = self.manifest()
-        message = "There is nothing to remove."
         if manifest is not None:
             self.refuse_strays(manifest)
+        self.clean_up(even_in_use=self.request.state == "absent")
+        message = "There is nothing to remove."
+        if manifest is not None:
             message = f"Removed {self.folder}."
             if self.changes.note(self.folder, _listing(manifest.get("source"), manifest["files"]), ""):
-                self.record({"pending": True})
+                self.record(TensileFolder(pending=True))
                 abandoned = probe.fingerprint(self.host, self.base) is None
-                with self.as_owner():
-                    tensile_folder.remove(self.local)
+                with self.with_writers_rights():
+                    tensile_folder.share(self.local)
+                    staging.discard(self.local, self.local)
                     if abandoned:  # the package manager could not remove these while our folder was in them
                         files.prune(os.path.dirname(self.local), self.changes.local(_outside_release(self.base)))
         elif os.path.lexists(self.local):
@@ -129,8 +168,11 @@ class _Job:
             raise Refused(f"{donor} cannot be the donor for {target}: {_why_no_donor(target, donor)}.")
         manifest = self.manifest()
         names, folders = probe.listing(self.host, self.base)
+        found = folders.get(target, self.folder)
         if manifest is None and (target in folders or os.path.lexists(self.local)):
-            message = f"{folders.get(target, self.folder)} exists and is not ours, so it was left alone."
+            if self.manifest() is not None or not (self.host.exists(found) or self.host.link_target(found)):
+                raise _Overtaken
+            message = f"{found} exists and is not ours, so it was left alone."
             self.changes.warnings.append(message)
             return {"msg": message}
         if probe.coverage(self.host, self.base, target, names).complete:
@@ -146,11 +188,13 @@ class _Job:
             and not self.damaged(manifest)
         ):
             self.clean_up()
-            self.record({"source": source})
+            self.record(TensileFolder(source))
             return self.describe(source, manifest.get("unverified", []))
         return self.build(donor, manifest, {"gfx": target, "source": source, "fingerprint": fingerprint})
 
     def build(self, donor: str | None, manifest: dict[str, Any] | None, details: dict[str, Any]) -> dict[str, Any]:
+        from . import tensile_folder
+
         install = self.install()
         if install and isa.blas_target(install, self.target) != self.target:
             return {
@@ -165,34 +209,37 @@ class _Job:
             before = f"made for an earlier rocBLAS\n{before}"
         if self.changes.note(self.folder, before, _listing(details["source"], source.files)):
             details.update(rocblas_version=install.version if install else None, unverified=source.unverified)
-            earlier = self.changes.recorded("tensile").get(self.folder)
-            self.record({"source": details["source"], "pending": True})
+            earlier = self.changes.state.tensile.get(self.folder) if self.changes.may_record else None
+            self.record(TensileFolder(details["source"], pending=True))
             try:
-                with self.as_owner():
-                    tensile_folder.install(self.local, source.files, details)
+                with self.with_writers_rights():
+                    if manifest:
+                        tensile_folder.share(self.local)
+                    first = tensile_folder.install(self.local, source.files, details, replacing=bool(manifest))
             except (OSError, ValueError):
                 self.record(earlier)
                 raise
-            self.record({"source": details["source"]})
+            if not first:
+                raise _Overtaken
+            self.record(TensileFolder(details["source"]))
         return self.describe(details["source"], source.unverified)
 
     def source(self, donor: str | None) -> Source:
-        from . import tensile_sources  # as root still: the owner cannot read what Ansible sent
+        from . import tensile_sources
 
-        with self.as_owner():
-            if self.request.pack_id:
-                if not self.pack:
-                    raise PackNeeded
-                return tensile_sources.pack(self.host, self.base, self.pack, self.target)
-            found = (probe.probe(self.host, self.base).targets or {}).get(donor or "")
-            if not found or not found.complete:
-                lacks = f"lacks {', '.join(found.missing[:3])}" if found else "is not installed"
-                raise Refused(f"The Tensile set of {donor} in {self.base} {lacks}, so it cannot be the donor.")
-            if not found.lazy:
-                raise Refused(
-                    f"{self.base} has one master for all targets, which cannot be retargeted. Use the override."
-                )
-            return tensile_sources.retarget(self.host, self.base, donor or "", self.target)
+        if self.request.pack_id:
+            if not self.pack:
+                raise PackNeeded
+            return tensile_sources.pack(self.host, self.base, self.pack, self.target)
+        found = (probe.probe(self.host, self.base).targets or {}).get(donor or "")
+        if not found or not found.complete:
+            lacks = (
+                f"lacks {', '.join(found.missing[:3]) or 'a master that can be read'}" if found else "is not installed"
+            )
+            raise Refused(f"The Tensile set of {donor} in {self.base} {lacks}, so it cannot be the donor.")
+        if not found.lazy:
+            raise Refused(f"{self.base} has one master for all targets, which cannot be retargeted. Use the override.")
+        return tensile_sources.retarget(self.host, self.base, donor or "", self.target)
 
     def pick_donor(self, names: set[str], folders: dict[str, str]) -> str:
         choices = isa.retarget_donors(self.target, self.request.best_effort)
@@ -204,15 +251,8 @@ class _Job:
 
     def damaged(self, manifest: dict[str, Any]) -> list[str]:
         damaged = probe.damaged_files(self.host, self.folder, manifest)
-        if self.request.verify:
-            with self.as_owner():
-                damaged += [
-                    name
-                    for name, entry in manifest["files"].items()
-                    if name not in damaged
-                    and tensile_folder.sha256(os.path.join(self.local, name)) != entry.get("sha256")
-                ]
-        return damaged
+        altered = probe.altered_files(self.host, self.folder, manifest) if self.request.verify else []
+        return sorted({*damaged, *altered})
 
     def install(self) -> Install | None:
         from .._probe.survey import survey

@@ -34,7 +34,9 @@ def retarget(host: Host, base: str, donor: str, target: str) -> Source:
         raise Refused(f"{folder}/{master} is not MessagePack, so it cannot be retargeted.")
     data = host.read_bytes(f"{folder}/{master}", tensile.MAX_MASTER_BYTES)
     files = {master.replace(donor, target): _fixed(tensile.retarget_master(data, donor, target))}
-    for name in _members(donor, master, data, names):
+    members = _members(donor, master, data, names)
+    _check_readable(host, folder, members)
+    for name in members:
         reader = _retargeted_code if name.endswith(tensile.CODE_SUFFIXES) else _copied
         files[name.replace(donor, target)] = functools.partial(reader, host, f"{folder}/{name}", donor, target)
     return Source(files, [])
@@ -74,6 +76,19 @@ def pack(host: Host, base: str, pack_host: Host, target: str) -> Source:
     else:
         unverified.append("Its master is not lazy, so it was not decoded, and a missing code object would go unseen.")
     return Source(files, unverified)
+
+
+def _check_readable(host: Host, folder: str, names: list[str]) -> None:
+    """Before any change, and in check mode too."""
+    size = 0
+    for name in names:
+        try:
+            with host.open(f"{folder}/{name}") as stream:
+                size += stream.seek(0, 2)
+        except FormatError as error:
+            raise Refused(f"{folder}/{name} is {error}.") from None
+    if size > tensile.MAX_SET_BYTES:
+        raise Refused(f"The donor's files in {folder} are larger than the limit of {tensile.MAX_SET_BYTES >> 30} GiB.")
 
 
 def _never_matched(target: str, master: str) -> bool:
@@ -167,19 +182,25 @@ def _fixed(data: bytes) -> Content:
 
 
 def _chunks(stream: BinaryIO) -> Iterator[bytes]:
-    return iter(functools.partial(stream.read, _CHUNK), b"")
+    with stream:
+        yield from iter(functools.partial(stream.read, _CHUNK), b"")
 
 
 def _copied(host: Host, path: str, *_targets: str) -> Iterator[bytes]:
-    with host.open(path) as stream:
-        yield from _chunks(stream)
+    return _chunks(host.open(path))
 
 
 def _retargeted_code(host: Host, path: str, donor: str, target: str) -> Iterator[bytes]:
+    return _retargeted_chunks(host.open(path), path, donor, target)
+
+
+def _retargeted_chunks(file: BinaryIO, path: str, donor: str, target: str) -> Iterator[bytes]:
     """A bare ELF with the target's number in e_flags, which is what the runtime goes by, and its name in the notes."""
-    with host.open(path) as file:
-        stream: BinaryIO = file
-        if _is_bundle(host, path):
+    with file:
+        stream = file
+        is_bundle = bundle.is_bundle(file.read(len(bundle.PLAIN)))
+        file.seek(0)
+        if is_bundle:
             data, entries = bundle.unpack(file)
             entry = next(
                 (each for each in entries if gfx.processor(each.target) == donor and "xnack+" not in each.target), None

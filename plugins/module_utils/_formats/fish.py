@@ -7,14 +7,15 @@ from itertools import takewhile
 from typing import Iterator
 
 from .environment import Assignment, unquoted
-from .shell import Shell
+from .shell import Budget, Shell
 
 
-def read(text: str) -> Iterator[Assignment]:
+def read(text: str, budget: Budget | None = None) -> Iterator[Assignment]:
     """config.fish, or the store of universal variables. As in other shells, both branches of a condition count."""
+    budget = budget or Budget()
     for words in _commands(text):
         if words[0] == "export":
-            yield from Shell().read(" ".join(words))
+            yield from Shell(budget=budget).read(" ".join(words))
         elif words[:2] == ["SETUVAR", "--export"] and len(words) > 2:
             name, _colon, value = words[2].partition(":")
             yield name, re.sub(r"\\x([0-9a-fA-F]{2})", lambda match: chr(int(match[1], 16)), value)

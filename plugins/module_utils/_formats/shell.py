@@ -7,6 +7,7 @@ from itertools import takewhile
 from typing import Iterator
 
 from .environment import NAME, Assignment
+from .errors import FormatError
 
 _SHELL_TOKEN = re.compile(
     r"""(?P<gap>(?:[ \t]|\\\n)+|\#[^\n]*)
@@ -22,6 +23,23 @@ _IN_WORD = re.compile(rf"""'(?P<single>[^']*)'|"(?P<double>(?:[^"\\]|\\.)*)"|\\(
 _KEYWORDS = {"then", "else", "do", "{"}
 _WRAPPERS = {"exec", "env", "/usr/bin/env", "nohup", "sudo", "time"}
 _MAX_VALUE = 1 << 16
+_MAX_CHARACTERS = 2 << 20
+
+
+class Budget:
+    """The characters that one shell may read and expand in all. A few lines can ask for gigabytes."""
+
+    def __init__(self) -> None:
+        self._left = _MAX_CHARACTERS
+
+    @property
+    def spent(self) -> bool:
+        return self._left < 0
+
+    def spend(self, characters: int) -> None:
+        self._left -= characters
+        if self.spent:
+            raise FormatError(f"it takes more than {_MAX_CHARACTERS} characters to read and expand")
 
 
 class Shell:
@@ -32,13 +50,18 @@ class Shell:
     """
 
     def __init__(
-        self, environment: dict[str, str] | None = None, export_all: bool = False, launcher: bool = False
+        self,
+        environment: dict[str, str] | None = None,
+        export_all: bool = False,
+        launcher: bool = False,
+        budget: Budget | None = None,
     ) -> None:
         """In a launcher, what is set for a single command counts too: `V=1 program` and `exec env V=1 program`."""
         self._launcher = launcher
         self.variables = dict(environment or {})
         self._exported = set(self.variables)
         self._export_all = export_all
+        self.budget = budget or Budget()
 
     def read(self, text: str) -> Iterator[Assignment]:
         """Yields each change to the environment. A file to be sourced comes as the name `.` and its path."""
@@ -70,6 +93,7 @@ class Shell:
             if export:
                 self._exported.add(name)
             if name in self._exported and name in self.variables:
+                self.budget.spend(len(self.variables[name]))
                 yield name, self.variables[name]
 
     def _expand(self, word: str) -> str:
@@ -84,6 +108,7 @@ class Shell:
         if part["escaped"]:
             return "" if part["escaped"] == "\n" else part["escaped"]
         value = self.variables.get(part["bare"] or part["braced"])
+        self.budget.spend(len(value or ""))
         if not part["test"]:
             return match[0] if value is None else value
         is_set = bool(value) if part["test"].startswith(":") else value is not None

@@ -11,6 +11,7 @@ from .compression import decompress
 from .errors import FormatError
 
 MAX_MASTER_BYTES = 32 << 20
+MAX_SET_BYTES = 8 << 30
 MANIFEST = "gpulab-rocm.json"
 MANIFEST_SCHEMA = 1
 INDEX_SUFFIXES = (".dat", ".dat.zlib", ".yaml")

@@ -8,17 +8,16 @@ import os
 import pwd
 import signal
 import stat
-import struct
 import time
 from typing import NamedTuple
 
+from . import rights
 from .host import Host
 from .model import Account, Device
 from .records import Gpu
 
 KFD = "/dev/kfd"
 _READ_WRITE = 6
-_ACL_USER, _ACL_OWNING_GROUP, _ACL_GROUP, _ACL_MASK = 0x02, 0x04, 0x08, 0x10
 
 
 class User(NamedTuple):
@@ -119,22 +118,15 @@ def _may_open(host: Host, path: str, user: User) -> bool:
     status = host.stat(path)
     if status is None or user.uid == 0:
         return True
-    mode, acl = status.st_mode, _acl(host, path)
-    mask = next((bits for tag, bits, _id in acl if tag == _ACL_MASK), 7)
-    owning = next((bits for tag, bits, _id in acl if tag == _ACL_OWNING_GROUP), mode >> 3)
-    groups = [(status.st_gid, owning), *((gid, bits) for tag, bits, gid in acl if tag == _ACL_GROUP)]
+    mode, acl = status.st_mode, rights.acl(host.local(path))
+    mask = next((bits for tag, bits, _id in acl if tag == rights.ACL_MASK), 7)
+    owning = next((bits for tag, bits, _id in acl if tag == rights.ACL_OWNING_GROUP), mode >> 3)
+    groups = [(status.st_gid, owning), *((gid, bits) for tag, bits, gid in acl if tag == rights.ACL_GROUP)]
     # The first class that the user falls in decides, even where a later one would allow more.
     granted = (
         ([mode >> 6] if user.uid == status.st_uid else [])
-        or [bits & mask for tag, bits, uid in acl if tag == _ACL_USER and uid == user.uid]
+        or [bits & mask for tag, bits, uid in acl if tag == rights.ACL_USER and uid == user.uid]
         or [bits & mask for gid, bits in groups if gid in user.groups]
         or [mode]
     )
     return any(bits & _READ_WRITE == _READ_WRITE for bits in granted)
-
-
-def _acl(host: Host, path: str) -> list[tuple[int, int, int]]:
-    try:
-        return list(struct.iter_unpack("<HHI", os.getxattr(host.local(path), "system.posix_acl_access")[4:]))
-    except (OSError, struct.error):
-        return []

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import posixpath
 import re
-from typing import Iterable, Iterator
+from contextlib import closing
+from dataclasses import replace
+from itertools import groupby
+from typing import Generator, Iterable, Iterator, Mapping
 
 from .._formats import environment as formats
 from .._formats.environment import Assignment
-from .._formats.shell import Shell
+from .._formats.errors import FormatError
+from .._formats.shell import Budget, Shell
+from . import block, rights
 from .accounts import User
 from .host import Host
-from .managed import MARK, split_block
+from .managed import MARK
 from .model import Setting
 
 # A closed list: these files also hold tokens and passwords.
@@ -23,21 +28,48 @@ GPU_VARIABLE = re.compile(
 )
 _UNIT_FOLDERS = ("/etc/systemd/system", "/run/systemd/system", "/usr/lib/systemd/system")
 _MAX_SOURCED = 64
+_MAX_SETTINGS = 256
+_COST_OF_A_FILE = 1024
+_PATH_VARIABLES = ("ROCM_PATH", "ROCM_HOME", "HIP_PATH", "ROCBLAS_TENSILE_LIBPATH", "LD_LIBRARY_PATH")
+Settings = Generator[Setting, None, None]
 
 
 def probe(
-    host: Host, users: list[User], container: bool, scripts: Iterable[str] = (), units: Iterable[str] = ()
+    host: Host,
+    users: list[User],
+    container: bool,
+    recorded: Mapping[str, str],
+    scripts: Iterable[str] = (),
+    units: Iterable[str] = (),
 ) -> list[Setting]:
     """The GPU variables and LD_LIBRARY_PATH, which serves the probes and is left out of the facts."""
-    settings = list(_system(host, container))
+    settings = list(_system(host, container, recorded))
     for user in users:
         start = {**effective(settings, "system"), "HOME": user.home}
-        settings += _user(host, user, Shell(start))
+        with host.on_the_word_of(rights.account(user.uid)):
+            settings += _bounded(host, user.home, _user(host, user, Shell(start)))
     for path in scripts:
-        settings += _shell_files(
-            host, [path], Shell(effective(settings, "system"), export_all=True, launcher=True), f"script:{path}"
-        )
+        shell = Shell(effective(settings, "system"), export_all=True, launcher=True)
+        settings += _bounded(host, path, _shell_files(host, [path], shell, f"script:{path}"))
     return settings + list(_services(host, units))
+
+
+def within_reach(host: Host, settings: Iterable[Setting], user: User) -> dict[str, str]:
+    """An account's variables, for the probes to follow: without the paths that are closed to that account."""
+
+    def is_closed(path: str) -> bool:
+        with host.on_the_word_of(rights.account(user.uid)):
+            try:
+                host.check_listable(path)
+            except OSError as error:
+                return isinstance(error, PermissionError)
+        return False
+
+    variables = effective(settings, f"user:{user.name}")
+    for name in variables.keys() & _PATH_VARIABLES:
+        paths = [path for path in variables.pop(name).split(":") if not is_closed(path)]
+        variables.update({name: ":".join(paths)} if paths else {})
+    return variables
 
 
 def unit_exists(host: Host, unit: str) -> bool:
@@ -61,39 +93,50 @@ def in_force(settings: Iterable[Setting], scope: str) -> dict[str, Setting]:
     return {name: setting for name, setting in last.items() if setting.value is not None}
 
 
-def _keep(assignments: Iterable[Assignment], path: str, scope: str, managed: bool = False) -> Iterator[Setting]:
+def _keep(assignments: Iterable[Assignment], path: str, scope: str) -> Iterator[Setting]:
+    managed = MARK in posixpath.basename(path) and path.startswith("/etc/")
     for name, value in assignments:
         if GPU_VARIABLE.fullmatch(name) or name == "LD_LIBRARY_PATH":
-            yield Setting(name, value, path, managed or MARK in posixpath.basename(path), scope)
+            yield Setting(name, value, path, managed, scope)
 
 
-def _system(host: Host, container: bool) -> Iterator[Setting]:
+def _bounded(host: Host, subject: str, settings: Settings) -> list[Setting]:
+    """What one account's files, or one script, may cost."""
+    found: list[Setting] = []
+    with host.guard(subject), closing(settings):
+        for setting in settings:
+            if len(found) == _MAX_SETTINGS:
+                raise FormatError(f"GPU variables are set more than {_MAX_SETTINGS} times")
+            found.append(setting)
+    return found
+
+
+def _system(host: Host, container: bool, recorded: Mapping[str, str]) -> Iterator[Setting]:
     if container:  # what the image and `run --env` set
         pairs = (entry.partition("=") for entry in (host.read("/proc/1/environ", private=True) or "").split("\0"))
         yield from _keep(((name, value) for name, _sign, value in pairs), "/proc/1/environ", "system")
     path = "/etc/security/pam_env.conf"
     yield from _keep(formats.pam_env_conf(host.read(path) or ""), path, "system")
-    path = "/etc/environment"
-    with host.guard(path):
-        for index, part in enumerate(split_block(host.read(path) or "")):
-            yield from _keep(formats.pam_environment(part), path, "system", managed=index == 1)
+    for ours, lines in groupby(block.classify(host.read(block.PATH) or "", recorded), lambda line: line.ours):
+        assignments = formats.pam_environment("".join(line.text for line in lines))
+        yield from (replace(setting, managed=ours) for setting in _keep(assignments, block.PATH, "system"))
     for path in host.glob("/etc/environment.d/*.conf"):
         yield from _keep(formats.systemd_environment_file(host.read(path) or ""), path, "system")
     paths = host.glob("/etc/profile", "/etc/bash.bashrc", "/etc/profile.d/*.sh", "/etc/bashrc")
     yield from _shell_files(host, paths, Shell(), "system")
 
 
-def _user(host: Host, user: User, shell: Shell) -> Iterator[Setting]:
+def _user(host: Host, user: User, shell: Shell) -> Settings:
     scope = f"user:{user.name}"
     for path in host.glob(f"{user.home}/.config/environment.d/*.conf", private=True):
-        yield from _keep(formats.systemd_environment_file(host.read(path, private=True) or ""), path, scope)
+        yield from _keep(formats.systemd_environment_file(_text(host, path, shell.budget)), path, scope)
     if user.shell.endswith("fish"):
         from .._formats import fish
 
         own = f"{user.home}/.config/fish"
         patterns = (f"{own}/fish_variables", f"{own}/conf.d/*.fish", "/etc/fish/conf.d/*.fish", "/etc/fish/config.fish")
         for path in host.glob(*patterns, f"{own}/config.fish", private=True):
-            yield from _keep(fish.read(host.read(path, private=True) or ""), path, scope)
+            yield from _keep(fish.read(_text(host, path, shell.budget), shell.budget), path, scope)
         return
     if user.shell.endswith("zsh"):
         folders = ("/etc/", "/etc/zsh/", f"{user.home}/.")
@@ -101,25 +144,34 @@ def _user(host: Host, user: User, shell: Shell) -> Iterator[Setting]:
     else:
         profile = host.first(*(f"{user.home}/{name}" for name in (".bash_profile", ".bash_login", ".profile")))
         paths = [*filter(None, [profile]), f"{user.home}/.bashrc"]
-    # Only what lies in the home folder is followed from here, so that root reads nothing else on a user's word.
     yield from _shell_files(host, paths, shell, scope, within=f"{host.real(user.home)}/")
 
 
-def _shell_files(host: Host, paths: list[str], shell: Shell, scope: str, within: str = "/") -> Iterator[Setting]:
+def _text(host: Host, path: str, budget: Budget, private: bool = True) -> str:
+    """Even an empty file costs, so that there is an end to their number too."""
+    budget.spend(_COST_OF_A_FILE)
+    text = host.read(path, private=private) or ""
+    budget.spend(len(text))
+    return text
+
+
+def _shell_files(host: Host, paths: list[str], shell: Shell, scope: str, within: str = "/") -> Settings:
     seen: set[str] = set()
 
     def read(path: str, depth: int) -> Iterator[Setting]:
         real = host.real(path)
-        if real is None or real in seen or len(seen) > len(paths) + _MAX_SOURCED:
+        if real is None or real in seen or shell.budget.spent or len(seen) > len(paths) + _MAX_SOURCED:
             return
         if depth and not real.startswith((within, "/opt/", "/etc/profile.d/")):
             return
         seen.add(real)
-        for name, value in shell.read(host.read(path, private=scope != "system") or ""):
-            if name != ".":
-                yield from _keep([(name, value)], path, scope)
-            elif value and value.startswith("/"):
-                yield from read(value, depth + 1)
+        with host.guard(path):
+            for name, value in shell.read(_text(host, path, shell.budget, private=scope != "system")):
+                if name != ".":
+                    yield from _keep([(name, value)], path, scope)
+                elif value and value.startswith("/"):
+                    with host.on_the_word_of(host.writers(path)):
+                        yield from read(value, depth + 1)
 
     for path in paths:
         yield from read(path, 0)

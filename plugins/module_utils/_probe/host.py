@@ -1,4 +1,7 @@
-"""The one way to read a host's files. Paths are as the host sees them, wherever its root is mounted."""
+"""The one way to read a host's files. Paths are as the host sees them, wherever its root is mounted.
+
+Through a path that an ordinary account can alter, root reads only what that account could.
+"""
 
 from __future__ import annotations
 
@@ -8,18 +11,21 @@ import os
 import posixpath
 import stat
 from contextlib import contextmanager
-from typing import BinaryIO, Iterator, NamedTuple
+from typing import BinaryIO, Callable, Iterator, NamedTuple, TypeVar
 
 from .._formats.errors import FormatError, Refused
+from .paths import NULL, Paths
+from .rights import ROOT_ALONE, Writers, acting_as, shared_by
 
 MAX_TEXT_BYTES = 4 << 20
-_MAX_LINKS = 40
 _ABSENT = (FileNotFoundError, NotADirectoryError)
+_Result = TypeVar("_Result")
 
 
 class Problem(NamedTuple):
     reason: str
     expected: bool  # a place that is often closed to ordinary users, or holds other people's files
+    fix: str = "Gather facts as root (rocm_become: true), or repair or remove the file."
 
 
 class Host:
@@ -29,7 +35,8 @@ class Host:
             raise Refused(f"root: {root} is not a directory")
         self.live = self.root == "/"
         self.problems: dict[str, Problem] = {}
-        self._folders: dict[str, str] = {}
+        self._paths = Paths(self.root)
+        self._informants = ROOT_ALONE
 
     @contextmanager
     def guard(self, path: str, private: bool = False) -> Iterator[None]:
@@ -45,6 +52,16 @@ class Host:
         except FormatError as error:
             self.problems.setdefault(path, Problem(str(error), False))
 
+    @contextmanager
+    def on_the_word_of(self, writers: Writers) -> Iterator[None]:
+        """For paths that come out of a file: whoever can write that file has chosen them."""
+        before = self._informants
+        self._informants = before | writers
+        try:
+            yield
+        finally:
+            self._informants = before
+
     def absolute(self, typed: str) -> str:
         """A path as a user typed it. The inspecting machine's variables and folder mean nothing inside a root."""
         if self.live:
@@ -53,17 +70,20 @@ class Host:
 
     def local(self, path: str) -> str:
         """The path on this machine, with every link followed inside the root."""
-        return self._outside(self._resolve(path))
+        return self._paths.outside(self._paths.follow(path).path)
 
     def real(self, path: str) -> str | None:
         """Where a path ends after its links. None when nothing is there."""
         with self.guard(path, private=True):
-            return self._resolve(path)
+            trail = self._paths.follow(path)
+            if trail.path != NULL and (trail.writers or self._informants):
+                self._reach(path, os.lstat)
+            return trail.path or "/"
         return None
 
     def stat(self, path: str) -> os.stat_result | None:
         with self.guard(path, private=True):
-            return os.lstat(self.local(path))
+            return self._reach(path, os.lstat)
         return None
 
     def exists(self, path: str) -> bool:
@@ -73,11 +93,17 @@ class Host:
         status = self.stat(path)
         return bool(status and stat.S_ISDIR(status.st_mode))
 
-    def is_protected(self, path: str) -> bool:
-        """Whether no ordinary user, other than the one who asks, can change what a real path holds."""
-        parts = path.split("/")
-        statuses = filter(None, (self.stat("/".join(parts[:end])) for end in range(2, len(parts) + 1)))
-        return all(each.st_uid in (0, os.getuid()) and not each.st_mode & stat.S_IWOTH for each in statuses)
+    def writers(self, path: str) -> Writers:
+        """Who besides root can change what a path holds."""
+        return self._paths.writers(path)
+
+    def movers(self, folder: str) -> Writers:
+        """Who besides root can steer the way to a folder, or swap what lies in it."""
+        return self._paths.movers(folder)
+
+    def check_listable(self, folder: str) -> None:
+        """Raises unless the folder can be listed."""
+        os.close(self._reach(folder, _open_folder))
 
     def link_target(self, path: str) -> str | None:
         folder, name = posixpath.split(path)
@@ -87,10 +113,7 @@ class Host:
             return None
 
     def open(self, path: str) -> BinaryIO:
-        local = self.local(path)
-        if not stat.S_ISREG(os.lstat(local).st_mode):
-            raise FormatError("not a regular file")
-        return os.fdopen(os.open(local, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb")
+        return os.fdopen(self._reach(path, _open_file), "rb")
 
     def read_bytes(self, path: str, limit: int = MAX_TEXT_BYTES) -> bytes:
         with self.open(path) as stream:
@@ -106,7 +129,7 @@ class Host:
 
     def read(self, path: str, limit: int = MAX_TEXT_BYTES, private: bool = False) -> str | None:
         with self.guard(path, private):
-            if self._resolve(path) == "/dev/null":
+            if self._paths.follow(path).path == NULL:
                 return ""
             return self.read_bytes(path, limit).decode(errors="replace")
         return None
@@ -115,13 +138,22 @@ class Host:
         text = self.read(path)
         return None if text is None else text.strip()
 
-    def entries(self, folder: str) -> list[os.DirEntry[str]]:
-        with os.scandir(self.local(folder)) as found:
-            return sorted(found, key=lambda entry: entry.name)
+    def entries(self, folder: str) -> Iterator[os.DirEntry[str]]:
+        """In name order. An entry can tell its kind and status only until the last one has been taken."""
+        descriptor = self._reach(folder, _open_folder)
+        try:
+            with os.scandir(descriptor) as found:
+                yield from sorted(found, key=lambda entry: entry.name)
+        finally:
+            os.close(descriptor)
 
     def names(self, folder: str, private: bool = False) -> list[str]:
         with self.guard(folder, private):
-            return sorted(os.listdir(self.local(folder)))
+            descriptor = self._reach(folder, _open_folder)
+            try:
+                return sorted(os.listdir(descriptor))
+            finally:
+                os.close(descriptor)
         return []
 
     def glob(self, *patterns: str, private: bool = False) -> list[str]:
@@ -151,34 +183,35 @@ class Host:
         by_name = {posixpath.basename(path): path for path in paths}
         return [by_name[name] for name in sorted(by_name)]
 
-    def _outside(self, path: str) -> str:
-        return path if self.live else self.root + path
+    def _reach(self, path: str, call: Callable[..., _Result]) -> _Result:
+        """Make a system call on a path, with the rights that all who could have steered it have in common."""
+        trail = self._paths.follow(path)
+        writers = trail.writers | self._informants
+        if not writers or os.getuid() != 0:
+            return call(self._paths.outside(trail.path), dir_fd=None)
+        # Those who can alter a folder are taken to reach it, even one below /root.
+        start = trail.start if writers == trail.writers and trail.path.startswith(f"{trail.start}/") else ""
+        descriptor = os.open(self._paths.outside(start), os.O_PATH | os.O_DIRECTORY)
+        try:
+            with acting_as(shared_by(writers)):
+                return call(trail.path[len(start) + 1 :] or ".", dir_fd=descriptor)
+        except PermissionError as error:
+            raise PermissionError(
+                error.errno, "it is closed to an account that can alter the way to it", path
+            ) from None
+        finally:
+            os.close(descriptor)
 
-    def _resolve(self, path: str) -> str:
-        if "\0" in path:
-            raise FileNotFoundError(path)
-        folder, name = posixpath.split(path)
-        if folder not in self._folders:
-            self._folders[folder] = self._walk("", folder)
-        return self._walk(self._folders[folder], name) or "/"
 
-    def _walk(self, done: str, path: str) -> str:
-        pending, links = path.split("/")[::-1], []
-        while pending:
-            part = pending.pop()
-            if part == "..":
-                done = done.rpartition("/")[0]
-            elif part not in ("", "."):
-                candidate = f"{done}/{part}"
-                if candidate == "/dev" and pending == ["null"]:
-                    return "/dev/null"  # a masked file, even in an image with an empty /dev
-                if not stat.S_ISLNK(os.lstat(self._outside(candidate)).st_mode):
-                    done = candidate
-                    continue
-                links.append(candidate)
-                if len(links) > _MAX_LINKS:
-                    raise OSError(errno.ELOOP, "a loop of symbolic links", min(links[-8:]))
-                target = os.readlink(self._outside(candidate))
-                done = "" if target.startswith("/") else done
-                pending += target.split("/")[::-1]
-        return done
+def _open_file(path: str, dir_fd: int | None) -> int:
+    """Opening a device can act on it, and a FIFO can be swapped in after the first look."""
+    if stat.S_ISREG(os.lstat(path, dir_fd=dir_fd).st_mode):
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW, dir_fd=dir_fd)
+        if stat.S_ISREG(os.fstat(descriptor).st_mode):
+            return descriptor
+        os.close(descriptor)
+    raise FormatError("not a regular file")
+
+
+def _open_folder(path: str, dir_fd: int | None) -> int:
+    return os.open(path, os.O_RDONLY | os.O_DIRECTORY, dir_fd=dir_fd)

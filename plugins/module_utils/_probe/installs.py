@@ -10,7 +10,7 @@ from .._formats import gfx
 from .._formats.errors import FormatError
 from .._formats.tensile import is_tensile_file
 from .._formats.versions import natural_key, release, version_tuple
-from . import loader, tensile
+from . import loader, protection, tensile
 from .code import read_binary
 from .host import Host
 from .model import Blas, Install, Package
@@ -22,6 +22,7 @@ LIBRARY = re.compile(
     r"|(?:roc|hip)(?:blas|blaslt|fft|rand|solver|sparse|sparselt))(?:-[0-9a-f]{8})?\.so(?:\.([0-9.]+))?"
 )
 _LIBRARY_FOLDERS = ("lib", "lib64", "rocblas/lib", "hip/lib", "hsa/lib")
+_CODE_FOLDERS = ("bin", "lib", "lib64", "libexec", "llvm/bin", "llvm/lib")
 _DEVICE_LIBS = (
     "amdgcn/bitcode", "lib/llvm/lib/clang/*/lib/amdgcn/bitcode", "lib/llvm/amdgcn/bitcode",
     "lib/llvm-*/lib/clang/*/amdgcn/bitcode", "lib/*-linux-gnu/amdgcn/bitcode", "lib64/amdgcn/bitcode",
@@ -109,8 +110,15 @@ class Installs:
         named = release(path.rpartition("-")[2]) if install.usable and not install.version else None
         if named:
             install = replace(install, version=named, runtime_version=named)
-        protected = all(host.is_protected(f"{path}/{folder}") for folder in ("bin", "lib"))
-        return replace(install, package=self._owner(install), protected=protected)
+        return replace(install, package=self._owner(install))
+
+    def _alterable(self, install: Install) -> str | None:
+        """All of /usr is too much to walk, and is on everyone's paths as it is."""
+        blas = install.rocblas.library if install.rocblas else None
+        links = [alias for alias in install.aliases if alias in ("/opt/rocm", "/opt/rocm/core")]
+        paths = filter(None, [install.path, *links, install.compiler, install.hip_library, blas, install.device_libs])
+        trees = [f"{install.path}/{name}" for name in _CODE_FOLDERS if install.path != "/usr"]
+        return protection.first_unprotected(self._host, paths, trees)
 
     def _describe(self, path: str, folders: list[str], layout: str, version: str | None) -> Install:
         host = self._host
@@ -171,9 +179,8 @@ class Installs:
         host = self._host
         if name == "rocblas" and library and "ROCBLAS_TENSILE_LIBPATH" in self._environment:
             path = self._environment["ROCBLAS_TENSILE_LIBPATH"]
-            return Blas(
-                library, self._kernel_targets(library), tensile.probe(host, host.real(path) or path if path else "")
-            )
+            found = tensile.probe(host, host.real(path) or path if path else "")
+            return Blas(library, self._kernel_targets(library), found, path)
         places = [posixpath.dirname(library)] if library else folders
         paths = [path for folder in places for path in self._tensile_folders(folder, name, library)]
         if not library:
@@ -181,8 +188,9 @@ class Installs:
         if not library and not paths:
             return None
         packaged = files_of(host, self._packages, name) if layout in ("distro", "classic") else None
-        found = tensile.probe(host, paths[0], packaged) if paths else Tensile(None, {})
-        return Blas(library, self._kernel_targets(library) if library else None, found)
+        found_as = next(iter(paths), None)
+        found = tensile.probe(host, host.real(found_as) or found_as, packaged) if found_as else Tensile(None, {})
+        return Blas(library, self._kernel_targets(library) if library else None, found, found_as)
 
     def _tensile_folders(self, folder: str, name: str, library: str | None) -> list[str]:
         host = self._host
@@ -239,7 +247,7 @@ class Installs:
 
         best = max((install for install in self.found.values() if not install.workload), key=rank, default=None)
         if best:
-            self.found[best.path] = replace(best, active=True)
+            self.found[best.path] = replace(best, active=True, alterable=self._alterable(best))
 
 
 def _file_version(library: str) -> str | None:

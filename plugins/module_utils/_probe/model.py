@@ -5,7 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Container
 
+from .._formats.errors import Refused
 from .records import Gpu, Tensile
+from .state import State, from_stored
 
 SCHEMA = 1
 SUBSETS = ("gpus", "installs", "driver", "environment", "access", "workloads")
@@ -18,6 +20,7 @@ class Blas:
     library: str | None
     kernel_targets: list[str] | None
     tensile: Tensile
+    found_as: str | None = None  # the Tensile directory before its links were followed
 
 
 @dataclass(frozen=True)
@@ -41,8 +44,12 @@ class Install:
     cmake: dict[str, str]
     headers: list[str]
     rocm_smi_bindings: str | None
-    protected: bool = False
+    alterable: str | None = None  # of the active install: something in it that an ordinary account can change
     workload: str | None = None
+
+    @property
+    def protected(self) -> bool:
+        return self.active and self.alterable is None
 
     @property
     def usable(self) -> bool:
@@ -68,6 +75,7 @@ class Package:
     version: str
     vendor: str | None  # amd | distro; None for a package that is not part of ROCm
     configured: bool = True
+    needs: list[str] | None = None  # read only while a transaction is open
 
 
 @dataclass(frozen=True)
@@ -222,9 +230,19 @@ class Facts:
     users: list[Account]
     services: dict[str, bool]
     workloads: list[Workload]
-    managed: dict[str, Any]
+    managed: dict[str, Any] | None  # the record as it is stored
     leftovers: list[str]
     findings: list[Finding]
+    record_error: str | None = None
+
+    @property
+    def record(self) -> State:
+        """For judging. A plan first calls `require_record`, since one that cannot be read looks empty here."""
+        return from_stored(self.managed or {})
+
+    def require_record(self) -> None:
+        if self.record_error:
+            raise Refused(self.record_error)
 
     @property
     def active(self) -> Install | None:

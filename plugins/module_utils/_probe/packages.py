@@ -10,6 +10,7 @@ from .._formats.errors import FormatError
 from .host import Host
 from .model import Package
 
+DPKG_STATUS = "/var/lib/dpkg/status"
 _MAX_DATABASE_BYTES = 64 << 20
 _COMPONENTS = (
     "rocm|amdrocm|rocminfo|roc(?:blas|fft|rand|solver|sparse|prim|thrust|tracer|tx|alution|wmma|profiler)|"
@@ -24,6 +25,16 @@ _AMD_VERSION = re.compile(r"\.[3-9]0[0-9]0[0-9]-")
 
 def probe(host: Host) -> list[Package] | None:
     """None when there is no package database that can be read."""
+    readers = {"dpkg": _dpkg, "pacman": _pacman, "rpm": _rpm}
+    found: list[Package] | None = None
+    for kind, path in databases(host):
+        with host.guard(path):
+            found = [*(found or []), *readers[kind](host, path)]
+    return found
+
+
+def databases(host: Host) -> list[tuple[str, str]]:
+    """The kind and the path of each that is there."""
     rpm = host.first(
         *(
             f"{top}/{name}"
@@ -31,17 +42,12 @@ def probe(host: Host) -> list[Package] | None:
             for name in ("rpmdb.sqlite", "Packages*")
         )
     )
-    readers = (
-        ("/var/lib/dpkg/status", _dpkg),
-        ("/var/lib/pacman/local", _pacman),
-        (rpm and rpm.rsplit("/", 1)[0], _rpm),
-    )
-    found: list[Package] | None = None
-    for path, reader in readers:
-        if path and host.exists(path):
-            with host.guard(path):
-                found = [*(found or []), *reader(host, path)]
-    return found
+    places = (("dpkg", DPKG_STATUS), ("pacman", "/var/lib/pacman/local"), ("rpm", rpm and rpm.rsplit("/", 1)[0]))
+    return [(kind, path) for kind, path in places if path and host.exists(path)]
+
+
+def dpkg_status(host: Host, path: str = DPKG_STATUS) -> str:
+    return host.read_bytes(path, _MAX_DATABASE_BYTES).decode(errors="replace")
 
 
 def files_of(host: Host, packages: list[Package], part_of_name: str) -> set[str] | None:
@@ -70,7 +76,7 @@ def _package(name: str, version: str, maker: str, configured: bool = True) -> Pa
 
 
 def _dpkg(host: Host, path: str) -> list[Package]:
-    text = "\n" + host.read_bytes(path, _MAX_DATABASE_BYTES).decode(errors="replace") + "\n\n"
+    text = f"\n{dpkg_status(host, path)}\n\n"
     packages = []
     for match in re.finditer(f"\nPackage: ({_WANTED})(?=\n)", text):
         fields = dict(re.findall(r"\n([\w-]+): (.*)", text[match.end() : text.find("\n\n", match.end())]))
@@ -88,16 +94,19 @@ def _pacman(host: Host, path: str) -> list[Package]:
 
 
 def _rpm(host: Host, path: str) -> list[Package]:
+    rows = rpm_rows(host, path, "%{NAME}", "%{VERSION}-%{RELEASE}", "%{VENDOR}")
+    return [_package(name, version, vendor) for name, version, vendor in rows if re.fullmatch(_WANTED, name)]
+
+
+def rpm_rows(host: Host, path: str, *columns: str) -> list[list[str]]:
     """rpm has three database formats, so rpm itself reads them."""
     program = shutil.which("rpm")
     if not program:
         raise FormatError("reading it needs the rpm program")
     command = [program, "--dbpath", host.local(path), "-qa", "--nodigest", "--nosignature", "--qf"]
     try:
-        done = subprocess.run(
-            [*command, r"%{NAME}\t%{VERSION}-%{RELEASE}\t%{VENDOR}\n"], capture_output=True, timeout=30, check=True
-        )
+        done = subprocess.run([*command, "\t".join(columns) + "\n"], capture_output=True, timeout=30, check=True)
     except subprocess.SubprocessError as error:
         raise FormatError(f"rpm failed: {error}") from None
     rows = [line.split("\t") for line in done.stdout.decode(errors="replace").splitlines()]
-    return [_package(row[0], row[1], row[2]) for row in rows if len(row) == 3 and re.fullmatch(_WANTED, row[0])]
+    return [row for row in rows if len(row) == len(columns)]

@@ -6,12 +6,11 @@ from dataclasses import replace
 from typing import Sequence
 
 from .._formats.environment import unit_name
-from .._formats.errors import Refused
-from . import accounts, driver, environment, gpus, loader, packages, system, tensile
+from .._formats.errors import FormatError, Refused
+from . import accounts, driver, environment, gpus, loader, packages, state, system, tensile
 from .host import Host
 from .installs import Installs
-from .managed import read_state
-from .model import SCHEMA, SUBSETS, Facts, Install, Reference, Workload
+from .model import SCHEMA, SUBSETS, Facts, Install, Package, Reference, Workload
 
 
 def choose_subsets(typed: Sequence[str]) -> list[str]:
@@ -40,26 +39,30 @@ def survey(
     wanted = SUBSETS if subsets == ["all"] else subsets
     cards, other_discrete_gpu = gpus.probe(host)
     platform = system.probe(host, other_discrete_gpu)
+    record, record_error = _read_record(host)
     people = {name: accounts.find_user(host, name) for name in users}
     found_users = [user for user in people.values() if user]
     units = {unit: environment.unit_exists(host, unit) for unit in map(unit_name, services)}
     # With no account named, root is the one that runs things here, and its own files can break them.
     readers = found_users if users else list(filter(None, [accounts.find_user(host, "root")]))
     settings = (
-        environment.probe(host, readers, platform.container, scripts, filter(units.get, units))
+        environment.probe(
+            host, readers, platform.container, record.runtime.variables, scripts, filter(units.get, units)
+        )
         if len(wanted) > 1
         else []
     )
-    variables = environment.effective(settings, f"user:{found_users[0].name}" if found_users else "system")
+    variables = environment.effective(settings, "system")
+    if found_users:
+        variables = environment.within_reach(host, settings, found_users[0])
     devices, access = accounts.probe(host, cards, people) if "access" in wanted else ([], [])
 
-    state = read_state(host)
     installed = None
     installs: list[Install] = []
     references: list[Reference] = []
     inspected: list[Workload] = []
     if "installs" in wanted:
-        installed = packages.probe(host)
+        installed = _packages(host, record)
         configured = loader.configured_folders(host)
         search = (
             [folder for folder in variables.get("LD_LIBRARY_PATH", "").split(":") if folder.startswith("/")],
@@ -98,7 +101,26 @@ def survey(
         users=access,
         services=units,
         workloads=inspected,
-        managed=state,
-        leftovers=tensile.leftovers(host, state.get("tensile", {})) if "installs" in wanted else [],
+        managed=None if record_error else state.to_stored(record),
+        record_error=record_error,
+        leftovers=tensile.leftovers(host, record.tensile) if "installs" in wanted else [],
         findings=[],
     )
+
+
+def _read_record(host: Host) -> tuple[state.State, str | None]:
+    try:
+        return state.read(host), None
+    except (OSError, FormatError) as error:
+        host.problems[state.STATE_FILE] = state.problem(error)
+        return state.State(), state.why_unusable(error)
+
+
+def _packages(host: Host, record: state.State) -> list[Package] | None:
+    found = packages.probe(host)
+    if found and any(entry.before is not None for entry in record.packages.values()):
+        from . import dependencies  # to tell what an interrupted run installed
+
+        with host.guard("the package database"):
+            return dependencies.with_needs(host, found)
+    return found

@@ -5,6 +5,8 @@ from __future__ import annotations
 import hashlib
 import os
 import posixpath
+import stat
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Iterable
 
@@ -14,12 +16,13 @@ from .host import Host
 from .managed import decode_record
 from .records import Coverage, Tensile
 
+_CHUNK = 1 << 20
+
 
 def find_directory(host: Host, library_folder: str, name: str) -> str | None:
     """rocBLAS's own search order, with the versioned folders that Debian compiles in."""
     candidates = ("../../Tensile/library", "library", f"../{name}/library", "../Tensile/library", f"{name}/library")
-    found = host.first(*(f"{library_folder}/{candidate}" for candidate in candidates))
-    return host.real(found) if found else None
+    return host.first(*(f"{library_folder}/{candidate}" for candidate in candidates))
 
 
 def directory_under(host: Host, path: str) -> str:
@@ -113,15 +116,38 @@ def damaged_files(host: Host, folder: str, manifest: dict[str, Any]) -> list[str
         name
         for name, entry in manifest["files"].items()
         if name not in found
+        or not stat.S_ISREG(found[name].st_mode)
         or (found[name].st_size, int(found[name].st_mtime)) != (entry.get("size"), entry.get("mtime"))
     ]
+
+
+def altered_files(host: Host, folder: str, manifest: dict[str, Any]) -> list[str]:
+    """By content. A file that cannot be read counts, and so does all past the size that a set can have."""
+    altered, budget = [], tensile.MAX_SET_BYTES
+    for name, entry in manifest["files"].items():
+        digest = hashlib.sha256()
+        with suppress(OSError, FormatError), host.open(f"{folder}/{name}") as stream:
+            size = os.fstat(stream.fileno()).st_size
+            budget -= size
+            for _start in range(0, size if budget >= 0 else 0, _CHUNK):
+                digest.update(stream.read(_CHUNK))
+        if digest.hexdigest() != entry.get("sha256"):
+            altered.append(name)
+    return altered
+
+
+def files_of_the_set(host: Host, folder: str, target: str) -> set[str]:
+    """What a folder's own master refers to, for when its manifest cannot say which files are ours."""
+    master = tensile.master_name(target, host.names(folder)) or f"TensileLibrary_lazy_{target}.dat"
+    stems = _shard_stems(host, f"{folder}/{master}") if tensile.is_lazy(master) else None
+    return {master, *(name for names in tensile.required_files(target, master, stems or []) for name in names)}
 
 
 def fingerprint(host: Host, path: str) -> str | None:
     """Changes whenever a package replaces the directory's files. None when only our own folders are left."""
     rows = []
     for entry in host.entries(path):
-        inner: list[os.DirEntry[str]] = [entry]
+        inner: Iterable[os.DirEntry[str]] = [entry]
         if entry.is_dir(follow_symlinks=False):
             ours = entry.name.startswith(".") or host.exists(f"{path}/{entry.name}/{tensile.MANIFEST}")
             inner = [] if ours else host.entries(f"{path}/{entry.name}")

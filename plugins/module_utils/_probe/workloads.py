@@ -32,7 +32,8 @@ def probe(host: Host, path: str, installs: Installs, search: tuple[list[str], li
         environment = posixpath.dirname(posixpath.dirname(path))
         if re.search(r"/bin/python[0-9.]*$", path) and host.exists(f"{environment}/pyvenv.cfg"):
             real = host.real(environment) or real
-        return _Inspection(host, installs, search).of(path, real)
+        with host.on_the_word_of(host.writers(path)):  # a program names the places of its libraries
+            return _Inspection(host, installs, search).of(path, real)
     return Workload(path, None, [], {}, [], [])
 
 

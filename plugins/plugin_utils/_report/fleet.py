@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ...module_utils._advice.assessment import SEVERITIES
-from ...module_utils._formats import gfx
+from ...module_utils._formats import gfx, urls
 
 SCHEMA = 1
 Host = dict[str, Any]
@@ -41,7 +41,7 @@ def host_entry(name: str, facts: Any, smoke: Any, failure: Any) -> Host:
     return {
         "name": name,
         "status": status,
-        "error": failure.get("msg") if failure else None if facts else "No facts were gathered.",
+        "error": urls.hide(str(failure.get("msg"))) if failure else None if facts else "No facts were gathered.",
         "rocm": None if status == "unreachable" else facts,
         "smoke": {key: smoke.get(key) for key in ("result", "passed", "user", "gpus", "pytorch")} if ran else None,
     }

@@ -1,5 +1,7 @@
 ---
 - name: Remove the classic /opt/rocm link
-  gpulab.rocm.sdk_link:
-    state: cleared
+  gpulab.rocm.step:
+    module: gpulab.rocm.sdk_link
+    arguments:
+      state: cleared
   when: __rocm_packages.clear_link

@@ -1,15 +1,19 @@
 ---
 - name: Remove packages
-  community.general.zypper:
-    name: "{{ __rocm_packages.remove }}"
-    state: absent
+  gpulab.rocm.step:
+    module: community.general.zypper
+    arguments:
+      name: "{{ __rocm_packages.remove }}"
+      state: absent
   when: __rocm_packages.remove | length > 0
 
 - name: Clear the way for TheRock
   ansible.builtin.import_tasks: clear_link.yml
 
 - name: Install packages
-  community.general.zypper:
-    name: "{{ __rocm_packages.install + __rocm_packages.files }}"
-    oldpackage: "{{ __rocm_packages.files | length > 0 }}"
+  gpulab.rocm.step:
+    module: community.general.zypper
+    arguments:
+      name: "{{ __rocm_packages.install + __rocm_packages.files }}"
+      oldpackage: "{{ __rocm_packages.files | length > 0 }}"
   when: (__rocm_packages.install + __rocm_packages.files) | length > 0

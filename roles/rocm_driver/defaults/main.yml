@@ -1,7 +1,7 @@
 ---
 # meta/argument_specs.yml describes these.
 rocm_driver_state: present
-rocm_driver_source: inbox
+rocm_driver_source: auto
 rocm_driver_ppfeaturemask: auto
 rocm_driver_features_on: []
 rocm_driver_features_off: []

@@ -13,13 +13,14 @@ argument_specs:
           - absent
         default: present
       rocm_driver_source:
-        description: V(inbox) is the kernel's own driver. V(dkms) installs AMD's, after checking headers, Secure
-          Boot and that the GPU is no APU.
+        description: V(auto) keeps the driver that is installed. V(dkms) installs AMD's, after checking headers, Secure
+          Boot and that the GPU is no APU. V(inbox) is the kernel's own, and removes a DKMS driver that the role installed.
         type: str
         choices:
+          - auto
           - inbox
           - dkms
-        default: inbox
+        default: auto
       rocm_driver_ppfeaturemask:
         description: A mask in hex or decimal. V(auto) clears GFXOFF where a gfx90c is a compute GPU, and otherwise
           leaves the mask alone.

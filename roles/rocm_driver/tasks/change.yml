@@ -8,12 +8,16 @@
   when: __rocm_driver.plan.package_work
 
 - name: Configure ppfeaturemask
-  gpulab.rocm.ppfeaturemask: "{{ __rocm_driver.plan.mask }}"  # noqa: args[module]
+  gpulab.rocm.step:
+    module: gpulab.rocm.ppfeaturemask
+    arguments: "{{ __rocm_driver.plan.mask }}"
   when: __rocm_driver.plan.mask is not none
   register: __rocm_driver_mask
 
 - name: Configure the APU's memory
-  gpulab.rocm.ttm_limit: "{{ __rocm_driver.plan.ttm }}"  # noqa: args[module]
+  gpulab.rocm.step:
+    module: gpulab.rocm.ttm_limit
+    arguments: "{{ __rocm_driver.plan.ttm }}"
   when: __rocm_driver.plan.ttm is not none
   register: __rocm_driver_ttm
 

@@ -18,7 +18,7 @@
           {{ ansible_facts.rocm.driver.reboot_required
              or (__rocm_driver.plan.work and (__rocm_driver_mask.reboot_required | default(false)
                                               or __rocm_driver_ttm.reboot_required | default(false)
-                                              or __rocm_driver.plan.packages.work)) }}
+                                              or (__rocm_driver.plan.packages.install + __rocm_driver.plan.packages.remove) | length > 0)) }}
 
     - name: Reboot, with consent
       ansible.builtin.include_tasks: reboot.yml

@@ -8,8 +8,11 @@
   when: __rocm_driver.plan.why_no_reboot is none
   block:
     - name: Reboot
-      ansible.builtin.reboot:
-        msg: Rebooting to apply the amdgpu settings
+      gpulab.rocm.step:
+        module: ansible.builtin.reboot
+        arguments:
+          msg: Rebooting to apply the amdgpu settings
+        keepalive: true
       register: __rocm_driver_rebooted
 
     - name: Gather the facts again

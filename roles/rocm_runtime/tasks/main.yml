@@ -9,7 +9,9 @@
       register: __rocm_runtime
 
     - name: Set the variables and groups
-      gpulab.rocm.runtime_environment: "{{ __rocm_runtime.plan.arguments }}"
+      gpulab.rocm.step:
+        module: gpulab.rocm.runtime_environment
+        arguments: "{{ __rocm_runtime.plan.arguments }}"
       when: __rocm_runtime.plan.arguments is not none
       register: __rocm_runtime_environment
 

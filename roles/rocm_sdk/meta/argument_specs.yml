@@ -38,7 +38,8 @@ argument_specs:
           - ml
         default: blas
       rocm_sdk_mirror:
-        description: A URL that takes the place of AMD's host names. Paths below it are the same as AMD's.
+        description: A URL that takes the place of AMD's host names. Paths below it are the same as AMD's. It
+          may hold C(USER:PASSWORD@) or C(TOKEN@), which only root can read on the host.
         type: str
         default: ""
       rocm_sdk_key_fingerprints:

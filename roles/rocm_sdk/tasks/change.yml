@@ -1,7 +1,9 @@
 ---
 - name: Release the holds on local packages
-  gpulab.rocm.sdk_hold:
-    manager: "{{ __rocm_sdk.plan.packages.manager }}"
+  gpulab.rocm.step:
+    module: gpulab.rocm.sdk_hold
+    arguments:
+      manager: "{{ __rocm_sdk.plan.packages.manager }}"
   when: __rocm_sdk.plan.holds and not __rocm_sdk.plan.local_packages
   register: __rocm_sdk_released
 
@@ -17,9 +19,11 @@
   when: __rocm_sdk.plan.local_packages | length > 0
 
 - name: Choose what /opt/rocm leads to
-  gpulab.rocm.sdk_link:
-    target: "{{ __rocm_sdk.plan.link or omit }}"
-    state: "{{ 'restored' if __rocm_sdk.plan.restore_link else 'present' }}"
+  gpulab.rocm.step:
+    module: gpulab.rocm.sdk_link
+    arguments:
+      target: "{{ __rocm_sdk.plan.link or omit }}"
+      state: "{{ 'restored' if __rocm_sdk.plan.restore_link else 'present' }}"
   when: __rocm_sdk.plan.link is not none or __rocm_sdk.plan.restore_link
   register: __rocm_sdk_link
 

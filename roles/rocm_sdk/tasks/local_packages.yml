@@ -1,11 +1,15 @@
 ---
 - name: Copy the package files
-  ansible.builtin.copy:
-    src: "{{ item }}"
-    dest: /var/cache/gpulab-rocm/packages/
-    mode: "0644"
-    directory_mode: "0755"
+  gpulab.rocm.step:
+    module: ansible.builtin.copy
+    arguments:
+      src: "{{ item }}"
+      dest: /var/cache/gpulab-rocm/packages/
+      mode: "0644"
+      directory_mode: "0755"
   loop: "{{ __rocm_sdk.plan.local_packages }}"
+  loop_control:
+    break_when: __rocm_sdk_copied is failed
   register: __rocm_sdk_copied
 
 - name: Install and hold them
@@ -14,9 +18,11 @@
     __rocm_sdk_files: "{{ __rocm_sdk.plan.local_packages | map('basename') | map('regex_replace', '^', '/var/cache/gpulab-rocm/packages/') }}"
   block:
     - name: Find the ones that are not installed, and release their holds
-      gpulab.rocm.sdk_hold:
-        manager: "{{ __rocm_sdk.plan.packages.manager }}"
-        files: "{{ __rocm_sdk_files }}"
+      gpulab.rocm.step:
+        module: gpulab.rocm.sdk_hold
+        arguments:
+          manager: "{{ __rocm_sdk.plan.packages.manager }}"
+          files: "{{ __rocm_sdk_files }}"
       register: __rocm_sdk_local
 
     - name: Install them
@@ -28,8 +34,10 @@
       when: __rocm_sdk_local.absent | length > 0
 
     - name: Hold them
-      gpulab.rocm.sdk_hold:
-        manager: "{{ __rocm_sdk.plan.packages.manager }}"
-        files: "{{ __rocm_sdk_files }}"
+      gpulab.rocm.step:
+        module: gpulab.rocm.sdk_hold
+        arguments:
+          manager: "{{ __rocm_sdk.plan.packages.manager }}"
+          files: "{{ __rocm_sdk_files }}"
       when: __rocm_sdk_local.absent | length > 0
       register: __rocm_sdk_held

@@ -9,7 +9,9 @@
       register: __rocm_smoke_test
 
     - name: Build and run the smoke test
-      gpulab.rocm.smoke_test: "{{ __rocm_smoke_test.plan.arguments }}"
+      gpulab.rocm.step:
+        module: gpulab.rocm.smoke_test
+        arguments: "{{ __rocm_smoke_test.plan.arguments }}"
       when: __rocm_smoke_test.plan.arguments is not none
       register: rocm_smoke_test_result
 

@@ -9,10 +9,13 @@
       register: __rocm_tensile
 
     - name: Add, mend or remove each target's folder
-      gpulab.rocm.tensile_library: "{{ item }}"  # noqa: args[module]
+      gpulab.rocm.step:
+        module: gpulab.rocm.tensile_library
+        arguments: "{{ item }}"
       loop: "{{ __rocm_tensile.plan.folders }}"
       loop_control:
         label: "{{ item.path }}/{{ item.gfx }}"
+        break_when: __rocm_tensile_folders.host_unreachable | default(false)
       register: __rocm_tensile_folders
 
     - name: Gather the facts again

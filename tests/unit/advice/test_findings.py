@@ -397,6 +397,17 @@ def cards_swapped(m, broken):
     )
 
 
+@case("override_contested", ["gfx1031"])
+def slurm_came_later(m, broken):
+    m.set_environment()
+    m.file(f"/usr/sbin/{pick(broken, 'slurmd', 'slurmctld')}")
+
+
+@case("install_alterable")
+def a_library_that_anyone_can_write(m, broken):
+    m.file(f"{PREFIX}/lib/librocm-core.so.1", mode=pick(broken, 0o666, 0o644))
+
+
 @case("unfit_gpu_visible", ["gfx902", "gfx1030"])
 def hip_picked_the_igpu(m, broken):
     m.env(HIP_VISIBLE_DEVICES=pick(broken, "0,1", "1"))

@@ -37,7 +37,9 @@ def test_an_untouched_output_is_a_failure_on_a_gpu_that_computes(machine, kernel
 @pytest.mark.parametrize(("used", "skipped"), [(8 * GIB - 1, True), (4 * GIB, False)])
 def test_a_gpu_whose_memory_is_taken_is_skipped(machine, used, skipped):
     facts = machine.gpus(Card("gfx1030", vram_used=used)).rocm().facts()
-    assert bool(smoke.reason_to_skip(facts, facts.gpus[0], "kernel", runtime.view_in(facts, "system"), {})) == skipped
+    assert (
+        bool(smoke.reason_not_to_run(facts, facts.gpus[0], "kernel", runtime.view_in(facts, "system"), {})) == skipped
+    )
 
 
 @pytest.mark.parametrize(
@@ -52,3 +54,27 @@ def test_a_gpu_whose_memory_is_taken_is_skipped(machine, used, skipped):
 def test_it_stops_at_built_only_where_no_device_can_exist_yet(machine, prepare, stops):
     facts = prepare(machine.gpus(Card("gfx1030", driver=None)).rocm()).facts()
     assert bool(smoke.cannot_run(facts, facts.gpus, False)) == stops
+
+
+@pytest.mark.parametrize(
+    ("cards", "variables", "result"),
+    [
+        (["gfx1103"], {}, "failed"),
+        ([Card("gfx906", vram_used=8 * GIB - 1)], {}, "failed"),
+        (["gfx1103"], {"HSA_OVERRIDE_GFX_VERSION": "11.0.0"}, None),
+        (["gfx1201", "gfx1030"], {"ROCR_VISIBLE_DEVICES": "1"}, "skipped"),
+        (["gfx1201", "gfx1030"], {}, "failed"),
+        (["gfx1201", "gfx1200"], {"ROCR_VISIBLE_DEVICES": "1"}, "failed"),
+    ],
+)
+def test_a_gpu_with_no_route_fails_unless_it_is_hidden_beside_one_that_works(machine, cards, variables, result):
+    facts = machine.gpus(*cards).rocm(targets=["gfx1030", "gfx1100"]).env(**variables).facts()
+    found = smoke.reason_not_to_run(facts, facts.gpus[0], "sgemm", runtime.view_in(facts, "system"), {})
+    assert (facts.gpus[0].route, found and found.result) == ("none", result)
+
+
+@pytest.mark.parametrize(("as_root", "diagnosis"), [(True, "needs_user"), (False, None)])
+def test_root_runs_no_compiler_that_others_can_alter(machine, as_root, diagnosis):
+    facts = machine.gpus("gfx1030").rocm().file("/opt/rocm-6.4.0/bin/hipcc", mode=0o777).facts()
+    found = smoke.cannot_build(facts, ["gfx1030"], False, as_root)
+    assert (found and found.diagnosis) == diagnosis

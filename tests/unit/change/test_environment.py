@@ -7,50 +7,42 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._change import tensile
 from ansible_collections.gpulab.rocm.plugins.module_utils._change.environment import Wanted, ensure
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
 
-from unit.machine import LIBRARY
+from unit.machine import LIBRARY, STATE
 
 V = "HSA_OVERRIDE_GFX_VERSION"
-STATE = "/var/lib/gpulab-rocm/state.json"
-
-
-def converge(machine, check_mode=False, **variables):
-    arguments = machine.plan("runtime", **variables)["arguments"]
-    details = {name: arguments.get(name) for name in ("cards", "withheld")}
-    wanted = Wanted(arguments.get("variables", {}), services=arguments.get("services", []), details=details)
-    return ensure(machine.changes(check_mode), wanted, "state" not in arguments)
 
 
 @pytest.mark.parametrize("theirs", [None, b"", b"A=1", b"\xef\xbb\xbfA=\xff\r\n\r\n# secret \\\n"])
 def test_other_peoples_lines_are_kept_byte_for_byte(machine, theirs):
     machine.gpus("gfx1031").rocm().file("/etc/profile.d/other.sh")
     before = (machine if theirs is None else machine.file("/etc/environment", theirs, 0o640)).snapshot()
-    planned = converge(machine, check_mode=True)
+    planned = machine.set_environment(check_mode=True)
     assert machine.snapshot() == before
-    assert planned == converge(machine)
+    assert planned == machine.set_environment()
     assert "secret" not in json.dumps(planned)
     assert machine.path("/etc/environment").read_bytes().endswith(theirs or b"")
     assert machine.path("/etc/environment").stat().st_mode & 0o777 == (0o644 if theirs is None else 0o640)
-    assert (converge(machine)["changed"], machine.ids()) == (False, [])
-    converge(machine.gpus(), rocm_runtime_state="absent")
+    assert (machine.set_environment()["changed"], machine.ids()) == (False, [])
+    machine.gpus().set_environment(rocm_runtime_state="absent")
     assert machine.gpus("gfx1031").snapshot() == before
 
 
 def test_moved_cards_are_mended_and_an_unneeded_override_is_withdrawn(machine):
-    assert converge(machine.gpus("gfx1100", "gfx1032").rocm())["variables"][f"{V}_2"] == "10.3.0"
+    assert machine.gpus("gfx1100", "gfx1032").rocm().set_environment()["variables"][f"{V}_2"] == "10.3.0"
     assert "override_stale" in machine.gpus("gfx1032", "gfx1100").ids()
-    assert [name for name in converge(machine)["variables"] if V in name] == [f"{V}_1"]
+    assert [name for name in machine.set_environment()["variables"] if V in name] == [f"{V}_1"]
     assert machine.ids() == []
-    converge(machine.gpus("gfx1030"))
+    machine.gpus("gfx1030").set_environment()
     assert V not in machine.path("/etc/environment").read_text()
 
 
 def test_a_service_gets_the_settings_and_loses_them_when_dropped(machine):
     machine.gpus("gfx1031").rocm().file("/etc/systemd/system/ollama.service", "[Service]\n")
-    converge(machine, rocm_runtime_services="ollama")
+    machine.set_environment(rocm_runtime_services="ollama")
     assert ("10.3.0", True) in [
         (each.value, each.managed) for each in machine.facts().environment if each.scope == "service:ollama.service"
     ]
-    converge(machine)
+    machine.set_environment()
     assert not machine.path("/etc/systemd/system/ollama.service.d").exists()
 
 
@@ -88,6 +80,6 @@ def test_what_release_1_stored_is_still_read(machine):
     assert facts.active.rocblas.tensile.targets["gfx1031"].source == "retarget:gfx1030"
     assert machine.plan("driver", rocm_driver_state="absent")["mask"] == {"state": "absent"}
     assert machine.package("hipcc", "5.7.1-6").plan("sdk", rocm_sdk_state="absent")["packages"]["remove"] == ["hipcc"]
-    converge(machine, rocm_runtime_state="absent")
+    machine.set_environment(rocm_runtime_state="absent")
     tensile_library.ensure(machine.changes(), tensile_library.Request(LIBRARY, "gfx1031", "absent"))
     assert (machine.facts().environment, sorted(machine.facts().managed)) == ([], ["boot", "packages"])

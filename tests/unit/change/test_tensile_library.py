@@ -8,13 +8,13 @@ import tarfile
 
 import msgpack
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._change import pack_scratch, tensile_folder
+from ansible_collections.gpulab.rocm.plugins.module_utils._change import tensile_folder
 from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile_library import Request, ensure
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
 
 from unit import binaries
 from unit.binaries import SHARD
-from unit.machine import LIBRARY
+from unit.machine import LIBRARY, in_a_child
 
 FOLDER = f"{LIBRARY}/gfx1031"
 
@@ -35,17 +35,6 @@ def converge(machine, **variables):
 
 def coverage(machine, gfx="gfx1031"):
     return machine.facts().active.rocblas.tensile.targets.get(gfx)
-
-
-def in_a_child(work):
-    child = os.fork()
-    if not child:
-        try:
-            work()
-            os._exit(0)
-        finally:
-            os._exit(1)
-    return child
 
 
 @pytest.mark.parametrize("compress", [False, True])
@@ -237,14 +226,15 @@ def test_a_pack_is_asked_for_once_and_installed_as_it_is(host, tmp_path):
 
 def test_the_next_run_removes_what_a_killed_one_unpacked(host, tmp_path, monkeypatch):
     def killed():
-        monkeypatch.setattr(tensile_folder, "install", lambda *_arguments: os.kill(os.getpid(), signal.SIGKILL))
+        monkeypatch.setattr(
+            tensile_folder, "install", lambda *_arguments, **_more: os.kill(os.getpid(), signal.SIGKILL)
+        )
         add_pack(host, tmp_path, binaries.tensile_set("gfx906"))
 
-    monkeypatch.setattr(pack_scratch, "SCRATCH", str(tmp_path))
     os.waitpid(in_a_child(killed), 0)
-    assert len(list(tmp_path.glob("gpulab-rocm-*"))) == 1
+    assert len(list(host.path("/var/tmp").glob("gpulab-rocm-*"))) == 1
     add(host, gfx="gfx906", state="absent")
-    assert not list(tmp_path.glob("gpulab-rocm-*"))
+    assert not list(host.path("/var/tmp").glob("gpulab-rocm-*"))
 
 
 def test_a_pack_for_a_device_that_rocblas_does_not_know(host, tmp_path):

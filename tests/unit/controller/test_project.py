@@ -64,3 +64,21 @@ def test_the_manual_names_only_variables_and_findings_that_exist():
     cited = set(re.findall(r"\| `([a-z_]+)` \| ", (PROJECT / "docs/errors.md").read_text()))
     assert len(cited) > 15
     assert cited <= {rule.id for rule in RULES}
+
+
+def modules_in(tasks):
+    for task in tasks:
+        yield from (key for key in task if "." in key)
+        yield from modules_in([*task.get("block", []), *task.get("rescue", []), *task.get("tasks", [])])
+
+
+def test_every_task_that_reaches_a_host_stops_it_when_the_connection_is_lost():
+    on_the_controller = (
+        r"ansible\.builtin\.(debug|fail|set_fact|group_by|(import|include)_\w+)|gpulab\.rocm\.fleet_report"
+    )
+    paths = [*PROJECT.glob("roles/*/tasks/*.yml"), *(PROJECT / "playbooks").rglob("*.yml")]
+    used = {name for path in paths for name in modules_in(yaml.safe_load(path.read_text()))}
+    assert {name for name in used if not re.fullmatch(on_the_controller, name)} == {
+        "gpulab.rocm.plan",
+        "gpulab.rocm.step",
+    }

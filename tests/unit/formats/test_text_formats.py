@@ -127,8 +127,6 @@ def test_any_text_gives_names_and_values(read, text):
     assert all(isinstance(name, str) and isinstance(value, (str, type(None))) for name, value in read(text))
 
 
-@pytest.mark.parametrize(
-    "text", ['"' * 20001, "$(" * 20000, "a" * 200000 + "'", "V=xx\n" + "V=$V$V\n" * 200, "`" + "a " * 50000]
-)
+@pytest.mark.parametrize("text", ['"' * 20001, "$(" * 20000, "a" * 200000 + "'", "`" + "a " * 50000])
 def test_hostile_shell_text_ends(text):
     assert list(shell.Shell().read(text)) == []

@@ -1,13 +1,15 @@
 import json
 import os
+import resource
 import struct
+from pathlib import Path
 
 import pytest
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.records import plain
 
 from unit import binaries
-from unit.machine import LIBRARY
+from unit.machine import LIBRARY, in_a_child
 
 ROCBLAS = "/opt/rocm-6.4.0/lib/librocblas.so.4"
 
@@ -93,3 +95,23 @@ def test_a_partial_look_gives_no_verdict(machine):
     assert (facts.subsets, facts.installs, facts.gpus[0].route, facts.verdict) == (["gpus", "driver"], [], None, None)
     with pytest.raises(Refused, match="drivers is not known"):
         machine.ask(subsets=["drivers"]).facts()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A=0123456789abcdef\n" + "A=$A$A\n" * 12 + "B=" + "$A" * 40_000,
+        "A=0123456789abcdef\n" + "A=$A$A\n" * 12 + "HSA_XNACK=$A\n" + "export HSA_XNACK\n" * 40_000,
+        "export HSA_XNACK=1\n" * 40_000,
+    ],
+    ids=["one word", "one value, often", "many settings"],
+)
+def test_a_shell_file_has_a_total_budget(machine, text):
+    def gather():
+        mapped = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (mapped + (256 << 20),) * 2)
+        facts = machine.facts()
+        assert ([each.id for each in facts.findings], len(facts.environment) <= 256) == (["probe_failed"], True)
+
+    machine.gpus("gfx1030").rocm().user("ada", True).file("/home/ada/.bashrc", text)
+    assert os.waitpid(in_a_child(gather), 0)[1] == 0

@@ -112,7 +112,7 @@ def kernels_missing(facts: Facts) -> Raised:
     for install, gpu, target in _in_use(facts):
         if install.rocblas and install.rocblas.kernel_targets is not None and not isa.has_kernels(install, target):
             gemm = isa.has_gemm(install, target)
-            withheld = facts.managed.get("runtime", {}).get("withheld") if gpu.route == "override" else gpu.note
+            withheld = facts.record.runtime.withheld if gpu.route == "override" else gpu.note
             yield (
                 "warning" if gemm else "error",
                 gpu.pci,

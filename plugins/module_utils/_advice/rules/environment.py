@@ -50,7 +50,7 @@ def override_stale(facts: Facts) -> Raised:
         for each in facts.environment
         if each.managed and (runtime.is_override(each.name) or each.name in runtime.VISIBILITY)
     ]
-    recorded, now = facts.managed.get("runtime", {}).get("cards"), card_layout(facts.gpus)
+    recorded, now = facts.record.runtime.cards, card_layout(facts.gpus)
     driver_is_down = facts.gpus and not any(gpu.runtime_nodes for gpu in facts.gpus)
     if ours and recorded is not None and recorded != now and not driver_is_down:
         moved = sorted(pci for pci in {*recorded, *now} if recorded.get(pci) != now.get(pci))
@@ -58,7 +58,31 @@ def override_stale(facts: Facts) -> Raised:
             "warning",
             ours[0].file,
             f"{_where(ours[0])} was written before the cards at {', '.join(moved)} changed.",
-            "Run the rocm_runtime role again.",
+            "Run the rocm_runtime role again. It keeps a missing card's settings until rocm_ignore_gpus lists it.",
+        )
+
+
+@rule("environment")
+def override_contested(facts: Facts) -> Raised:
+    """The collection's override stays, though a scheduler or someone's own override has come since it was set."""
+    overrides = [each for each in facts.environment if runtime.is_override(each.name) and each.scope == "system"]
+    ours = next((each for each in overrides if each.managed), None)
+    if ours is None:
+        return
+    theirs = in_force([each for each in overrides if not each.managed], "system").values()
+    reasons = [
+        f"{_where(each)} competes with it" for each in theirs if (each.name, each.value) != (ours.name, ours.value)
+    ]
+    if facts.system.scheduler:
+        reasons.append(
+            f"{facts.system.scheduler} hands out the GPUs, and its jobs may not get it or may number them anew"
+        )
+    for reason in reasons:
+        yield (
+            "warning",
+            ours.file,
+            f"{_where(ours)} is kept, since programs may depend on it, but {reason}.",
+            "Set rocm_runtime_override: never to withdraw it, or list this finding in rocm_ignore_findings to keep it.",
         )
 
 

@@ -33,6 +33,20 @@ def rocm_not_installed(facts: Facts) -> Raised:
 
 
 @rule("installs")
+def install_alterable(facts: Facts) -> Raised:
+    """An ordinary account can change the active install, so it is put on nobody's paths and root does not run it."""
+    if facts.active and facts.active.alterable:
+        yield (
+            "warning",
+            facts.active.path,
+            f"An account besides root can alter {facts.active.alterable}, or the way to it, and so could run its own "
+            f"code as whoever uses {facts.active.path}.",
+            "Make the install, what it links to and the folders above it root's, with no write access for others "
+            "(chown -R root: and chmod -R go-w), then run site.yml.",
+        )
+
+
+@rule("installs")
 def link_dangling(facts: Facts) -> Raised:
     """A link in /opt leads to an install that is gone."""
     for link in facts.references:

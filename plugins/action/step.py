@@ -1,0 +1,64 @@
+"""Runs one module for a role, so that a lost connection stops the host."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ..plugin_utils import _secrets
+from ..plugin_utils._action import RoleAction
+
+_ARGUMENTS = {
+    "module": {"type": "str", "required": True},
+    "arguments": {"type": "dict", "default": {}},
+    "keepalive": {"type": "bool", "default": False},
+}
+_KEEPALIVE = "-o ServerAliveInterval=5 -o ServerAliveCountMax=4"
+
+
+class ActionModule(RoleAction):
+    def work(self, task_vars: dict[str, Any]) -> dict[str, Any]:
+        options = self.validate_argument_spec(_ARGUMENTS)[1]
+        arguments = _secrets.reveal(options["arguments"], lambda: self.variables(task_vars))
+        action = self._action_for(options["module"], arguments)
+        with self._keepalive(options["keepalive"]):
+            try:
+                return dict(action.run(task_vars=task_vars))
+            finally:
+                action.cleanup()
+
+    def _action_for(self, module: str, arguments: dict[str, Any]) -> Any:
+        """As if the task had named the module itself, with the play's module_defaults for it."""
+        task, actions = self._task.copy(), self._shared_loader_obj.action_loader
+        task.action, task.args = module, {}
+        for defaults in self._task.module_defaults or []:
+            task.args.update(self._templar.template(defaults.get(module, {})))
+        task.args.update(arguments)
+        return actions.get(
+            module if actions.has_plugin(module) else "ansible.legacy.normal",
+            task=task,
+            connection=self._connection,
+            play_context=self._play_context,
+            loader=self._loader,
+            templar=self._templar,
+            shared_loader_obj=self._shared_loader_obj,
+        )
+
+    @contextmanager
+    def _keepalive(self, wanted: bool) -> Iterator[None]:
+        """A host that goes down in mid-call closes nothing, and ssh waits for ever unless it asks for signs of life.
+
+        ssh takes the option only when it opens its shared connection, so that is closed before and after. Other steps
+        go without: a host that is slow under load must not be cut off in the middle of an install.
+        """
+        connection = self._connection
+        if not (wanted and connection.has_option("ssh_extra_args")):
+            yield
+            return
+        connection.reset()
+        connection.set_option("ssh_extra_args", f"{connection.get_option('ssh_extra_args') or ''} {_KEEPALIVE}")
+        try:
+            yield
+        finally:
+            connection.reset()

@@ -1,0 +1,49 @@
+"""Removes what a killed run left half made. No record names it, so it is found by its name."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import shutil
+from typing import Any
+
+from .._probe import block
+from .._probe.managed import MARK
+from .._probe.state import STATE_FILE
+from . import files, scratch
+from .changes import Changes
+from .environment import UNITS
+from .packages import PACKAGE_CACHE
+from .smoke_build import CACHE as SMOKE_CACHE
+
+_RECORD_FOLDER = posixpath.dirname(STATE_FILE)
+_WRITTEN_IN = ("/etc", "/etc/*", "/etc/*/*", f"{UNITS}/*.d", "/opt", "/run", _RECORD_FOLDER)
+_OWN_FOLDERS = (_RECORD_FOLDER, PACKAGE_CACHE, SMOKE_CACHE, posixpath.dirname(PACKAGE_CACHE))
+
+
+def sweep(changes: Changes) -> dict[str, Any]:
+    for path in _temporary_files(changes):
+        folder, name = posixpath.split(path)
+        if changes.note(path, "left by an interrupted run\n", ""):
+            with changes.acting_in(folder):
+                os.unlink(os.path.join(changes.local(folder), name))
+                files.prune(changes.local(folder), changes.local(UNITS))
+    copies = [] if changes.state.holds else changes.host.glob(PACKAGE_CACHE)
+    for path in (*scratch.folders(changes), *copies):
+        if changes.note(path, "left by an interrupted run\n", ""):
+            shutil.rmtree(changes.local(path))
+    for folder in _OWN_FOLDERS:
+        if changes.host.is_dir(folder) and not changes.host.names(folder) and changes.note(folder, "empty\n", ""):
+            os.rmdir(changes.local(folder))
+    return changes.result()
+
+
+def _temporary_files(changes: Changes) -> list[str]:
+    host = changes.host
+    folders = [*host.glob(*_WRITTEN_IN), posixpath.dirname(host.real(block.PATH) or block.PATH)]
+    return [
+        f"{folder}/{name}"
+        for folder in sorted(set(filter(None, map(host.real, folders))))
+        for name in host.names(folder)
+        if name.startswith(".") and name.endswith(f".{MARK}~")
+    ]

@@ -1,0 +1,42 @@
+"""Ends every process that a program started, also one that left its session or lost its parent."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import signal
+import time
+from contextlib import contextmanager, suppress
+from typing import Iterator
+
+_SET_CHILD_SUBREAPER = 36
+KILL_WAIT_SECONDS = 5
+
+
+@contextmanager
+def none_outliving() -> Iterator[None]:
+    """Orphans become our children meanwhile, so killing our children until there is none reaches them all."""
+    prctl, earlier = ctypes.CDLL(None).prctl, _children()
+    prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    try:
+        yield
+    finally:
+        deadline = time.monotonic() + KILL_WAIT_SECONDS
+        while (started := _children() - earlier) and time.monotonic() < deadline:
+            for pid in started:
+                # Without root, a setuid program such as sudo cannot be signalled.
+                with suppress(ProcessLookupError, ChildProcessError, PermissionError):
+                    os.kill(pid, signal.SIGKILL)
+                    os.waitpid(pid, os.WNOHANG)
+            time.sleep(0.005)
+        prctl(_SET_CHILD_SUBREAPER, 0, 0, 0, 0)
+
+
+def _children() -> set[int]:
+    found = set()
+    for name in filter(str.isdecimal, os.listdir("/proc")):
+        with suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as stream:
+            parent = stream.read().rpartition(b")")[2].split()[1]
+            if int(parent) == os.getpid():
+                found.add(int(name))
+    return found

@@ -1,0 +1,103 @@
+"""Follows a path inside a root, link by link, and notes who could have steered it."""
+
+from __future__ import annotations
+
+import errno
+import os
+import posixpath
+import stat
+from typing import NamedTuple
+
+from .rights import ROOT_ALONE, Writers, account, admits_owner_alone, writers_of
+
+_MAX_LINKS = 40
+NULL = "/dev/null"
+
+
+class Trail(NamedTuple):
+    path: str = ""  # free of links; empty for the root
+    writers: Writers = ROOT_ALONE  # who can make the path lead elsewhere
+    start: str = ""  # the folder in which the first of them has a say
+
+
+class _Folder(NamedTuple):
+    movers: Writers  # who can replace any name
+    sticky: bool  # each name's owner can replace it
+    closed: bool  # it, or a folder above it, admits one ordinary account alone
+
+
+class Paths:
+    def __init__(self, root: str) -> None:
+        self._prefix = root.rstrip("/")
+        self._trails: dict[str, Trail] = {}
+        self._folders: dict[str, _Folder] = {}
+
+    def outside(self, path: str) -> str:
+        return self._prefix + path or "/"
+
+    def follow(self, path: str) -> Trail:
+        if "\0" in path:
+            raise FileNotFoundError(path)
+        folder, name = posixpath.split(path)
+        if folder not in self._trails:
+            self._trails[folder] = self._walk(Trail(), folder)
+        return self._walk(self._trails[folder], name)
+
+    def writers(self, path: str) -> Writers:
+        """Who can change what a path holds, or put something there if it holds nothing."""
+        trail = self._walk(Trail(), path, missing_ok=True)
+        if trail.path == NULL or self._folder(trail.path.rpartition("/")[0]).closed:
+            return trail.writers
+        local = self.outside(trail.path)
+        return trail.writers | writers_of(local, os.lstat(local))
+
+    def movers(self, folder: str) -> Writers:
+        """Who can steer the way to a folder, or swap what we put into it."""
+        trail = self._walk(Trail(), folder, missing_ok=True)
+        return trail.writers if trail.path == NULL else trail.writers | self._folder(trail.path).movers
+
+    def _folder(self, path: str) -> _Folder:
+        if path not in self._folders:
+            above = self._folder(path.rpartition("/")[0]) if path else None
+            self._folders[path] = above if above and above.closed else self._examine(self.outside(path))
+        return self._folders[path]
+
+    def _examine(self, local: str) -> _Folder:
+        status = os.lstat(local)
+        if admits_owner_alone(local, status):
+            return _Folder(account(status.st_uid), False, True)
+        sticky = bool(status.st_mode & stat.S_ISVTX)
+        return _Folder(account(status.st_uid) if sticky else writers_of(local, status), sticky, False)
+
+    def _walk(self, trail: Trail, path: str, missing_ok: bool = False) -> Trail:
+        done, writers, start = trail
+        pending, links = path.split("/")[::-1], []
+        while pending:
+            part = pending.pop()
+            if part == "..":
+                done = done.rpartition("/")[0]
+            if part in ("", ".", ".."):
+                continue
+            candidate, folder = f"{done}/{part}", self._folder(done)
+            if candidate == "/dev" and pending == ["null"]:
+                return Trail(NULL)  # a masked file, even in an image with an empty /dev
+            start = start if writers else done
+            writers |= folder.movers
+            try:
+                status = os.lstat(self.outside(candidate))
+            except (FileNotFoundError, NotADirectoryError):
+                if missing_ok:
+                    return Trail(done, writers, start)
+                raise
+            if folder.sticky:
+                writers |= account(status.st_uid)
+            if not stat.S_ISLNK(status.st_mode):
+                done = candidate
+                continue
+            links.append(candidate)
+            if len(links) > _MAX_LINKS:
+                raise OSError(errno.ELOOP, "a loop of symbolic links", min(links[-8:]))
+            target = os.readlink(self.outside(candidate))
+            done = "" if target.startswith("/") else done
+            pending += target.split("/")[::-1]
+        return Trail(done, writers, start)

@@ -1,0 +1,196 @@
+"""The record of what the collection has changed on a host: its shape, and its stored form."""
+
+from __future__ import annotations
+
+import functools
+import json
+import re
+from dataclasses import dataclass, field
+from typing import (
+    Any,
+    Dict,
+    Literal,
+    Mapping,
+    NamedTuple,
+    Optional,
+    Sequence,
+    Union,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
+
+from .._formats.errors import FormatError, NewerFormat
+from .host import Host, Problem
+from .managed import MARK, decode_record
+
+STATE_FILE = f"/var/lib/{MARK}/state.json"
+STATE_SCHEMA = 1
+_RECOVERY = (
+    f"Correct {STATE_FILE} or restore it from a backup. Failing that, move it away and run site.yml with the usual "
+    "variables: that takes up the collection's files again, and leaves the packages, repositories, holds, group "
+    "memberships, /opt/rocm link and boot entries of earlier runs to you."
+)
+
+Owner = Literal["sdk", "driver"]
+BootKey = Literal["ppfeaturemask", "ttm"]
+BootMethod = Literal["modprobe", "grub", "grubby"]
+BootStep = Literal["initramfs", "grub", "grubby"]
+RuntimeStep = Literal["ldconfig", "reload"]
+_WORDS = {str: "text", bool: "true or false", list: "a list", dict: "a mapping"}
+
+
+class Packages(NamedTuple):
+    added: Sequence[str]
+    # While a transaction is open: the packages that were there, and those asked for.
+    before: Optional[Sequence[str]] = None
+    installing: Optional[Sequence[str]] = None
+
+
+class Repository(NamedTuple):
+    manager: str
+    files: Sequence[str]
+
+
+class Link(NamedTuple):
+    alternative: Optional[str]
+    previous: Optional[str]
+    manual: bool
+
+
+class Boot(NamedTuple):
+    name: str
+    value: Optional[str]
+    method: Optional[BootMethod]
+    previous: Optional[str]
+    pending: Sequence[BootStep] = ()
+
+
+class TensileFolder(NamedTuple):
+    source: Optional[str] = None
+    pending: bool = False
+
+
+class Runtime(NamedTuple):
+    variables: Mapping[str, str] = {}
+    created_shared: bool = False
+    services: Sequence[str] = ()
+    groups: Mapping[str, Sequence[str]] = {}
+    pending: Sequence[RuntimeStep] = ()
+    restarts: Sequence[str] = ()
+    files: Sequence[str] = ()
+    cards: Optional[Mapping[str, str]] = None
+    withheld: Optional[str] = None
+
+
+class Smoke(NamedTuple):
+    cache: str
+
+
+@dataclass
+class State:
+    packages: Dict[Owner, Packages] = field(default_factory=dict)
+    repositories: Dict[str, Repository] = field(default_factory=dict)
+    holds: Dict[str, str] = field(default_factory=dict)
+    link: Dict[str, Link] = field(default_factory=dict)
+    boot: Dict[BootKey, Boot] = field(default_factory=dict)
+    tensile: Dict[str, TensileFolder] = field(default_factory=dict)
+    runtime: Runtime = field(default_factory=Runtime)
+    smoke: Optional[Smoke] = None
+
+
+def read(host: Host) -> State:
+    """Raises for a record that is there and cannot be read whole: that is not the same as having none."""
+    try:
+        stored = decode_record(host.read_bytes(STATE_FILE), STATE_SCHEMA)
+    except FileNotFoundError:
+        return State()
+    del stored["schema"]
+    state = from_stored(stored)
+    _check_names(state)
+    return state
+
+
+def problem(error: OSError | FormatError) -> Problem:
+    if isinstance(error, NewerFormat):
+        return Problem(str(error), False, "Use the release that wrote it, or a later one.")
+    if isinstance(error, PermissionError):
+        return Problem(str(error.strerror), False, "Run as root (rocm_become: true).")
+    return Problem(str(error), False, _RECOVERY)
+
+
+def why_unusable(error: OSError | FormatError) -> str:
+    found = problem(error)
+    return f"{STATE_FILE} cannot be used, so nothing was changed: {found.reason}. {found.fix}"
+
+
+def from_stored(sections: Mapping[str, Any]) -> State:
+    state: State = _decode(State, dict(sections), "")
+    return state
+
+
+def to_stored(state: State) -> dict[str, Any]:
+    sections = {name: _encode(section) for name, section in vars(state).items()}
+    return {name: section for name, section in sections.items() if section}
+
+
+def to_bytes(state: State) -> bytes:
+    return json.dumps({"schema": STATE_SCHEMA, **to_stored(state)}, indent=1, sort_keys=True).encode() + b"\n"
+
+
+def _check_names(state: State) -> None:
+    """These reach commands and the file system."""
+    files = [path for each in state.repositories.values() for path in each.files]
+    for path in (*files, *state.link, *state.tensile):
+        _require(re.fullmatch(r"/[^\0]+", path), repr(path), "an absolute path")
+    for name in (*state.holds, *state.runtime.services, *state.runtime.restarts):
+        _require(re.fullmatch(r"[^\0/-][^\0/]*", name), repr(name), "the name of a package or a unit")
+    for entry in state.boot.values():
+        _require(re.fullmatch(r"\w+\.\w+", entry.name), repr(entry.name), "the name of a module parameter")
+
+
+def _encode(value: Any) -> Any:
+    if hasattr(value, "_fields"):
+        defaults = value._field_defaults
+        fields = {name: _encode(item) for name, item in value._asdict().items()}
+        return {name: item for name, item in fields.items() if name not in defaults or item != _encode(defaults[name])}
+    if isinstance(value, dict):
+        return {key: _encode(item) for key, item in value.items()}
+    return list(value) if isinstance(value, (list, tuple)) else value
+
+
+_hints = functools.lru_cache(maxsize=None)(get_type_hints)
+
+
+def _decode(kind: Any, value: Any, where: str) -> Any:
+    origin, inner = get_origin(kind), get_args(kind)
+    if origin is Union:
+        return None if value is None else _decode(inner[0], value, where)
+    if origin is Literal:
+        _require(value in inner, where, f"one of {', '.join(inner)}")
+    elif origin and len(inner) == 1:
+        return [_decode(inner[0], item, f"an entry of {where}") for item in _decode(list, value, where)]
+    elif origin:
+        return {
+            _decode(inner[0], key, f"the key {key!r} of {where}"): _decode(inner[1], item, f"{where}.{key}")
+            for key, item in _decode(dict, value, where).items()
+        }
+    elif kind in _WORDS:
+        _require(isinstance(value, kind), where, _WORDS[kind])
+    else:
+        return _decode_fields(kind, _decode(dict, value, where), f"{where}." if where else "")
+    return value
+
+
+def _decode_fields(kind: Any, fields: dict[str, Any], prefix: str) -> Any:
+    hints = _hints(kind)
+    for name in fields:
+        _require(name in hints, f"{prefix}{name}", "known to this release")
+    for name in getattr(kind, "_fields", ()):
+        _require(name in fields or name in kind._field_defaults, f"{prefix}{name}", "there")
+    return kind(**{name: _decode(hints[name], value, f"{prefix}{name}") for name, value in fields.items()})
+
+
+def _require(condition: object, where: str, wanted: str) -> None:
+    if not condition:
+        raise FormatError(f"{where} is not {wanted}")

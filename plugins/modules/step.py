@@ -1,0 +1,44 @@
+#!/usr/bin/python
+# Copyright: The gpulab.rocm contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: step
+short_description: Run one module, and fail the host if the connection is lost
+version_added: 1.1.0
+author: The gpulab.rocm contributors (!UNKNOWN)
+description:
+  - A host that fails, unlike one that is unreachable, runs no further task and still gets into the report.
+  - The roles call this. Its options are not part of the stable interface.
+extends_documentation_fragment:
+  - gpulab.rocm.common
+options:
+  module:
+    description: The module's full name.
+    type: str
+    required: true
+  arguments:
+    description: Its arguments. Where a plan has a label in the place of a secret, the module gets the secret.
+    type: dict
+    default: {}
+  keepalive:
+    description: Have ssh give up a connection that has been silent for 20 seconds, as one can be after a reboot.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Reboot
+  gpulab.rocm.step:
+    module: ansible.builtin.reboot
+    keepalive: true
+"""
+
+RETURN = r"""
+host_unreachable:
+  description: Set, beside C(failed), when the connection was lost. Otherwise the result is the module's own.
+  returned: failure
+  type: bool
+"""

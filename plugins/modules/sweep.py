@@ -1,0 +1,50 @@
+#!/usr/bin/python
+# Copyright: The gpulab.rocm contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: sweep
+short_description: Remove what a killed run left half made
+version_added: 1.1.0
+author: The gpulab.rocm contributors (!UNKNOWN)
+description:
+  - Removes the collection's temporary files, unpacked packs, unused copies of packages, and empty folders.
+  - The uninstall playbook calls this. Its options are not part of the stable interface.
+extends_documentation_fragment:
+  - gpulab.rocm.common
+"""
+
+EXAMPLES = r"""
+- name: Remove what a killed run left
+  gpulab.rocm.sweep:
+"""
+
+RETURN = r"""
+#
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._change import debris
+from ..module_utils._change.changes import Changes
+from ..module_utils._module import finish
+from ..module_utils._probe.host import Host
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec={}, supports_check_mode=True)
+    changes = Changes(Host(), module.check_mode)
+
+    def work() -> dict[str, Any]:
+        with changes.exclusive():
+            return debris.sweep(changes)
+
+    finish(module, work)
+
+
+if __name__ == "__main__":
+    main()

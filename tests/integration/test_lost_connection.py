@@ -1,0 +1,94 @@
+"""ssh loses call N, for every N. The host stops and fails, the report is written, and a rerun converges."""
+
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from integration.mirrors import ONLY_THE_MIRROR, install_deb, package_names
+from lab.control import play, report
+from lab.flaky import FlakySsh
+
+CHANGED = "/etc/apt /etc/alternatives /etc/modprobe.d /etc/profile.d /etc/ld.so.conf.d /var/lib/dpkg /var/lib/gpulab-rocm /opt"
+STATE = "cat /var/lib/gpulab-rocm/state.json /etc/environment; find /etc /opt /usr/lib -name '*gpulab*' | sort; ls /opt/*; :"
+SAVE = f"mkdir -p /etc/modprobe.d; touch /etc/environment; tar -cf /saved.tar --ignore-failed-read {CHANGED} /etc/environment /etc/group /etc/gshadow"
+RESTORE = f"rm -rf {CHANGED} /usr/lib/*/rocblas/*/library/gfx1031; tar -xf /saved.tar -C /"
+EXHAUSTIVE = pytest.mark.faults
+
+
+def lose_each_call(lab, host, *arguments, reaches_host=False, **variables):
+    def run(lost):
+        shutil.rmtree(lab.folder / "report", ignore_errors=True)
+        ssh = FlakySsh(lab.folder, lost, reaches_host)
+        return play(lab, "site.yml", *arguments, environment=ssh.environment, **variables), ssh.calls
+
+    host.sh(SAVE)
+    whole, calls = run(0)
+    wanted = (whole.ok().changed > 0, host.sh(STATE), package_names(host))
+    for lost in range(1, calls + 1):
+        host.sh(RESTORE)
+        cut, made = run(lost)
+        assert (lost, cut.status, report(lab)["node"]["status"]) == (lost, 2, "unreachable"), cut.output
+        assert made - lost <= (0 if variables.get("ansible_pipelining", True) else 2)  # to remove Ansible's own folder
+        run(0)[0].ok()
+        assert (lost, True, host.sh(STATE), package_names(host)) == (lost, *wanted)
+    return calls
+
+
+@pytest.mark.parametrize("reaches_host", [False, pytest.param(True, marks=EXHAUSTIVE)])
+def test_a_migration(lab, start, mirror, sdk, reaches_host):
+    host = start("trixie", "gfx1100", setup=ONLY_THE_MIRROR)
+    sdk(version="7.2.4").ok()
+    options = {**mirror, "rocm_sdk_version": "7.14", "rocm_sdk_migrate": True}
+    assert lose_each_call(lab, host, "--tags=sdk", reaches_host=reaches_host, **options) > 8
+
+
+@EXHAUSTIVE
+@pytest.mark.parametrize("reaches_host", [False, True])
+def test_a_bare_host(lab, start, mirror, reaches_host):
+    host = start("trixie", "gfx1100", setup=ONLY_THE_MIRROR)
+    assert lose_each_call(lab, host, "--tags=sdk", reaches_host=reaches_host, **mirror, rocm_sdk_version="7.2.4") > 6
+
+
+@EXHAUSTIVE
+@pytest.mark.parametrize("reaches_host", [False, True])
+def test_the_other_roles(lab, start, reaches_host):
+    host = start("forky-sdk", "gfx1031")
+    options = {"rocm_runtime_users": "student", "rocm_driver_features_off": "gfxoff"}
+    assert lose_each_call(lab, host, reaches_host=reaches_host, **options) > 6
+
+
+@EXHAUSTIVE
+def test_without_pipelining_as_ansible_has_it_by_default(lab, start):
+    host = start("trixie", "gfx90c")
+    assert lose_each_call(lab, host, "--tags=driver", ansible_pipelining=False) > 8
+
+
+def test_a_role_stops_in_a_play_that_ignores_lost_hosts(lab, start, mirror, sdk):
+    """The call that is lost is the install, and the administrator installs a package before the rerun."""
+    host, playbook = start("trixie", "gfx1100", setup=ONLY_THE_MIRROR), lab.folder / "own.yml"
+    own = {"hosts": "all", "gather_facts": False, "ignore_unreachable": True, "roles": ["gpulab.rocm.rocm_sdk"]}
+    playbook.write_text(json.dumps([own]))
+    ssh = FlakySsh(lab.folder, 5)
+    run = play(lab, playbook, environment=ssh.environment, **mirror, rocm_sdk_version="7.2.4")
+    assert (run.status, ssh.calls, "Install packages] ***" in run.output, package_names(host)) == (2, 5, True, [])
+    install_deb(host, "rocm-smi7.2.4", "7.2.4.70204-1")
+    sdk(version="7.2.4").ok()
+    sdk(state="absent").ok()
+    assert package_names(host) == ["rocm-smi7.2.4"]
+
+
+def test_the_reboot_step_gives_up_a_connection_that_has_gone_silent(lab, start):
+    """The first probe after the reboot command freezes its sshd, as a machine that goes down in mid-call does."""
+    host = start("trixie", setup="echo old > /boot-id")
+    probe = "if rm /going 2>/dev/null; then echo new > /boot-id; pkill -STOP sshd-session; sleep 600; fi; cat /boot-id"
+    arguments = {"reboot_command": "/usr/bin/touch /going", "boot_time_command": probe}
+    step = {"gpulab.rocm.step": {"module": "ansible.builtin.reboot", "arguments": arguments, "keepalive": True}}
+    (lab.folder / "own.yml").write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": [step]}]))
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(play, lab, lab.folder / "own.yml")
+        try:
+            assert running.result(timeout=240).ok().changed == 1
+        finally:
+            host.ssh("pkill -KILL sshd-session")
