@@ -17,7 +17,7 @@ RESTORE = f"rm -rf {CHANGED} /usr/lib/*/rocblas/*/library/gfx1031; tar -xf /save
 EXHAUSTIVE = pytest.mark.faults
 
 
-def lose_each_call(lab, host, *arguments, reaches_host=False, **variables):
+def lose_each_call(lab, host, *arguments, reaches_host=False, only=(), **variables):
     def run(lost):
         shutil.rmtree(lab.folder / "report", ignore_errors=True)
         ssh = FlakySsh(lab.folder, lost, reaches_host)
@@ -26,7 +26,7 @@ def lose_each_call(lab, host, *arguments, reaches_host=False, **variables):
     host.sh(SAVE)
     whole, calls = run(0)
     wanted = (whole.ok().changed > 0, host.sh(STATE), package_names(host))
-    for lost in range(1, calls + 1):
+    for lost in only or range(1, calls + 1):
         host.sh(RESTORE)
         cut, made = run(lost)
         assert (lost, cut.status, report(lab)["node"]["status"]) == (lost, 2, "unreachable"), cut.output
@@ -36,12 +36,19 @@ def lose_each_call(lab, host, *arguments, reaches_host=False, **variables):
     return calls
 
 
-@pytest.mark.parametrize("reaches_host", [False, pytest.param(True, marks=EXHAUSTIVE)])
-def test_a_migration(lab, start, mirror, sdk, reaches_host):
+@pytest.mark.parametrize(
+    "losses",
+    [
+        pytest.param({"only": (5, 6, 8)}, id="the note, the removal and the install"),
+        pytest.param({}, id="every call", marks=EXHAUSTIVE),
+        pytest.param({"reaches_host": True}, id="every answer", marks=EXHAUSTIVE),
+    ],
+)
+def test_a_migration(lab, start, mirror, sdk, losses):
     host = start("trixie", "gfx1100", setup=ONLY_THE_MIRROR)
     sdk(version="7.2.4").ok()
     options = {**mirror, "rocm_sdk_version": "7.14", "rocm_sdk_migrate": True}
-    assert lose_each_call(lab, host, "--tags=sdk", reaches_host=reaches_host, **options) > 8
+    assert lose_each_call(lab, host, "--tags=sdk", **losses, **options) > 8
 
 
 @EXHAUSTIVE

@@ -52,6 +52,11 @@ def allow(path, uid):
     os.setxattr(path, "system.posix_acl_access", acl)
 
 
+def move_lib_into_a_users_folder(machine):
+    give(machine.file("/home/ada/x"), "/home/ada", ADA).path(f"{PREFIX}/lib").rename(machine.path("/home/ada/lib"))
+    machine.link(f"{PREFIX}/lib", "/home/ada/lib")
+
+
 def as_member(*command):
     return subprocess.run(command, user=ADA, group=ADA, extra_groups=[GROUP], check=False).returncode
 
@@ -160,7 +165,7 @@ def test_an_unpacked_tarball_below_root_is_still_read(host):
         lambda m: give(m, PREFIX, 0, GROUP, 0o775),
         lambda m: os.chown(m.path(f"{PREFIX}/lib/libamdhip64.so.6"), ADA, 0),
         lambda m: os.chown(m.file(f"{PREFIX}/lib/llvm/bin/clang").path(f"{PREFIX}/lib/llvm/bin/clang"), ADA, 0),
-        lambda m: (m.path(f"{PREFIX}/lib").rename(m.path("/lib2")), give(m.link(f"{PREFIX}/lib", "/lib2"), "/lib2", ADA)),
+        move_lib_into_a_users_folder,
         lambda m: give(m.link(f"{PREFIX}/bin/ls", "/home/ada/not-yet").file("/home/ada/x"), "/home/ada", ADA),
         lambda m: give(m.link("/opt/rocm", "/home/ada/rocm").link("/home/ada/rocm", PREFIX), "/home/ada", ADA),
         lambda m: allow(m.path(f"{PREFIX}/bin"), ADA),
