@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 export PYTHONPATH := $(CURDIR)/tests:$(CURDIR)/collections
 
-.PHONY: help setup lab quick lint unit molecule integration test test-release test-faults test-vm test-gpu demo bench docs dist clean
+.PHONY: help setup lab quick stress lint unit molecule integration test test-release test-faults test-vm test-gpu demo bench docs dist clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 14
@@ -21,7 +21,10 @@ quick: setup ## ruff, mypy and the unit tests, in under a minute
 	ruff check
 	ruff format --check --quiet
 	mypy
-	pytest -q -n 2
+	pytest -q -n 2 -m "not stress"
+
+stress: setup
+	pytest -q -n 2 -m stress
 
 lint: setup
 	@tools/setup collections
@@ -39,7 +42,7 @@ integration: lab
 	@tools/setup collections browser
 	pytest -q -n 2 --dist loadfile --durations=5 tests/integration -m "not vm and not faults"
 
-test: lab quick lint molecule integration ## quick, ansible-lint, molecule, and real ROCm on the simulated driver
+test: lab quick stress lint molecule integration ## quick, ansible-lint, molecule, and real ROCm on the simulated driver
 
 test-release: lab ## ansible-test, galaxy-importer, antsibull, and the newest ansible-core
 	tools/release-checks

@@ -113,6 +113,7 @@ def test_a_damaged_manifest_is_no_licence_to_delete(host, manifest, name, state)
     assert host.path(folder).exists() == (state == "present")
 
 
+@pytest.mark.stress
 def test_uninstall_leaves_nothing_after_sigkill_at_any_point(host):
     from ansible_collections.gpulab.rocm.plugins.module_utils._change import debris
 

@@ -16,6 +16,7 @@ def coverage(machine):
 
 
 @pytest.mark.parametrize("replacing", [False, True])
+@pytest.mark.stress
 def test_every_writer_succeeds_and_the_folder_is_whole(machine, monkeypatch, replacing):
     monkeypatch.setattr(files, "locked", lambda *_arguments, **_more: contextlib.nullcontext())
     monkeypatch.setattr(tensile_folder, "_exchange", lambda *_names: False)

@@ -129,6 +129,7 @@ def test_what_a_removed_release_leaves_is_swept(host):
 
 
 @pytest.mark.parametrize("replacing", [False, True])
+@pytest.mark.stress
 def test_sigkill_at_any_point_leaves_the_old_state_or_the_new(host, replacing):
     def killed_at(step):
         seen = []
