@@ -55,12 +55,12 @@ class Changes:
         self.diff.append({"before_header": subject, "after_header": subject, "before": before, "after": after})
         return not self.check_mode
 
-    def file(self, path: str, text: str | None, shown: tuple[str, str] | None = None, mode: int | None = None) -> bool:
-        """Give a file this text, or remove it. Returns whether it differed."""
+    def file(self, path: str, text: str | None, shown: tuple[str, str] | None = None, mode: int | None = None) -> None:
+        """Give a file this text, or remove it."""
         before, status = self.read(path), self.host.stat(path)
         too_open = bool(mode and status and status.st_mode & 0o777 & ~mode)
         if before == text and not too_open:
-            return False
+            return
         if self.note(path, *(shown or (before or "", text or ""))):
             local = self.local(path)
             with self.acting_in(posixpath.dirname(path), posixpath.dirname(self.host.real(path) or path)):
@@ -68,7 +68,6 @@ class Changes:
                     os.unlink(local)
                 else:
                     files.write(local, text.encode(errors="surrogateescape"), mode)
-        return True
 
     def acting_in(self, *folders: str) -> ContextManager[None]:
         """Work with no more rights than each account has that can alter one of these folders."""
@@ -111,10 +110,11 @@ class Changes:
             edited = self.state
             before = record.to_stored(edited)
             yield edited
-            if self.check_mode or record.to_stored(edited) == before:
+            after = record.to_stored(edited)
+            if self.check_mode or after == before:
                 return
             path = self.local(record.STATE_FILE)
-            if record.to_stored(edited):
+            if after:
                 files.write(path, record.to_bytes(edited))
             else:
                 with suppress(FileNotFoundError):

@@ -49,7 +49,7 @@ def build(changes: Changes, session: Session, install: Install, source: str, tar
 
     folder = f"{CACHE}/{user.uid}" if os.geteuid() == 0 else f"{user.home}/.cache/{MARK}/smoke"
     program = f"{folder}/smoke-{key}"
-    if os.geteuid() == 0:
+    if os.geteuid() == 0 and changes.state.smoke != Smoke(CACHE):
         with changes.recording() as state:
             state.smoke = Smoke(CACHE)
     if os.path.lexists(program):

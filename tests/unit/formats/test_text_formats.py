@@ -130,3 +130,8 @@ def test_any_text_gives_names_and_values(read, text):
 @pytest.mark.parametrize("text", ['"' * 20001, "$(" * 20000, "a" * 200000 + "'", "`" + "a " * 50000])
 def test_hostile_shell_text_ends(text):
     assert list(shell.Shell().read(text)) == []
+
+
+def test_endless_doubling_spends_the_budget():
+    with pytest.raises(ValueError, match="characters to read and expand"):
+        list(shell.Shell().read("V=xx\n" + "V=$V$V\n" * 200))
