@@ -11,6 +11,7 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._change import tensile
 
 from lab.hardware import GIB, Card
 from unit import binaries
+from unit.advice.expected import ADVICE
 from unit.binaries import SHARD
 from unit.machine import FIRST, LIBRARY, MULTIARCH, Machine
 
@@ -488,10 +489,14 @@ def wheels_own_hsa_runtime(m, broken):
 @pytest.mark.parametrize("name", CASES)
 def test_raised_by_the_host_and_not_by_its_twin(tmp_path, name):
     finding, cards, rocm, build = CASES[name]
+    severity, fix = ADVICE.get(name) or ADVICE[finding]
     for broken in (True, False):
         machine = Machine(tmp_path / str(broken)).gpus(*cards)
         build(machine.rocm() if rocm else machine, broken)
-        assert (finding in machine.ids()) == broken, machine.facts().findings
+        raised = [each for each in machine.facts().findings if each.id == finding]
+        assert bool(raised) == broken, machine.facts().findings
+        for each in raised:
+            assert (each.severity, fix in each.fix) == (severity, True), each
 
 
 @pytest.mark.parametrize(
@@ -505,6 +510,7 @@ def test_the_errno_from_opening_kfd_tells_a_broken_driver_from_a_permission(mach
 
 def test_every_rule_has_a_case():
     assert {rule.id for rule in RULES} == {finding for finding, *_rest in CASES.values()} | {"kfd_unusable"}
+    assert set(ADVICE) <= {*CASES, *(rule.id for rule in RULES)}
 
 
 def test_a_healthy_host_has_no_finding(machine):
