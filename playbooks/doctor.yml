@@ -8,14 +8,17 @@
   tasks:
     - name: Work on each host, and keep a failure for the report
       block:
-        - name: Gather the facts
-          ansible.builtin.import_tasks: tasks/gather.yml
+        - name: Check the variables and gather the facts
+          gpulab.rocm.plan:
           become: "{{ rocm_become | default(false) }}"
+          register: __rocm_run
           tags: [always]
 
       rescue:
-        - name: Go on to the report
-          ansible.builtin.import_tasks: tasks/remember_failure.yml
+        - name: Keep the failure for the report
+          gpulab.rocm.keep_failure:
+          register: __rocm_run
+          tags: [always]
 
 - name: Report
   ansible.builtin.import_playbook: report.yml

@@ -9,39 +9,58 @@
   tasks:
     - name: Work on each host, and keep a failure for the report
       block:
-        - name: Gather the facts
-          ansible.builtin.import_tasks: tasks/gather.yml
+        - name: Gather the facts, and find the roles that have work
+          gpulab.rocm.plan:
+            part: site
           become: "{{ rocm_become | default(true) }}"
+          register: __rocm_run
           tags: [always]
 
         - name: Refuse bad settings before any change
-          gpulab.rocm.plan:
-            part: preflight
-            gather: false
+          ansible.builtin.fail:
+            msg: "{{ __rocm_run.plan.refusal }}"
+          when: __rocm_run.plan.refusal is not none
           tags: [always]
 
         - name: Install the SDK
-          ansible.builtin.import_role:
+          ansible.builtin.include_role:
             name: gpulab.rocm.rocm_sdk
             rolespec_validate: false
+            apply:
+              tags: [rocm_sdk, sdk]
+          when: "'sdk' in __rocm_run.plan.roles"
           tags: [rocm_sdk, sdk]
 
+        - name: Export whether a reboot is due already
+          ansible.builtin.set_fact:
+            rocm_driver_reboot_required: "{{ ansible_facts.rocm.driver.reboot_required }}"
+          tags: [rocm_driver, driver]
+
         - name: Configure the driver
-          ansible.builtin.import_role:
+          ansible.builtin.include_role:
             name: gpulab.rocm.rocm_driver
             rolespec_validate: false
+            apply:
+              tags: [rocm_driver, driver]
+          when: "'driver' in __rocm_run.plan.roles"
           tags: [rocm_driver, driver]
 
         - name: Add missing Tensile files
-          ansible.builtin.import_role:
+          ansible.builtin.include_role:
             name: gpulab.rocm.rocm_tensile
             rolespec_validate: false
+            apply:
+              tags: [rocm_tensile, tensile]
+          when: "'tensile' in __rocm_run.plan.roles"
           tags: [rocm_tensile, tensile]
 
         - name: Set up users and the environment
-          ansible.builtin.import_role:
+          ansible.builtin.include_role:
             name: gpulab.rocm.rocm_runtime
             rolespec_validate: false
+            apply:
+              tags: [rocm_runtime, runtime]
+          when: "'runtime' in __rocm_run.plan.roles"
           tags: [rocm_runtime, runtime]
 
         - name: Prove that it works
@@ -51,8 +70,10 @@
           tags: [rocm_smoke_test, smoke_test]
 
       rescue:
-        - name: Go on to the report
-          ansible.builtin.import_tasks: tasks/remember_failure.yml
+        - name: Keep the failure for the report
+          gpulab.rocm.keep_failure:
+          register: __rocm_run
+          tags: [always]
 
 - name: Report
   ansible.builtin.import_playbook: report.yml

@@ -9,7 +9,8 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._change import files
-from ..plugin_utils._facts import native, will_do
+from ..module_utils._probe.records import plain
+from ..plugin_utils import _outcome
 from ..plugin_utils._report import fleet, render
 from ..plugin_utils._terminal import say
 
@@ -24,7 +25,8 @@ class ActionModule(ActionBase):
         arguments, task_vars = self.validate_argument_spec(_ARGUMENTS)[1], task_vars or {}
         running = set(task_vars["ansible_play_hosts"])
         hosts = [
-            _entry(name, task_vars["hostvars"][name], name in running) for name in task_vars["ansible_play_hosts_all"]
+            fleet.host_entry(str(name), _outcome.read(task_vars["hostvars"][name], name in running))
+            for name in task_vars["ansible_play_hosts_all"]
         ]
         report = fleet.report(hosts)
         rows = [row for host in hosts for row in fleet.rows(host)]
@@ -32,7 +34,7 @@ class ActionModule(ActionBase):
         result: dict[str, Any] = {
             "changed": False,
             "table": render.table(rows),
-            "summary": report["summary"],
+            "summary": report.summary,
             "files": [],
         }
         say(f"\n{result['table']}\n")
@@ -56,25 +58,13 @@ class ActionModule(ActionBase):
         return result
 
 
-def _entry(name: str, variables: Any, running: bool) -> fleet.Host:
-    facts = native(variables.get("ansible_facts", {}).get("rocm"))
-    failure = native(variables.get("__rocm_failure")) or (
-        None if running else {"msg": "It left the play before the report."}
-    )
-    if not variables.get("__rocm_gathered", {}).get("ansible_facts") and failure:
-        facts = None  # from a fact cache, not from this run
-    return fleet.host_entry(
-        str(name), facts if will_do(facts) else None, native(variables.get("rocm_smoke_test_result")), failure
-    )
-
-
-def _query(expression: str, report: dict[str, Any]) -> dict[str, Any]:
+def _query(expression: str, report: fleet.Report) -> dict[str, object]:
     try:
         import jmespath
     except ImportError:
         return {"failed": True, "msg": "A query needs the Python package jmespath on the controller."}
     try:
-        answer = jmespath.search(expression, report)
+        answer = jmespath.search(expression, plain(report))
     except jmespath.exceptions.JMESPathError as error:
         return {"failed": True, "msg": f"The query is not valid JMESPath: {error}"}
     say(json.dumps(answer, indent=2))

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import os
 from typing import Any
 
-from ansible.errors import AnsibleError
-
-from ..module_utils._formats.errors import Refused
-from ..module_utils._probe.model import Facts
-from ..plugin_utils import _facts, _plans, _secrets, _variables
+from ..plugin_utils import _secrets
 from ..plugin_utils._action import RoleAction
-from ..plugin_utils._terminal import printable, say
+from ..plugin_utils._host_run import HostRun
+from ..plugin_utils._plans.parts import PARTS
+from ..plugin_utils._plans.plan import for_tasks
+from ..plugin_utils._terminal import tell, warn
 
 _ARGUMENTS = {
-    "part": {"type": "str", "choices": list(_plans.PARTS)},
+    "part": {"type": "str", "choices": list(PARTS)},
     "gather": {"type": "bool", "default": True},
     "after": {"type": "list", "elements": "str"},
 }
@@ -22,52 +20,19 @@ _ARGUMENTS = {
 
 class ActionModule(RoleAction):
     def work(self, task_vars: dict[str, Any]) -> dict[str, Any]:
-        arguments = self.validate_argument_spec(_ARGUMENTS)[1]
-        # Results come by name: as an argument, each of their keys would be read, Ansible's deprecated ones too.
-        changed = any(task_vars.get(name, {}).get("changed") for name in arguments["after"] or [])
-        if arguments["after"] is not None and (self._task.check_mode or not changed):
+        options = self.validate_argument_spec(_ARGUMENTS)[1]
+        if options["after"] is not None and not self._has_changed(options["after"], task_vars):
             return {"changed": False}
+        run = HostRun(self, task_vars, always_gather=options["gather"])
+        if options["part"] is None:
+            run.gather()
+            return {"changed": False, **run.gathered}
+        plan = PARTS[options["part"]](run)
+        tell(task_vars["inventory_hostname"], plan.notes, plan.warnings)
+        return {"changed": False, **run.gathered, "plan": _secrets.conceal(for_tasks(plan), lambda: run.variables)}
 
-        variables = self.variables(task_vars)
-        result: dict[str, Any] = {"changed": False}
-        facts = task_vars.get("ansible_facts", {}).get("rocm")
-        if arguments["gather"] or not _facts.will_do(facts):
-            for warning in _variables.misspelt(task_vars):
-                self._display.warning(warning)
-            result = self._execute_module(
-                "gpulab.rocm.rocm_facts", _plans.facts_arguments(variables), task_vars=task_vars
-            )
-            if result.get("failed"):
-                return dict(result)
-            facts = result["ansible_facts"]["rocm"]
-        if arguments["part"]:
-            plan = self._plan(arguments["part"], _facts.revive(facts), variables, task_vars)
-            result["plan"] = _secrets.conceal(plan, variables)
-        return result
-
-    def _plan(self, part: str, facts: Facts, variables: dict[str, Any], task_vars: dict[str, Any]) -> _plans.Plan:
-        if part == "preflight":
-            plan = _plans.preflight(facts, variables, [role for role in _plans.ROLES if self._runs(role, task_vars)])
-        else:
-            plan = _plans.make(part, facts, variables)
-        for variable, paths in plan.pop("files", {}).items():
-            self._find_files(variable, paths)
-        name = task_vars["inventory_hostname"]
-        for note in plan.pop("notes", []):
-            say(printable(f"{name}: {note}"))
-        for warning in plan.pop("warnings", []):
-            self._display.warning(printable(f"{name}: {warning}"))
-        return plan
-
-    def _runs(self, role: str, task_vars: dict[str, Any]) -> bool:
-        """Whether --tags and --skip-tags select a role: a task in this one's place, with that role's tags."""
-        task = self._task.copy()
-        task.tags = [role, f"rocm_{role}"]
-        return bool(task.evaluate_tags(task_vars["ansible_run_tags"], task_vars["ansible_skip_tags"], task_vars))
-
-    def _find_files(self, variable: str, paths: list[str]) -> None:
-        for path in paths:
-            try:
-                self._find_needle("files", os.path.expanduser(path))
-            except AnsibleError:
-                raise Refused(f"{variable}: there is no {path} on the controller.") from None
+    def _has_changed(self, names: list[str], task_vars: dict[str, Any]) -> bool:
+        unknown = [name for name in names if name not in task_vars]
+        if unknown:
+            warn(f"after: no result is registered as {', '.join(unknown)}, so it counts as a change.")
+        return not self._task.check_mode and any(name in unknown or task_vars[name].get("changed") for name in names)

@@ -21,29 +21,8 @@ class ActionModule(RoleAction):
     def work(self, task_vars: dict[str, Any]) -> dict[str, Any]:
         options = self.validate_argument_spec(_ARGUMENTS)[1]
         arguments = _secrets.reveal(options["arguments"], lambda: self.variables(task_vars))
-        action = self._action_for(options["module"], arguments)
         with self._keepalive(options["keepalive"]):
-            try:
-                return dict(action.run(task_vars=task_vars))
-            finally:
-                action.cleanup()
-
-    def _action_for(self, module: str, arguments: dict[str, Any]) -> Any:
-        """As if the task had named the module itself, with the play's module_defaults for it."""
-        task, actions = self._task.copy(), self._shared_loader_obj.action_loader
-        task.action, task.args = module, {}
-        for defaults in self._task.module_defaults or []:
-            task.args.update(self._templar.template(defaults.get(module, {})))
-        task.args.update(arguments)
-        return actions.get(
-            module if actions.has_plugin(module) else "ansible.legacy.normal",
-            task=task,
-            connection=self._connection,
-            play_context=self._play_context,
-            loader=self._loader,
-            templar=self._templar,
-            shared_loader_obj=self._shared_loader_obj,
-        )
+            return self.run_module(options["module"], arguments, task_vars)
 
     @contextmanager
     def _keepalive(self, wanted: bool) -> Iterator[None]:

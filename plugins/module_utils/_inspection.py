@@ -1,47 +1,41 @@
-"""Observe, then judge: the whole of rocm_facts and binary_info."""
+"""Observe a host, then judge it. This needs nothing from Ansible."""
 
 from __future__ import annotations
 
-from typing import Any, Sequence
+from typing import NamedTuple, Sequence
 
+from ._advice import subjects
 from ._advice.assessment import assess
 from ._advice.routes import Policy
 from ._formats.errors import Refused
-from ._module import POLICY, names
 from ._probe.accounts import connecting_user
 from ._probe.host import Host
-from ._probe.model import Facts
+from ._probe.model import Facts, Finding, Workload
 from ._probe.survey import survey
 
 
-def inspect(
-    options: dict[str, Any], workloads: Sequence[str], subsets: Sequence[str] = ("all",), **sources: Sequence[str]
-) -> Facts:
-    host, users = Host(options["root"]), names(options["users"])
-    if options["users"] is None and host.live and connecting_user() != "root":
-        users = [connecting_user()]
-    return assess(
-        survey(host, users, workloads, subsets, **sources),
-        host.problems,
-        Policy(**{name: options[name] for name in POLICY}),
-    )
+class Request(NamedTuple):
+    users: Sequence[str] | None = None  # None: on a live host, the connecting account, unless that is root
+    workloads: Sequence[str] = ()
+    scripts: Sequence[str] = ()
+    services: Sequence[str] = ()
+    subsets: Sequence[str] = ("all",)
+    policy: Policy = Policy()
 
 
-def inspect_workload(options: dict[str, Any]) -> dict[str, Any]:
-    host = Host(options["root"])
-    path = host.absolute(options["path"])
+def inspect(host: Host, request: Request) -> Facts:
+    users = _default_users(host) if request.users is None else request.users
+    observed = survey(host, users, request.workloads, request.subsets, request.scripts, request.services)
+    return assess(observed, host.problems, request.policy)
+
+
+def inspect_workload(host: Host, typed: str, request: Request) -> tuple[Workload, list[Finding]]:
+    path = host.absolute(typed)
     if not host.exists(path) and not host.problems:
         raise Refused(f"path: {path} does not exist.")
-    facts = inspect(options, [path])
-    workload = facts.workloads[0]
-    subjects = (workload.path, *(each.path for each in facts.installs if each.workload))
-    # What stops the runtime itself stops every program.
-    causes = (
-        "override_invalid",
-        "devices_hidden",
-        "legacy_gpu_breaks_runtime",
-        "gpu_without_kfd_node",
-        "device_access_denied",
-    )
-    findings = [each for each in facts.findings if each.subject.startswith(subjects) or each.id in causes]
-    return {**vars(workload), "findings": findings}
+    facts = inspect(host, request._replace(workloads=[path]))
+    return facts.workloads[0], subjects.of_workload(facts, facts.workloads[0])
+
+
+def _default_users(host: Host) -> list[str]:
+    return [connecting_user()] if host.live and connecting_user() != "root" else []

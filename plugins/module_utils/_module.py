@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable
+from typing import Callable, Mapping
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -23,7 +23,7 @@ def names(typed: list[str] | None) -> list[str]:
     return list(dict.fromkeys(filter(None, (item.strip() for item in typed or []))))
 
 
-def finish(module: AnsibleModule, work: Callable[[], dict[str, Any]], warnings: list[str] | None = None) -> None:
+def finish(module: AnsibleModule, work: Callable[[], Mapping[str, object]], warnings: list[str] | None = None) -> None:
     """Do the work, and end the module with its result or with the cause of its failure."""
     try:
         result = plain(work())

@@ -72,8 +72,10 @@ findings:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._inspection import inspect_workload
-from ..module_utils._module import POLICY, finish
+from ..module_utils._advice.routes import Policy
+from ..module_utils._inspection import Request, inspect_workload
+from ..module_utils._module import POLICY, finish, names
+from ..module_utils._probe.host import Host
 
 
 def main() -> None:
@@ -86,7 +88,17 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    finish(module, lambda: inspect_workload(module.params))
+    options = module.params
+    request = Request(
+        users=None if options["users"] is None else names(options["users"]),
+        policy=Policy(**{name: options[name] for name in POLICY}),
+    )
+
+    def work() -> dict[str, object]:
+        workload, findings = inspect_workload(Host(options["root"]), options["path"], request)
+        return {**vars(workload), "findings": findings}
+
+    finish(module, work)
 
 
 if __name__ == "__main__":

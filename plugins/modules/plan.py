@@ -16,16 +16,19 @@ extends_documentation_fragment:
   - gpulab.rocm.common
 options:
   part:
-    description: The role to plan for. V(preflight) tries all the plans, so that bad input stops a host before any
-      change.
+    description:
+      - The role to plan for, without C(rocm_), such as V(sdk) or V(report).
+      - V(preflight) tries the plan of every role that the tags select, so that bad input stops a host before any change.
+      - V(site) also tells which of those roles have to run, and V(reboot) whether a reboot is due.
     type: str
-    choices: [preflight, sdk, driver, tensile, runtime, smoke_test, report]
   gather:
     description: Gather even if the host has whole facts already.
     type: bool
     default: true
   after:
-    description: Names of registered results. Facts are gathered only if one of those tasks changed the host.
+    description:
+      - Names of registered results. Facts are gathered only if one of those tasks changed the host.
+      - A name that is not registered counts as a change, with a warning.
     type: list
     elements: str
 """

@@ -61,14 +61,12 @@ competing:
   type: list
 """
 
-from typing import Any
-
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._change import driver_options
-from ..module_utils._change.changes import Changes
-from ..module_utils._module import STATE, finish
-from ..module_utils._probe.host import Host
+from ..module_utils._change.changes import Changes, Result
+from ..module_utils._changing_module import change
+from ..module_utils._module import STATE
 
 
 def main() -> None:
@@ -84,14 +82,13 @@ def main() -> None:
         required_if=[("state", "present", ("value", "enable", "disable"), True)],
         supports_check_mode=True,
     )
-    options, changes = module.params, Changes(Host(), module.check_mode)
+    options = module.params
 
-    def work() -> dict[str, Any]:
-        with changes.exclusive():
-            wanted = (options[name] for name in ("value", "enable", "disable", "replace"))
-            return driver_options.set_mask(changes, options["state"] == "present", *wanted)
+    def work(changes: Changes) -> Result:
+        wanted = (options[name] for name in ("value", "enable", "disable", "replace"))
+        return driver_options.set_mask(changes, options["state"] == "present", *wanted)
 
-    finish(module, work, changes.warnings)
+    change(module, work)
 
 
 if __name__ == "__main__":

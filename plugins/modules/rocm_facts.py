@@ -66,12 +66,12 @@ ansible_facts:
   type: dict
 """
 
-from typing import Any
-
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._inspection import inspect
+from ..module_utils._advice.routes import Policy
+from ..module_utils._inspection import Request, inspect
 from ..module_utils._module import POLICY, finish, names
+from ..module_utils._probe.host import Host
 
 
 def main() -> None:
@@ -88,18 +88,15 @@ def main() -> None:
         supports_check_mode=True,
     )
     options = module.params
-
-    def work() -> dict[str, Any]:
-        facts = inspect(
-            options,
-            names(options["workloads"]),
-            names(options["gather_subset"]),
-            scripts=names(options["scripts"]),
-            services=names(options["services"]),
-        )
-        return {"ansible_facts": {"rocm": facts}}
-
-    finish(module, work)
+    request = Request(
+        users=None if options["users"] is None else names(options["users"]),
+        workloads=names(options["workloads"]),
+        scripts=names(options["scripts"]),
+        services=names(options["services"]),
+        subsets=names(options["gather_subset"]),
+        policy=Policy(**{name: options[name] for name in POLICY}),
+    )
+    finish(module, lambda: {"ansible_facts": {"rocm": inspect(Host(options["root"]), request)}})
 
 
 if __name__ == "__main__":

@@ -76,14 +76,11 @@ restart_required:
   type: list
 """
 
-from typing import Any
-
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._change import environment
-from ..module_utils._change.changes import Changes
-from ..module_utils._module import STATE, finish
-from ..module_utils._probe.host import Host
+from ..module_utils._changing_module import change
+from ..module_utils._module import STATE
 
 _LISTS = ("path", "library_paths", "users", "groups", "services")
 
@@ -100,7 +97,7 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    options, changes = module.params, Changes(Host(), module.check_mode)
+    options = module.params
     present = options["state"] == "present"
     wanted = environment.Wanted({}, restart=options["restart_services"])
     if present:
@@ -110,12 +107,7 @@ def main() -> None:
             withheld=options["withheld"],
             **{name: options[name] for name in _LISTS},
         )
-
-    def work() -> dict[str, Any]:
-        with changes.exclusive():
-            return environment.ensure(changes, wanted, present)
-
-    finish(module, work, changes.warnings)
+    change(module, lambda changes: environment.ensure(changes, wanted, present))
 
 
 if __name__ == "__main__":

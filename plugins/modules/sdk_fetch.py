@@ -51,14 +51,10 @@ RETURN = r"""
 #
 """
 
-from typing import Any
-
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._change import download
-from ..module_utils._change.changes import Changes
-from ..module_utils._module import finish
-from ..module_utils._probe.host import Host
+from ..module_utils._changing_module import change
 
 
 def main() -> None:
@@ -70,13 +66,7 @@ def main() -> None:
             "new_repository": {"type": "str"},
         }
     )
-    changes = Changes(Host())
-
-    def work() -> dict[str, Any]:
-        with changes.exclusive():
-            return download.fetch(changes, **module.params)
-
-    finish(module, work)
+    change(module, lambda changes: download.fetch(changes, **module.params))
 
 
 if __name__ == "__main__":

@@ -40,14 +40,10 @@ absent:
   type: list
 """
 
-from typing import Any
-
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._change import packages
-from ..module_utils._change.changes import Changes
-from ..module_utils._module import finish
-from ..module_utils._probe.host import Host
+from ..module_utils._changing_module import change
 
 
 def main() -> None:
@@ -58,13 +54,7 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    changes = Changes(Host(), module.check_mode)
-
-    def work() -> dict[str, Any]:
-        with changes.exclusive():
-            return packages.hold(changes, module.params["manager"], module.params["files"])
-
-    finish(module, work)
+    change(module, lambda changes: packages.hold(changes, module.params["manager"], module.params["files"]))
 
 
 if __name__ == "__main__":

@@ -37,14 +37,11 @@ RETURN = r"""
 #
 """
 
-from typing import Any
-
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._change import link
-from ..module_utils._change.changes import Changes
-from ..module_utils._module import finish
-from ..module_utils._probe.host import Host
+from ..module_utils._change.changes import Changes, Result
+from ..module_utils._changing_module import change
 
 
 def main() -> None:
@@ -56,15 +53,14 @@ def main() -> None:
         required_if=[("state", "present", ("target",))],
         supports_check_mode=True,
     )
-    options, changes = module.params, Changes(Host(), module.check_mode)
+    options = module.params
 
-    def work() -> dict[str, Any]:
-        with changes.exclusive():
-            if options["state"] == "present":
-                return link.point(changes, options["target"])
-            return link.restore(changes) if options["state"] == "restored" else link.clear(changes)
+    def work(changes: Changes) -> Result:
+        if options["state"] == "present":
+            return link.point(changes, options["target"])
+        return link.restore(changes) if options["state"] == "restored" else link.clear(changes)
 
-    finish(module, work)
+    change(module, work)
 
 
 if __name__ == "__main__":

@@ -54,14 +54,11 @@ RETURN = r"""
 #
 """
 
-from typing import Any
-
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._change import packages
-from ..module_utils._change.changes import Changes
-from ..module_utils._module import finish
-from ..module_utils._probe.host import Host
+from ..module_utils._change.changes import Changes, Result
+from ..module_utils._changing_module import change
 
 
 def main() -> None:
@@ -75,14 +72,14 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    options, changes = module.params, Changes(Host(), module.check_mode)
+    options = module.params
 
-    def work() -> dict[str, Any]:
+    def work(changes: Changes) -> Result:
         if options["step"] == "finish":
             return packages.finish(changes, options["owner"])
         return packages.begin(changes, options["owner"], options["manager"], options["removing"], options["installing"])
 
-    finish(module, work)
+    change(module, work)
 
 
 if __name__ == "__main__":

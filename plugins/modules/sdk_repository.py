@@ -64,18 +64,17 @@ RETURN = r"""
 """
 
 from http.client import HTTPException
-from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.urls import open_url
 
+from ..module_utils._advice.repository_files import Repository
 from ..module_utils._change import repository
-from ..module_utils._change.changes import Changes
-from ..module_utils._change.repository_files import Repository
+from ..module_utils._change.changes import Changes, Result
+from ..module_utils._changing_module import change
 from ..module_utils._formats import urls
 from ..module_utils._formats.errors import Refused
-from ..module_utils._module import STATE, finish
-from ..module_utils._probe.host import Host
+from ..module_utils._module import STATE
 
 
 def fetch(url: str, login: str | None) -> bytes:
@@ -103,17 +102,16 @@ def main() -> None:
         required_if=[("state", "present", ("manager", "url", "key_url"))],
         supports_check_mode=True,
     )
-    options, changes = module.params, Changes(Host(), module.check_mode)
+    options = module.params
     module.no_log_values.update(filter(None, (urls.split_login(options[name] or "")[1] for name in ("url", "key_url"))))
 
-    def work() -> dict[str, Any]:
-        with changes.exclusive():
-            if options["state"] == "absent":
-                return repository.remove(changes, options["name"])
-            wanted = Repository(**{name: options[name] for name in Repository._fields})
-            return repository.add(changes, wanted, options["refresh"], fetch)
+    def work(changes: Changes) -> Result:
+        if options["state"] == "absent":
+            return repository.remove(changes, options["name"])
+        wanted = Repository(**{name: options[name] for name in Repository._fields})
+        return repository.add(changes, wanted, options["refresh"], fetch)
 
-    finish(module, work)
+    change(module, work)
 
 
 if __name__ == "__main__":

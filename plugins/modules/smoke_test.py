@@ -92,15 +92,13 @@ user:
   type: str
 """
 
-from typing import Any
-
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._advice.routes import Policy
 from ..module_utils._change import smoke_build, smoke_test
-from ..module_utils._change.changes import Changes
-from ..module_utils._module import POLICY, STATE, finish
-from ..module_utils._probe.host import Host
+from ..module_utils._change.changes import Changes, Result
+from ..module_utils._changing_module import change
+from ..module_utils._module import POLICY, STATE
 
 
 def main() -> None:
@@ -119,9 +117,9 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    options, changes = module.params, Changes(Host(), module.check_mode)
+    options = module.params
 
-    def work() -> dict[str, Any]:
+    def work(changes: Changes) -> Result:
         if options["state"] == "absent":
             smoke_build.remove(changes)
             return changes.result(passed=True)
@@ -130,7 +128,7 @@ def main() -> None:
             changes, smoke_test.Request(policy=Policy(**{name: options[name] for name in POLICY}), **given)
         )
 
-    finish(module, work, changes.warnings)
+    change(module, work, exclusive=False)  # a test that runs for minutes must not hold up other runs
 
 
 if __name__ == "__main__":

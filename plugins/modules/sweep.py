@@ -25,25 +25,15 @@ RETURN = r"""
 #
 """
 
-from typing import Any
-
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._change import debris
-from ..module_utils._change.changes import Changes
-from ..module_utils._module import finish
-from ..module_utils._probe.host import Host
+from ..module_utils._changing_module import change
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec={}, supports_check_mode=True)
-    changes = Changes(Host(), module.check_mode)
-
-    def work() -> dict[str, Any]:
-        with changes.exclusive():
-            return debris.sweep(changes)
-
-    finish(module, work)
+    change(module, debris.sweep)
 
 
 if __name__ == "__main__":

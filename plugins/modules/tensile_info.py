@@ -42,8 +42,6 @@ findings:
   type: list
 """
 
-from typing import Any
-
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._advice.assessment import probe_failures
@@ -58,7 +56,7 @@ def main() -> None:
         supports_check_mode=True,
     )
 
-    def work() -> dict[str, Any]:
+    def work() -> dict[str, object]:
         host = Host(module.params["root"])
         found = tensile.probe(host, tensile.directory_under(host, module.params["path"]))
         return {"path": found.path, "targets": found.targets, "findings": list(probe_failures(host.problems))}

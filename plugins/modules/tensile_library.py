@@ -103,9 +103,8 @@ unverified:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._change import tensile_library
-from ..module_utils._change.changes import Changes
-from ..module_utils._module import STATE, finish
-from ..module_utils._probe.host import Host
+from ..module_utils._changing_module import change
+from ..module_utils._module import STATE
 
 
 def main() -> None:
@@ -128,9 +127,8 @@ def main() -> None:
         mutually_exclusive=[("donor", "src")],
         supports_check_mode=True,
     )
-    changes = Changes(Host(), module.check_mode)
     request = tensile_library.Request(**{name: module.params[name] for name in tensile_library.Request._fields})
-    finish(module, lambda: tensile_library.ensure(changes, request), changes.warnings)
+    change(module, lambda changes: tensile_library.ensure(changes, request))
 
 
 if __name__ == "__main__":

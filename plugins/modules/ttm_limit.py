@@ -51,14 +51,12 @@ competing:
   type: list
 """
 
-from typing import Any
-
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._change import driver_options
-from ..module_utils._change.changes import Changes
-from ..module_utils._module import STATE, finish
-from ..module_utils._probe.host import Host
+from ..module_utils._change.changes import Changes, Result
+from ..module_utils._changing_module import change
+from ..module_utils._module import STATE
 
 
 def main() -> None:
@@ -67,14 +65,13 @@ def main() -> None:
         required_if=[("state", "present", ("size",))],
         supports_check_mode=True,
     )
-    options, changes = module.params, Changes(Host(), module.check_mode)
+    options = module.params
 
-    def work() -> dict[str, Any]:
-        with changes.exclusive():
-            size = options["size"] if options["state"] == "present" else None
-            return driver_options.set_ttm_limit(changes, size, options["replace"])
+    def work(changes: Changes) -> Result:
+        size = options["size"] if options["state"] == "present" else None
+        return driver_options.set_ttm_limit(changes, size, options["replace"])
 
-    finish(module, work, changes.warnings)
+    change(module, work)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import ChainMap
 from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure
@@ -13,6 +14,10 @@ from . import _facts, _variables
 
 # Read before the workers fork, so that each does not read them again.
 _variables.specs()
+
+
+class ModuleFailed(Exception):
+    """Ends the task with a module's own result."""
 
 
 class RoleAction(ActionBase):
@@ -31,6 +36,8 @@ class RoleAction(ActionBase):
                 result = self.work(task_vars or {})
             finally:
                 self._remove_tmp_path(self._connection._shell.tmpdir)
+        except ModuleFailed as error:
+            result = error.args[0]
         except Refused as error:
             result = {"failed": True, "msg": str(error)}
         except AnsibleConnectionFailure as error:
@@ -39,5 +46,32 @@ class RoleAction(ActionBase):
         return {**result, "msg": urls.hide(str(result["msg"]))} if result.get("failed") and "msg" in result else result
 
     def variables(self, task_vars: dict[str, Any]) -> dict[str, Any]:
+        """One may refer to another's default, though Ansible has only the defaults of the roles that it has loaded."""
+        templar = self._templar.copy_with_new_env(available_variables=ChainMap(task_vars, _variables.defaults()))
         names = (name for name in _variables.specs() if name in task_vars)
-        return _variables.validate({name: _facts.native(self._templar.template(task_vars[name])) for name in names})
+        return _variables.validate({name: _facts.native(templar.template(task_vars[name])) for name in names})
+
+    def run_module(
+        self, module: str, arguments: Any, task_vars: dict[str, Any], rehearse: bool = False
+    ) -> dict[str, Any]:
+        """As if the task had named the module itself, with the play's module_defaults for it."""
+        task, actions = self._task.copy(), self._shared_loader_obj.action_loader
+        task.action, task.args = module, {}
+        for defaults in self._task.module_defaults or []:
+            task.args.update(self._templar.template(defaults.get(module, {})))
+        task.args.update(arguments)
+        if rehearse:
+            task.check_mode = True
+        action = actions.get(
+            module if actions.has_plugin(module) else "ansible.legacy.normal",
+            task=task,
+            connection=self._connection,
+            play_context=self._play_context,
+            loader=self._loader,
+            templar=self._templar,
+            shared_loader_obj=self._shared_loader_obj,
+        )
+        try:
+            return dict(action.run(task_vars=task_vars))
+        finally:
+            action.cleanup()

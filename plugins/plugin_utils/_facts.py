@@ -5,10 +5,13 @@ from __future__ import annotations
 import dataclasses
 import functools
 import typing
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, TypeGuard, TypeVar
 
-from ..module_utils._probe.model import SCHEMA, Facts
+from ..module_utils._probe.model import SCHEMA, Facts, SubjectKind
+from ..module_utils._probe.records import Scope
+
+_Built = TypeVar("_Built")
 
 
 def native(value: Any) -> Any:
@@ -25,32 +28,56 @@ def native(value: Any) -> Any:
     return value
 
 
-def will_do(facts: Any) -> bool:
-    return isinstance(facts, Mapping) and (facts.get("schema"), facts.get("root"), facts.get("subsets")) == (
-        SCHEMA,
-        "/",
-        ["all"],
-    )
+def are_whole(facts: object) -> TypeGuard[Mapping[str, object]]:
+    """Whether they are of this host itself, in this schema, with no subset left out."""
+    if not isinstance(facts, Mapping):
+        return False
+    return facts.get("schema") == SCHEMA and facts.get("root") == "/" and facts.get("subsets") == ["all"]
 
 
-def revive(facts: Mapping[str, Any]) -> Facts:
-    revived: Facts = _build(Facts, native(facts))
-    return revived
+def revive(facts: Mapping[str, object]) -> Facts:
+    stored = {"services": {}, **native(facts)}  # the earliest reports lack that key
+    for finding in stored["findings"]:
+        if "subject_kind" not in finding:
+            finding["subject_kind"] = _subject_kind(finding["subject"], stored)
+    return build(Facts, stored)
 
 
-_hints = functools.cache(typing.get_type_hints)
+def build(kind: type[_Built], value: object) -> _Built:
+    """A dataclass or NamedTuple from its plain form."""
+    return typing.cast(_Built, _builder(typing.cast(Hashable, kind))(value))
 
 
-def _build(kind: Any, value: Any) -> Any:
+def _subject_kind(subject: str, stored: Mapping[str, Any]) -> SubjectKind:
+    """Facts that 1.0.0 left in a cache or a report do not say."""
+    if any(gpu["pci"] == subject for gpu in stored["gpus"]):
+        return "gpu"
+    if any(workload["path"] == subject for workload in stored["workloads"]):
+        return "workload"
+    if any(user["name"] == subject for user in stored["users"]):
+        return "account"
+    return "path" if subject.startswith("/") else "software"
+
+
+@functools.cache
+def _builder(kind: Any) -> Callable[[Any], object]:
+    """Made once for each type, since a report can hold a thousand hosts."""
     origin, inner = typing.get_origin(kind), typing.get_args(kind)
-    if value is None:
-        return None
     if origin is list:
-        return [_build(inner[0], item) for item in value]
+        item = _builder(inner[0])
+        return lambda value: [item(each) for each in value]
     if origin is dict:
-        return {key: _build(inner[1], item) for key, item in value.items()}
-    if origin is not None:  # X | None
-        return _build(inner[0], value)
-    if isinstance(kind, type) and dataclasses.is_dataclass(kind):
-        return kind(**{name: _build(hint, value[name]) for name, hint in _hints(kind).items() if name in value})
-    return value
+        item = _builder(inner[1])
+        return lambda value: {key: item(each) for key, each in value.items()}
+    if type(None) in inner:
+        item = _builder(inner[0])
+        return lambda value: None if value is None else item(value)
+    if kind is Scope:
+        return lambda text: Scope(*text.split(":", 1))
+    if dataclasses.is_dataclass(kind) or hasattr(kind, "_fields"):
+        hints = typing.get_type_hints(kind)
+        fields = {name: _builder(hint) for name, hint in hints.items()}
+        # What an earlier release did not gather is not known.
+        unknown = dict.fromkeys(name for name, hint in hints.items() if type(None) in typing.get_args(hint))
+        return lambda value: kind(**unknown | {name: fields[name](value[name]) for name in fields if name in value})
+    return lambda value: value

@@ -23,6 +23,7 @@ from ..module_utils._change.files import locked, make_folders
 from ..module_utils._formats import tensile, urls
 from ..module_utils._formats.errors import Refused
 from . import _archives
+from ._checksums import parse_checksum
 
 _DAMAGE = (
     tarfile.TarError,
@@ -42,14 +43,6 @@ class Pack(NamedTuple):
 
 def default_cache() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "gpulab-rocm" / "packs"
-
-
-def parse_checksum(typed: str) -> tuple[str, str]:
-    """`sha256:HEX`, bare hex, or a line that sha256sum printed."""
-    match = re.fullmatch(r"(?:sha(?:256|512)[:=]\s*)?([0-9a-f]{64}|[0-9a-f]{128})(?:\s+\S.*)?", typed.strip().lower())
-    if not match:
-        raise Refused(f"checksum: {typed!r} is not sha256: or sha512: followed by the digest in hex.")
-    return f"sha{len(match[1]) * 4}", match[1]
 
 
 def prepare(src: str, checksum: str | None, target: str, max_bytes: int, cache: Path, inner_path: str = "") -> Pack:

@@ -10,14 +10,17 @@ from ..module_utils._formats import urls
 _LABEL = "(kept in "
 
 
-def conceal(plan: Any, variables: Mapping[str, Any]) -> Any:
+def conceal(plan: Any, variables: Callable[[], Mapping[str, Any]]) -> Any:
     """The plan, with a label in the place of each secret."""
-    labels = {secret: label for label, secret in _by_label(variables).items()}
-    return _swap(plan, lambda text: labels.get(text, text))
+
+    def hidden(text: str) -> str:
+        return next((label for label, secret in _by_label(variables()).items() if secret == text), text)
+
+    return _swap(plan, hidden)
 
 
 def reveal(arguments: Any, variables: Callable[[], Mapping[str, Any]]) -> Any:
-    """Most arguments hold no label, so the variables are read only for one that does."""
+    """The arguments, with the secret in the place of each label. Most hold none, and then no variable is read."""
     return _swap(arguments, lambda text: _by_label(variables()).get(text, text) if text.startswith(_LABEL) else text)
 
 

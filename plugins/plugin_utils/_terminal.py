@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import unicodedata
+from collections.abc import Iterable
 
 from ansible import constants
 from ansible.utils.display import Display
@@ -23,3 +24,14 @@ def say(text: str) -> None:
     callback = os.environ.get("ANSIBLE_STDOUT_CALLBACK") or constants.config.get_config_value("DEFAULT_STDOUT_CALLBACK")
     if callback.rpartition(".")[2] in _FOR_PEOPLE:
         Display().display(text)
+
+
+def warn(text: str) -> None:
+    Display().warning(printable(text))
+
+
+def tell(host: str, notes: Iterable[str], warnings: Iterable[str]) -> None:
+    for note in notes:
+        say(printable(f"{host}: {note}"))
+    for warning in warnings:
+        warn(f"{host}: {warning}")

@@ -25,6 +25,10 @@ def specs() -> dict[str, Any]:
     return found
 
 
+def defaults() -> dict[str, object]:
+    return {name: spec["default"] for name, spec in specs().items()}
+
+
 def validate(given: Mapping[str, Any]) -> dict[str, Any]:
     """Every variable, with its default where it is unset or empty."""
     result = ArgumentSpecValidator(specs()).validate(

@@ -1,4 +1,4 @@
-"""Prints the collection's speed and memory figures. Usage: python -m benchmarks [host|commands|fleet|report]..."""
+"""Prints the collection's speed and memory figures. Usage: python -m benchmarks [host|commands|converged|fleet|report]..."""
 
 from __future__ import annotations
 
@@ -20,6 +20,8 @@ def main(parts: list[str]) -> None:
             on_host.growth()
         if "commands" in parts:
             fleet.ad_hoc(lab, first)
+        if "converged" in parts:
+            fleet.tasks_shown(lab, first)
             fleet.converged(lab, first)
         if "fleet" in parts:
             for index in range(2, 6):
@@ -32,4 +34,4 @@ def main(parts: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["host", "commands", "fleet", "report"])
+    main(sys.argv[1:] or ["host", "commands", "converged", "fleet", "report"])

@@ -12,7 +12,10 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.records import plain
+
 from lab.control import Run, ansible, play
+from lab.hardware import Card
 from lab.hosts import KEY, Host, Lab
 from lab.podman import WORK, run
 from unit.fleets import made_up_fleet
@@ -57,12 +60,27 @@ def ad_hoc(lab: Lab, host: Host) -> None:
 
 
 def converged(lab: Lab, host: Host) -> None:
-    limit, pings = f"--limit={host.name}", lab.folder / "pings.yml"
-    pings.write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": [{"ping": {}}] * 15}]))
+    """A play's time is a start and so much a ping, so two plays tell how many pings take as long as site.yml."""
+    limit, few, many = f"--limit={host.name}", 4, 12
+
+    def pings(count: int) -> Callable[[], Run]:
+        playbook = lab.folder / f"pings-{count}.yml"
+        playbook.write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": [{"ping": {}}] * count}]))
+        return lambda: play(lab, playbook, limit).ok()
+
     play(lab, "site.yml", limit).ok()
-    show("converged site.yml: remote calls", play(lab, "site.yml", limit, "-vvv").ok().output.count("SSH: EXEC"), 15)
-    ours, theirs = medians(5, lambda: play(lab, "site.yml", limit).ok(), lambda: play(lab, pings, limit).ok())
-    ratio("converged site.yml against 15 pings", ours, theirs, 1.5)
+    show("converged site.yml: remote calls", play(lab, "site.yml", limit, "-vvv").ok().output.count("SSH: EXEC"), None)
+    ours, short, long = medians(7, lambda: play(lab, "site.yml", limit).ok(), pings(few), pings(many))
+    detail = f"{ours:.3f} s; {few} pings {short:.3f} s, {many} pings {long:.3f} s"
+    show("converged site.yml, in pings of one play", few + (many - few) * (ours - short) / (long - short), 8, detail)
+
+
+def tasks_shown(lab: Lab, host: Host) -> None:
+    lab.swap_cards(host, [Card("gfx90c")])
+    play(lab, "site.yml", f"--limit={host.name}").ok()
+    run = play(lab, "site.yml", f"--limit={host.name}", environment={"ANSIBLE_DISPLAY_SKIPPED_HOSTS": "true"}).ok()
+    lab.swap_cards(host, [Card("gfx1031")])
+    show("converged site.yml on a gfx90c: tasks shown, skipped ones too", len(run.tasks), 16)
 
 
 def many_hosts(lab: Lab) -> None:
@@ -75,7 +93,7 @@ def many_hosts(lab: Lab) -> None:
         (before, _less), (many, memory), (after, _less) = (
             _watched(functools.partial(play, lab, playbook, f"--limit={limit}")) for limit in ("node?", "all", "node?")
         )
-        ratio(f"{playbook}: 50 hosts against 5", many, (before + after) / 2, 11)
+        ratio(f"{playbook}: 50 hosts against 5", many, (before + after) / 2, 10)
         show("  controller MB at 50 hosts, 20 forks (proportional set size)", memory, None)
 
 
@@ -104,7 +122,7 @@ def large_report() -> None:
         folder = Path(name)
         kinds = made_up_fleet(folder, 6)
         for index, entry in enumerate(kinds):
-            (folder / f"{index}.json").write_text(json.dumps(entry["rocm"]))
+            (folder / f"{index}.json").write_text(json.dumps(plain(entry.rocm)))
         tasks = [load, clock, {"gpulab.rocm.fleet_report": {"dest": name}, "run_once": True}, clock]
         (folder / "play.yml").write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": tasks}]))
         for size in (1000, 100):

@@ -27,6 +27,10 @@ class Run(NamedTuple):
     def changed(self) -> int:
         return sum(map(int, re.findall(r" changed=([0-9]+) ", self.output)))
 
+    @property
+    def tasks(self) -> list[str]:
+        return re.findall(r"^TASK \[(.*)\]", self.output, re.MULTILINE)
+
     def ok(self) -> Run:
         if self.status or "[DEPRECATION WARNING]" in self.output:
             raise LabError(self.output[-6000:])

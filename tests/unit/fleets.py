@@ -1,6 +1,6 @@
 """Report entries for a fleet of any size, from a few described machines."""
 
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.records import plain
+from ansible_collections.gpulab.rocm.plugins.plugin_utils._outcome import Failure, Outcome
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._report import fleet
 
 from unit.machine import Machine
@@ -19,10 +19,10 @@ KINDS = [
 
 
 def made_up_fleet(folder, size):
-    facts = [kind and plain(kind(Machine(folder / str(index))).facts()) for index, kind in enumerate(KINDS)]
-    down = {"unreachable": True, "msg": "ssh: connect to host: No route to host"}
+    facts = [kind and kind(Machine(folder / str(index))).facts() for index, kind in enumerate(KINDS)]
+    down = Failure("ssh: connect to host: No route to host", unreachable=True)
     return [
-        fleet.host_entry(f"node-{index + 1}", each, None, None if each else down)
+        fleet.host_entry(f"node-{index + 1}", Outcome(each, failure=None if each else down))
         for index in range(size)
         for each in [facts[index % len(facts)]]
     ]

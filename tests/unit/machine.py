@@ -4,15 +4,19 @@ import json
 import os
 import shutil
 import signal
+from dataclasses import dataclass, field
 
-from ansible_collections.gpulab.rocm.plugins.module_utils._advice.assessment import assess
 from ansible_collections.gpulab.rocm.plugins.module_utils._advice.routes import Policy
 from ansible_collections.gpulab.rocm.plugins.module_utils._change import environment, tensile_library
 from ansible_collections.gpulab.rocm.plugins.module_utils._change.changes import Changes
+from ansible_collections.gpulab.rocm.plugins.module_utils._inspection import Request, inspect
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.host import Host
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.records import plain
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.survey import survey
-from ansible_collections.gpulab.rocm.plugins.plugin_utils import _facts, _plans, _variables
+from ansible_collections.gpulab.rocm.plugins.plugin_utils import _facts, _variables
+from ansible_collections.gpulab.rocm.plugins.plugin_utils._plans import shared
+from ansible_collections.gpulab.rocm.plugins.plugin_utils._plans.parts import PARTS
+from ansible_collections.gpulab.rocm.plugins.plugin_utils._plans.plan import for_tasks
+from ansible_collections.gpulab.rocm.plugins.plugin_utils._plans.run import Rehearsal
 
 from lab.hardware import Card, pci_address, write_sysfs
 from unit import binaries
@@ -49,10 +53,39 @@ def in_a_child(work, seconds=120):
     return child
 
 
+@dataclass
+class Run:
+    """The play around a plan. `pending` names the modules whose rehearsal finds something to change."""
+
+    facts: object
+    variables: dict
+    check_mode: bool = False
+    failure: object = None
+    tags: tuple = ()
+    pending: tuple = ()
+    rehearsed: list = field(default_factory=list)
+
+    def gather(self):
+        pass
+
+    def selects(self, role):
+        return not self.tags or role in self.tags
+
+    def has_file(self, path):
+        return os.path.exists(path)
+
+    def rehearse(self, call):
+        self.rehearsed.append(call.module.rpartition(".")[2])
+        return Rehearsal(self.rehearsed[-1] not in self.pending, self.rehearsed[-1] in self.pending)
+
+    def plan(self, part):
+        return for_tasks(PARTS[part](self))
+
+
 class Machine:
     def __init__(self, root):
         self.root = root
-        self.options = {}
+        self.options = {"users": ()}
         self.system("ubuntu-24.04").file("/proc/sys/kernel/osrelease", KERNEL).file("/var/lib/dpkg/status", "")
         self.path("/var/tmp").mkdir(exist_ok=True)
         self.file("/proc/meminfo", "MemTotal: 33554432 kB\n")
@@ -191,16 +224,18 @@ class Machine:
         return self
 
     def facts(self, **policy):
-        host = Host(str(self.root))
-        return assess(survey(host, **self.options), host.problems, Policy(**policy))
+        return inspect(Host(str(self.root)), Request(**self.options, policy=Policy(**policy)))
 
     def ids(self, **policy):
         return [finding.id for finding in self.facts(**policy).findings]
 
-    def plan(self, part, **variables):
+    def run(self, variables, **play):
         """By the controller's own way: variables checked, facts made plain and revived."""
         checked = _variables.validate(variables)
-        return _plans.make(part, _facts.revive(plain(self.facts(**_plans.policy(checked)))), checked)
+        return Run(_facts.revive(plain(self.facts(**shared.policy(checked)._asdict()))), checked, **play)
+
+    def plan(self, part, **variables):
+        return self.run(variables).plan(part)
 
     def changes(self, check_mode=False):
         return Changes(Host(str(self.root)), check_mode)

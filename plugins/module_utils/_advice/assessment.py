@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Iterable, Iterator
+from typing import Container, Iterable, Iterator
 
 from .._formats.gfx import words
 from .._probe.host import Problem
-from .._probe.model import Facts, Finding
-from . import routes, workloads
+from .._probe.model import SEVERITIES, Facts, Finding
+from .._probe.records import Verdict
+from . import routes, subjects, workloads
 from .rules.catalogue import RULES
-
-SEVERITIES = ("error", "warning", "info")
 
 
 def assess(facts: Facts, problems: dict[str, Problem], policy: routes.Policy) -> Facts:
@@ -20,23 +19,19 @@ def assess(facts: Facts, problems: dict[str, Problem], policy: routes.Policy) ->
         facts, workloads=[replace(each, runs_on=workloads.runs_on(facts, each)) for each in facts.workloads]
     )
     ignored = [word.lower() for word in words(policy.ignore_findings)]
-    raised = dict.fromkeys([*_apply_rules(facts), *probe_failures(problems)])
+    raised = dict.fromkeys([*_apply_rules(facts), *probe_failures(problems, [each.path for each in facts.workloads])])
     findings = sorted(
         (each for each in raised if each.id not in ignored), key=lambda each: SEVERITIES.index(each.severity)
     )
-
-    private = {gpu.pci for gpu in facts.gpus} | {each.path for each in facts.workloads}
     gpus = [
-        replace(gpu, verdict=_verdict(facts, (f for f in findings if f.subject == gpu.pci or f.subject not in private)))
-        if gpu.compute
-        else gpu
+        replace(gpu, verdict=_verdict(facts, subjects.of_gpu(findings, gpu.pci))) if gpu.compute else gpu
         for gpu in facts.gpus
     ]
     verdict = _verdict(facts, findings) if facts.compute_gpus or facts.system.wsl else "no_gpu"
     return replace(facts, gpus=gpus, findings=findings, verdict=verdict)
 
 
-def probe_failures(problems: dict[str, Problem]) -> Iterator[Finding]:
+def probe_failures(problems: dict[str, Problem], workload_paths: Container[str] = ()) -> Iterator[Finding]:
     for path, problem in problems.items():
         yield Finding(
             "probe_failed",
@@ -44,18 +39,22 @@ def probe_failures(problems: dict[str, Problem]) -> Iterator[Finding]:
             path,
             f"{path} could not be read ({problem.reason}), so what it holds is not known.",
             problem.fix,
+            "workload" if path in workload_paths else "path",
         )
 
 
 def _apply_rules(facts: Facts) -> Iterator[Finding]:
     for rule in RULES:
         if facts.has(*rule.subsets):
-            yield from (Finding(rule.id, *raised) for raised in rule.check(facts))
+            for severity, subject, message, fix in rule.check(facts):
+                yield Finding(rule.id, severity, subject.name, message, fix, subject.kind)
 
 
-def _verdict(facts: Facts, findings: Iterable[Finding]) -> str | None:
+def _verdict(facts: Facts, findings: Iterable[Finding]) -> Verdict | None:
     """None when a partial look found nothing wrong."""
     severities = {finding.severity for finding in findings}
     if "error" in severities:
         return "blocked"
-    return "degraded" if "warning" in severities else "ready" if facts.subsets == ["all"] else None
+    if "warning" in severities:
+        return "degraded"
+    return "ready" if facts.subsets == ["all"] else None

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from .._formats import gfx
 from .._probe.model import Facts
+from .._probe.records import SYSTEM
 from . import isa, routes, runtime
 
 
 def current_variables(facts: Facts) -> dict[str, str]:
     """What we have set. Our files tell it even where the record is lost."""
-    written = {each.name: each.value or "" for each in facts.environment if each.managed and each.scope == "system"}
+    written = {each.name: each.value or "" for each in facts.environment if each.managed and each.scope == SYSTEM}
     return dict(facts.record.runtime.variables) or written
 
 
@@ -43,6 +44,6 @@ def why_blind(facts: Facts, policy: routes.Policy, has_named_targets: bool) -> s
     runs_as = runtime.view(facts.gpus, current_variables(facts), facts.active.runtime_version).runs_as
     for gpu in facts.compute_gpus:
         target = runs_as[gpu.pci] or ""
-        if gpu.route in (None, "none") and target != gpu.gfx and isa.is_safe(gpu.gfx or "", target, policy.best_effort):
+        if not gpu.has_route and target != gpu.gfx and isa.is_safe(gpu.gfx or "", target, policy.best_effort):
             return f"the install no longer serves {gpu.pci}, or cannot be read"
     return None

@@ -40,10 +40,15 @@ def names(bits: int) -> list[str]:
     return [name for index, name in enumerate(BITS) if bits >> index & 1]
 
 
-def apply(base: int, enable: object, disable: object) -> int:
+def parse_switches(enable: object, disable: object) -> tuple[int, int]:
     on, off = parse_bits(enable), parse_bits(disable)
     if on & off:
         raise Refused(f"{', '.join(names(on & off))} cannot be both enabled and disabled.")
+    return on, off
+
+
+def apply(base: int, enable: object, disable: object) -> int:
+    on, off = parse_switches(enable, disable)
     return (base | on) & ~off
 
 

@@ -93,6 +93,7 @@ DISTRIBUTIONS = (
     Release("7.1.1", None, "fedora-44", f"{_GFX_7} 900 906 1010 1012 1103"),
     Release("7.2.0", None, "arch", f"{_GFX_7} 900 906 1010 1012 1103"),
 )
+NEWEST_LISTED = {"debian": (14,), "ubuntu": (26, 4), "fedora": (44,)}
 
 # AMD has no Debian suites in the classic scheme.
 APT_SUITES = {"ubuntu-20.04": "focal", "ubuntu-22.04": "jammy", "ubuntu-24.04": "noble", "ubuntu-26.04": "resolute",

@@ -1,17 +1,18 @@
-"""AMD's repository for a release on an operating system, as arguments for sdk_repository."""
+"""AMD's repository for a release on an operating system."""
 
 from __future__ import annotations
 
 import re
-from typing import Any, NamedTuple, Sequence
+from typing import NamedTuple, Sequence
 
-from .._formats import urls
+from .._formats import families, urls
 from .._formats.errors import Refused
 from .._formats.versions import version_tuple
 from .._probe.model import System
 from .releases import APT_SUITES, CLASSIC, Release, Scheme, short
+from .repository_files import Repository
 
-MANAGERS = {"debian": "apt", "redhat": "dnf", "suse": "zypper", "arch": "pacman"}
+DRIVER = "amdgpu"  # the name of the driver's repository
 _UBUNTU_VERSIONS = {suite: name.partition("-")[2] for name, suite in APT_SUITES.items() if name.startswith("ubuntu")}
 
 
@@ -22,63 +23,73 @@ class Mirror(NamedTuple):
 
 def system_name(system: System) -> str:
     """`ubuntu-24.04`, `rhel-9.4` or `arch`. A derivative goes by what it is built on."""
-    if system.family == "arch":
-        return "arch"
-    if system.family == "debian" and system.codename in _UBUNTU_VERSIONS:
-        return f"ubuntu-{_UBUNTU_VERSIONS[system.codename or '']}"
-    name = system.distribution
-    if name != "fedora" and system.family in ("redhat", "suse"):
-        name = "rhel" if system.family == "redhat" else "sles"
-    return f"{name}-{system.version or system.codename}"
+    family = families.named(system.family)
+    if "ubuntu" in family.ids and system.codename in _UBUNTU_VERSIONS:
+        return f"ubuntu-{_UBUNTU_VERSIONS[system.codename]}"
+    name = family.goes_by if family.goes_by and system.distribution not in family.apart else system.distribution
+    return f"{name}" if family.rolling else f"{name}-{system.version or system.codename}"
 
 
 def supports(release: Release, system: System) -> bool:
     return system_name(system) in release.systems.split()
 
 
-def for_sdk(release: Release, system: System, mirror: Mirror) -> dict[str, Any]:
-    scheme = release.scheme or CLASSIC
+def for_sdk(release: Release, system: System, mirror: Mirror) -> Repository:
+    scheme, folders = release.scheme or CLASSIC, _folders(release, system)
+    if scheme == CLASSIC:
+        return _repository(release.version, scheme, f"{scheme.path}/{folders.classic}", system, mirror)
+    return _repository(therock_name(release.version), scheme, f"{scheme.path}/{folders.therock}", system, mirror)
+
+
+def for_driver(release: Release, system: System, mirror: Mirror) -> Repository:
+    return _repository(DRIVER, CLASSIC, f"amdgpu/{release.driver}/{_folders(release, system).driver}", system, mirror)
+
+
+def therock_name(version: str) -> str:
+    """TheRock has one repository for each major version."""
+    return f"amdrocm-{version.partition('.')[0]}"
+
+
+def _folders(release: Release, system: System) -> families.AmdFolders:
+    """The family's folders, filled in for one system and release."""
+    templates = families.named(system.family).amd
+    if templates is None:
+        raise Refused(f"AMD has no repository for {system_name(system)}.")
     name, _dash, version = system_name(system).partition("-")
-    major, folder = version.partition(".")[0], short(release.version)
-    if scheme != CLASSIC:
-        path = f"{name}{version.replace('.', '') if name == 'ubuntu' else major}{'' if system.family == 'debian' else '/x86_64'}"
-        return _repository(
-            f"amdrocm-{release.version.partition('.')[0]}", scheme, f"{scheme.path}/{path}", "stable", system, mirror
-        )
-    el = "el" if version_tuple(release.version) >= (6, 2) else "rhel"
-    path = {"debian": f"apt/{folder}", "redhat": f"{el}{major}/{folder}/main"}.get(
-        system.family or "", f"zyp/{folder}/main"
-    )
-    return _repository(release.version, scheme, f"{scheme.path}/{path}", _suite(system), system, mirror)
-
-
-def for_driver(release: Release, system: System, mirror: Mirror) -> dict[str, Any]:
-    version = system_name(system).partition("-")[2]
-    el = "el" if version_tuple(release.version) >= (6, 2) else "rhel"
-    path = {"debian": "ubuntu", "redhat": f"{el}/{'10' if version.startswith('10') else version}/main/x86_64"}
-    folder = path.get(system.family or "", f"sle/{version}/main/x86_64")
-    return _repository("amdgpu", CLASSIC, f"amdgpu/{release.driver}/{folder}", _suite(system), system, mirror)
-
-
-def _suite(system: System) -> str | None:
-    if system.family == "debian" and system_name(system) not in APT_SUITES:
-        raise Refused(f"AMD's classic repositories have no suite for {system_name(system)}.")
-    return APT_SUITES.get(system_name(system))
-
-
-def _repository(
-    name: str, scheme: Scheme, path: str, suite: str | None, system: System, mirror: Mirror
-) -> dict[str, Any]:
-    origin, login = urls.split_login(mirror.url.strip().rstrip("/") or scheme.origin)
-    if not re.fullmatch(r"(https?|file)://[^?#;@\s]+", origin):
-        raise Refused("rocm_sdk_mirror is not an http, https or file URL without a query. Put a token before an @.")
-    return {
-        "name": name,
-        "manager": MANAGERS[system.family or ""],
-        "url": f"{origin}/{path}",
-        "login": login,
-        "suite": suite if system.family == "debian" else None,
-        "key_url": f"{origin}/{scheme.key}",
-        "fingerprints": list(mirror.fingerprints) or [scheme.fingerprint],
-        "pin": "repo.radeon.com" if scheme == CLASSIC else None,
+    major = version.partition(".")[0]
+    fields = {
+        "release": short(release.version),
+        "version": version,
+        "major": major,
+        "system": name + (version.replace(".", "") if name == "ubuntu" else major),
+        "el": "el" if version_tuple(release.version) >= (6, 2) else "rhel",
+        "el_version": major if major == "10" else version,
     }
+    return families.AmdFolders(*(template.format(**fields) for template in templates))
+
+
+def _suite(scheme: Scheme, system: System) -> str:
+    if scheme != CLASSIC:
+        return "stable"
+    if system_name(system) not in APT_SUITES:
+        raise Refused(f"AMD's classic repositories have no suite for {system_name(system)}.")
+    return APT_SUITES[system_name(system)]
+
+
+def _repository(name: str, scheme: Scheme, path: str, system: System, mirror: Mirror) -> Repository:
+    manager = families.named(system.family).manager
+    if manager is None:
+        raise Refused(f"{system_name(system)} has no package manager that can be used.")
+    origin, login = urls.split_login(mirror.url.strip().rstrip("/") or scheme.origin)
+    if not re.fullmatch(r"(https?|file)://[^?#;@/\s]*(/[^?#;\s]*)?", origin):
+        raise Refused("rocm_sdk_mirror is not an http, https or file URL without a query. Put a token before an @.")
+    return Repository(
+        name=name,
+        manager=manager,
+        url=f"{origin}/{path}",
+        key_url=f"{origin}/{scheme.key}",
+        fingerprints=list(mirror.fingerprints) or [scheme.fingerprint],
+        suite=_suite(scheme, system) if manager == "apt" else None,
+        pin="repo.radeon.com" if scheme == CLASSIC else None,
+        login=login,
+    )

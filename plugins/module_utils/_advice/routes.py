@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from typing import Any, NamedTuple, Sequence
+from typing import NamedTuple, Sequence
 
 from .._formats import gfx
 from .._formats.errors import Refused
 from .._probe.accounts import KFD
 from .._probe.model import Facts, Install
-from .._probe.records import Gpu
+from .._probe.records import Container, Gpu, Route
 from . import isa, runtime
 
 _PCI_ADDRESS = re.compile(r"(?:([0-9a-f]{4,8}):)?([0-9a-f]{2}:[0-9a-f]{2})(?:\.([0-7]))?")
@@ -45,6 +45,7 @@ def assign(facts: Facts, policy: Policy) -> list[Gpu]:
     if not facts.has("installs") or (install and install.rocblas and install.rocblas.tensile.targets is None):
         return gpus
     gpus = [_with_route(gpu, install, policy.best_effort) if gpu.gfx else gpu for gpu in gpus]
+    gpus = [replace(gpu, container=_container(gpu, facts)) for gpu in gpus]  # alone, a GPU shares no override
     if install and not runtime.aims_per_node(install.runtime_version):
         gpus = _share_one_override(gpus, install, policy.best_effort)
     routed = replace(facts, gpus=gpus)
@@ -54,7 +55,6 @@ def assign(facts: Facts, policy: Policy) -> list[Gpu]:
             gpu,
             runs_as=views[0].runs_as[gpu.pci],
             route_applied=bool(install and all(_is_applied(gpu, install, view) for view in views)),
-            container=_container(gpu, facts),
         )
         for gpu in gpus
     ]
@@ -63,6 +63,12 @@ def assign(facts: Facts, policy: Policy) -> list[Gpu]:
 def wanted_target(gpu: Gpu) -> str | None:
     """What the runtime should report a GPU as."""
     return gpu.donor if gpu.route == "override" else gpu.gfx
+
+
+def override_target(gpu: Gpu, install: Install | None) -> str | None:
+    """Whom a GPU has to pass as. None too where librocblas has its kernels, since added files are then enough."""
+    needs_override = install is not None and gpu.route == "override" and not isa.has_kernels(install, gpu.gfx or "")
+    return gpu.donor if needs_override else None
 
 
 def rank(gpu: Gpu) -> tuple[bool, bool, int, int]:
@@ -90,7 +96,7 @@ def _with_route(gpu: Gpu, install: Install | None, best_effort: bool, may_overri
     return replace(gpu, route=route, donor=donor)
 
 
-def _route(gpu: Gpu, install: Install | None, best_effort: bool, may_override: bool) -> tuple[str | None, str | None]:
+def _route(gpu: Gpu, install: Install | None, best_effort: bool, may_override: bool) -> tuple[Route | None, str | None]:
     target = gpu.gfx or ""
     if install is None or install.rocblas is None or runtime.rejects(gpu, install.runtime_version):
         return "none", None
@@ -111,7 +117,7 @@ def _route(gpu: Gpu, install: Install | None, best_effort: bool, may_override: b
 
 def _share_one_override(gpus: list[Gpu], install: Install, best_effort: bool) -> list[Gpu]:
     """Before ROCm 6.3 one value hits every GPU, so the best GPU decides it."""
-    served = [gpu for gpu in gpus if gpu.compute and gpu.route in ("native", "fallback", "override")]
+    served = [gpu for gpu in gpus if gpu.compute and (gpu.works_as_it_is or gpu.route == "override")]
     if not any(gpu.route == "override" for gpu in served):
         return gpus
     best = max(served, key=rank)
@@ -131,21 +137,21 @@ def _share_one_override(gpus: list[Gpu], install: Install, best_effort: bool) ->
 
 def _is_applied(gpu: Gpu, install: Install, view: runtime.View) -> bool:
     target = view.runs_as[gpu.pci]
-    if view.broken or gpu.route in (None, "none") or not target or not isa.is_safe(gpu.gfx or "", target, True):
+    if view.broken or not gpu.has_route or not target or not isa.is_safe(gpu.gfx or "", target, True):
         return False
     return isa.has_gemm(install, target) if gpu.route == "tensile" else isa.serves(install, target)
 
 
-def _container(gpu: Gpu, facts: Facts) -> dict[str, Any] | None:
-    """What a container needs to get this GPU alone. The runtime then numbers it first after the CPU nodes."""
+def _container(gpu: Gpu, facts: Facts) -> Container | None:
+    """The runtime numbers a container's only GPU first after the CPU nodes."""
     if not gpu.runtime_nodes:
         return None
     paths = [KFD, *gpu.render_nodes]
     first = min(node for each in facts.gpus for node in each.runtime_nodes)
-    donor = gpu.donor if gpu.route in ("override", "fallback", "tensile") else None
-    return {
-        "devices": paths,
-        "group_ids": sorted({device.gid for device in facts.devices if device.path in paths and device.gid}),
-        "runtime_nodes": list(range(first, first + len(gpu.runtime_nodes))),
-        "environment": {runtime.OVERRIDE: gfx.override_value(donor)} if donor else {},
-    }
+    target = override_target(gpu, facts.active)
+    return Container(
+        devices=paths,
+        group_ids=sorted({device.gid for device in facts.devices if device.path in paths and device.gid}),
+        runtime_nodes=list(range(first, first + len(gpu.runtime_nodes))),
+        environment={runtime.OVERRIDE: gfx.override_value(target)} if target else {},
+    )

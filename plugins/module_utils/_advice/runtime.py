@@ -9,7 +9,7 @@ from .._formats import gfx
 from .._formats.versions import version_tuple
 from .._probe.environment import effective
 from .._probe.model import Facts
-from .._probe.records import Gpu
+from .._probe.records import SYSTEM, Gpu, Scope
 
 OVERRIDE = "HSA_OVERRIDE_GFX_VERSION"
 VISIBILITY = ("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")
@@ -24,6 +24,10 @@ class View(NamedTuple):
 
 def is_override(name: str) -> bool:
     return name.startswith(OVERRIDE)
+
+
+def selects_gpus(name: str) -> bool:
+    return is_override(name) or name in VISIBILITY
 
 
 def aims_per_node(runtime_version: str | None) -> bool:
@@ -87,12 +91,12 @@ def view(gpus: Sequence[Gpu], variables: dict[str, str], runtime_version: str | 
     return View(broken, runs_as, list(dict.fromkeys(gpu.pci for gpu in chosen)), overridden_by)
 
 
-def login_scopes(facts: Facts) -> list[str]:
+def login_scopes(facts: Facts) -> list[Scope]:
     """Whose environment a GPU is judged in: each named account's, or else the system's."""
-    return [f"user:{user.name}" for user in facts.users if user.exists] or ["system"]
+    return [Scope("user", user.name) for user in facts.users if user.exists] or [SYSTEM]
 
 
-def view_in(facts: Facts, scope: str, runtime_version: str | None = None) -> View:
+def view_in(facts: Facts, scope: Scope, runtime_version: str | None = None) -> View:
     version = runtime_version or (facts.active.runtime_version if facts.active else None)
     return view(facts.gpus, effective(facts.environment, scope), version)
 

@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple, Sequence
+from typing import Literal, NamedTuple, Sequence
 
-from .._formats import gfx
+from .._formats import families, gfx
 from .._formats.errors import Refused
 from .._formats.versions import version_tuple
-from .._probe.model import Facts, Install
+from .._probe.model import Facts, Install, Vendor
 from . import isa, releases, repositories
+from .package_names import Profile
 from .releases import Release
+
+Source = Literal["auto", Vendor]
 
 
 class Choice(NamedTuple):
-    source: str = "auto"
+    source: Source = "auto"
     version: str | None = None
-    profile: str = "blas"
+    profile: Profile = "blas"
     targets: Sequence[str] = ()
     mirror: repositories.Mirror = repositories.Mirror()
     local_packages: Sequence[str] = ()
@@ -71,7 +74,7 @@ def choose(facts: Facts, choice: Choice) -> tuple[Release | None, str]:
         and choice.allow_unsupported
         and choice.version
         and choice.source != "distro"
-        and facts.system.family in ("debian", "redhat", "suse")
+        and families.named(facts.system.family).amd
     ):
         candidates = [_amd_release(choice.version)]
     if not candidates:
@@ -101,13 +104,14 @@ def choose(facts: Facts, choice: Choice) -> tuple[Release | None, str]:
     return best, reason
 
 
-def source_of(release: Release) -> str:
+def source_of(release: Release) -> Vendor:
     return "amd" if release.scheme else "distro"
 
 
 def has_profile(release: Release, facts: Facts, choice: Choice) -> bool:
-    """Debian's and Ubuntu's packages before 7 lack MIOpen and other parts that PyTorch needs."""
-    lacks_ml = not release.scheme and facts.system.family == "debian" and (0,) < version_tuple(release.version) < (7,)
+    lacks_ml = (
+        not release.scheme and (0,) < version_tuple(release.version) < families.named(facts.system.family).ml_since
+    )
     return choice.profile != "ml" or not lacks_ml
 
 
@@ -141,7 +145,7 @@ def _amd_release(version: str) -> Release:
 def _is_newer_distribution(facts: Facts) -> bool:
     """Releases after the last one in the table go on shipping ROCm."""
     name, version = facts.system.distribution, version_tuple(facts.system.version)
-    return bool(version) and version > {"debian": (14,), "ubuntu": (26, 4), "fedora": (44,)}.get(name or "", version)
+    return bool(version) and version > releases.NEWEST_LISTED.get(name or "", version)
 
 
 def _merit(
@@ -153,7 +157,7 @@ def _merit(
     return enough, len(served), sum(map(release.covers, targets)), unmixed, version_tuple(release.version)
 
 
-def clashing(facts: Facts, vendor: str) -> list[str]:
+def clashing(facts: Facts, vendor: Vendor) -> list[str]:
     """A vendor's ROCm packages, but for the runtime libraries that unrelated programs depend on."""
     harmless = r"libhsa-runtime64-1|libhsakmt1|libamd-comgr[0-9]+|libamdhip64-[0-9]+"
     return [

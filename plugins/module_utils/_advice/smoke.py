@@ -4,15 +4,25 @@ from __future__ import annotations
 
 import re
 import signal
-from typing import Any, Iterable, NamedTuple
+from typing import Iterable, Literal, Mapping, NamedTuple
 
 from .._probe.accounts import KFD
 from .._probe.model import Facts
 from .._probe.records import Gpu
-from . import isa, runtime
+from . import isa, runtime, subjects
 
-STAGES = ("kernel", "sgemm", "saxpy")
-LEVELS = ("failed", "built", "launched", "correct")
+StageName = Literal["kernel", "sgemm", "saxpy"]
+Level = Literal["failed", "built", "launched", "correct"]
+Result = Literal[Level, "skipped"]
+Diagnosis = Literal[
+    "no_route", "needs_user", "not_found", "no_compiler", "missing_headers", "missing_device_libs", "build_failed",
+    "no_device_yet", "no_device", "busy", "unkillable", "hang", "abort", "segfault", "crash", "call_failed",
+    "untouched", "silent_success", "wrong_result",
+]  # fmt: skip
+
+STAGES: tuple[StageName, ...] = ("kernel", "sgemm", "saxpy")
+LEVELS: tuple[Level, ...] = ("failed", "built", "launched", "correct")
+_AT_BUILD: tuple[Diagnosis, ...] = ("no_compiler", "missing_headers", "missing_device_libs", "build_failed")
 _WAY_OUT = "If it is not meant for compute, list it in rocm_ignore_gpus."
 _NEEDED_BYTES = 512 << 20
 _BUILD_FINDINGS = (
@@ -22,8 +32,12 @@ _BUILD_FINDINGS = (
     "dev_files_missing",
     "loader_path_stale",
 )
-_ONLY_EXPLAIN = {"tensile_missing": "sgemm", "tensile_incomplete": "sgemm", "kernels_missing": "saxpy"}
-_VERDICTS = {
+_ONLY_EXPLAIN: dict[str, StageName] = {
+    "tensile_missing": "sgemm",
+    "tensile_incomplete": "sgemm",
+    "kernels_missing": "saxpy",
+}
+_VERDICTS: dict[str, tuple[Result, Diagnosis | None]] = {
     "correct": ("correct", None), "untouched": ("launched", "untouched"), "wrong": ("failed", "wrong_result"),
     "busy": ("skipped", "busy"), "no_device": ("failed", "no_device"), "error": ("failed", "call_failed"),
     "swallowed": ("failed", "silent_success"),
@@ -36,12 +50,18 @@ class Outcome(NamedTuple):
     timed_out: bool = False
 
 
+class Cause(NamedTuple):
+    id: str
+    message: str
+    fix: str
+
+
 class Stage(NamedTuple):
-    result: str
+    result: Result
     reason: str
-    diagnosis: str | None = None
+    diagnosis: Diagnosis | None = None
     gflops: float | None = None
-    finding: dict[str, str] | None = None
+    finding: Cause | None = None
     command: str | None = None
 
 
@@ -85,7 +105,7 @@ def cannot_run(facts: Facts, gpus: list[Gpu], check_mode: bool) -> Stage | None:
 
 
 def reason_not_to_run(
-    facts: Facts, gpu: Gpu, stage: str, view: runtime.View, earlier: dict[str, Stage]
+    facts: Facts, gpu: Gpu, stage: StageName, view: runtime.View, earlier: dict[StageName, Stage]
 ) -> Stage | None:
     install, target = facts.active, view.runs_as[gpu.pci] or ""
     if any(each.diagnosis == "unkillable" for each in earlier.values()):
@@ -144,7 +164,7 @@ def judge(outcome: Outcome, seconds: int) -> Stage:
     return Stage(result, reason, diagnosis, float(speed[1]) if speed and result == "correct" else None)
 
 
-def unmask(found: Stage, facts: Facts, stage: str, target: str | None, earlier: dict[str, Stage]) -> Stage:
+def unmask(found: Stage, facts: Facts, stage: StageName, target: str | None, earlier: dict[StageName, Stage]) -> Stage:
     """rocBLAS 5.5 returns success when it has nothing to launch. That must not pass as `launched`."""
     install = facts.active
     if found.result != "launched" or stage == "kernel" or not install:
@@ -156,42 +176,46 @@ def unmask(found: Stage, facts: Facts, stage: str, target: str | None, earlier: 
     return Stage("failed", f"rocBLAS returned success and computed nothing: {proof}.", "silent_success")
 
 
-def explain(found: Stage, facts: Facts, gpu: Gpu, stage: str) -> Stage:
+def explain(found: Stage, facts: Facts, gpu: Gpu, stage: StageName) -> Stage:
     """Attach the finding that accounts for a failure."""
     if found.result != "failed":
         return found
-    at_build = found.diagnosis in ("no_compiler", "missing_headers", "missing_device_libs", "build_failed")
-    others = {each.pci for each in facts.gpus} - {gpu.pci}
-    for finding in facts.findings:
-        fits = finding.id in _BUILD_FINDINGS if at_build else finding.severity == "error" or finding.id in _ONLY_EXPLAIN
-        if fits and finding.subject not in others and _ONLY_EXPLAIN.get(finding.id, stage) == stage:
-            return found._replace(finding={"id": finding.id, "message": finding.message, "fix": finding.fix})
+    for finding in subjects.of_gpu(facts.findings, gpu.pci):
+        if found.diagnosis in _AT_BUILD:
+            fits = finding.id in _BUILD_FINDINGS
+        else:
+            fits = finding.severity == "error" or finding.id in _ONLY_EXPLAIN
+        if fits and _ONLY_EXPLAIN.get(finding.id, stage) == stage:
+            return found._replace(finding=Cause(finding.id, finding.message, finding.fix))
     return found
 
 
-def worst(results: Iterable[str]) -> str:
-    return min((result for result in results if result != "skipped"), key=LEVELS.index, default="skipped")
+def worst(stages: Iterable[Stage]) -> Result:
+    results = {stage.result for stage in stages}
+    return next((level for level in LEVELS if level in results), "skipped")
 
 
-def summary(stages: dict[str, Stage]) -> dict[str, Any]:
+def summary(stages: dict[StageName, Stage]) -> Stage:
     """A GPU is as good as its worst stage."""
-    result = worst(stage.result for stage in stages.values())
+    result = worst(stages.values())
     name, decisive = next((name, stage) for name, stage in stages.items() if stage.result == result)
-    return {**decisive._asdict(), "reason": f"{name}: {decisive.reason}", "gflops": stages["sgemm"].gflops}
+    return decisive._replace(reason=f"{name}: {decisive.reason}", gflops=stages["sgemm"].gflops)
 
 
-def shortfalls(outcomes: list[dict[str, Any]], require: str) -> list[str]:
+def shortfalls(tested: Mapping[str, Stage], require: Level) -> list[str]:
     """A sentence for each GPU or environment that is below what is required."""
-    sentences = []
-    for each in outcomes:
-        if (
-            each["result"] == "skipped"
-            or each["diagnosis"] == "no_device_yet"
-            or LEVELS.index(each["result"]) >= LEVELS.index(require)
-        ):
-            continue
-        text = f"{each.get('pci') or each.get('path') or 'The build'} is `{each['result']}`, not `{require}`. {each['reason']}"
-        if each["finding"]:
-            text += " Cause: {id}: {message} Fix: {fix}".format(**each["finding"])
-        sentences.append(text + (f" To repeat it: {each['command']}" if each["command"] else ""))
-    return sentences
+    too_low = LEVELS[: LEVELS.index(require)]
+    return [
+        _shortfall(name, stage, require)
+        for name, stage in tested.items()
+        if stage.result in too_low and stage.diagnosis != "no_device_yet"
+    ]
+
+
+def _shortfall(name: str, stage: Stage, require: Level) -> str:
+    text = f"{name} is `{stage.result}`, not `{require}`. {stage.reason}"
+    if stage.finding:
+        text += f" Cause: {stage.finding.id}: {stage.finding.message} Fix: {stage.finding.fix}"
+    if stage.command:
+        text += f" To repeat it: {stage.command}"
+    return text

@@ -3,88 +3,115 @@
 from __future__ import annotations
 
 import posixpath
-from typing import Any, NamedTuple, Sequence
+from typing import Iterator, Literal, Mapping, NamedTuple, Sequence
 
-from .._formats import gfx, urls
-from .._formats.errors import Refused
+from .._formats import gfx
 from .._probe.model import Facts, Install
+from .._probe.records import Coverage
 from .._probe.state import TensileFolder
 from . import isa, releases, runtime
 
 _REDIRECT = "ROCBLAS_TENSILE_LIBPATH"
 
 
+class Pack(NamedTuple):
+    src: str
+    checksum: str | None = None
+    inner_path: str | None = None
+    max_size: str | None = None
+
+
 class Choice(NamedTuple):
     targets: Sequence[str] | None = None  # None: those of the compute GPUs
-    packs: Sequence[dict[str, Any]] = ()
+    packs: Mapping[str, Pack] = {}  # by target
     installs: Sequence[str] = ()
     workloads: Sequence[str] = ()
     best_effort: bool = False
     verify: bool = False
 
 
+class Folder(NamedTuple):
+    """What is to become of `<path>/<gfx>/`."""
+
+    path: str
+    gfx: str
+    state: Literal["present", "absent"] = "present"
+    donor: str | None = None
+    pack: Pack | None = None
+    best_effort: bool = False
+    through: Sequence[str] = ()
+
+
+class Folders(NamedTuple):
+    folders: list[Folder]
+    notes: list[str]
+    warnings: list[str]
+
+
+class _Decision(NamedTuple):
+    folder: Folder | None = None  # None: it is left as it is
+    note: str | None = None
+    warning: str | None = None
+
+
 def parse_targets(typed: object) -> list[str] | None:
     return None if [word.lower() for word in gfx.words(typed)] == ["auto"] else gfx.parse_list(typed)
 
 
-def packs_by_target(packs: Sequence[dict[str, Any]]) -> dict[str, dict[str, Any]]:
-    found: dict[str, dict[str, Any]] = {}
-    for pack in packs:
-        if "://" in pack["src"] and not pack.get("checksum"):
-            raise Refused(f"rocm_tensile_packs: {urls.shown(pack['src'])} is a URL, so it needs a checksum.")
-        for target in gfx.parse_list(pack["gfx"]):
-            if target in found:
-                raise Refused(f"rocm_tensile_packs: there are two packs for {target}.")
-            found[target] = {key: value for key, value in pack.items() if key != "gfx" and value}
-    return found
+def removal(facts: Facts) -> list[Folder]:
+    present = [f"{path}/{target}" for _install, path, coverage in _directories(facts) for target in _managed(coverage)]
+    return [_absent(folder) for folder in dict.fromkeys([*facts.record.tensile, *present])]
 
 
-def removal(facts: Facts) -> dict[str, Any]:
-    present = [
-        f"{install.rocblas.tensile.path}/{target}"
-        for install in facts.installs
-        if install.rocblas
-        for target, coverage in (install.rocblas.tensile.targets or {}).items()
-        if coverage.origin == "managed"
-    ]
-    return {"folders": [_absent(folder) for folder in dict.fromkeys([*facts.record.tensile, *present])]}
-
-
-def plan(facts: Facts, choice: Choice) -> dict[str, Any]:
-    packs = packs_by_target(choice.packs)
-    targets = [gpu.gfx for gpu in facts.compute_gpus if gpu.gfx] if choice.targets is None else list(choice.targets)
-    folders = [_absent(folder) for folder in facts.leftovers]
-    recorded = facts.record.tensile
-    notes: list[str] = []
-    warnings: list[str] = []
-    destinations = _destinations(facts, choice, warnings)
-    for install in facts.installs:
-        path = install.rocblas.tensile.path if install.rocblas else None
-        if not install.rocblas or not path or install.rocblas.tensile.targets is None:
-            continue
+def plan(facts: Facts, choice: Choice) -> Folders:
+    targets = [gpu.gfx for gpu in facts.compute_gpus if gpu.gfx] if choice.targets is None else choice.targets
+    destinations, warnings = _destinations(facts, choice)
+    decisions = []
+    for install, path, coverage in _directories(facts):
+        asked_for = targets if install in destinations else []
         # What an earlier run added is kept in order, even where it is no longer asked for.
-        ours = [target for target, coverage in install.rocblas.tensile.targets.items() if coverage.origin == "managed"]
-        ours += [posixpath.basename(folder) for folder in recorded if posixpath.dirname(folder) == path]
-        for target in dict.fromkeys([*(targets if install in destinations else []), *ours]):
-            entry = recorded.get(f"{path}/{target}")
-            action, remark = _decide(facts, install, target, packs.get(target), entry, choice)
-            if action is not None and f"{path}/{target}" not in facts.leftovers:
-                place = {"path": path, "gfx": target, "through": _ways_to(facts, install)}
-                folders.append({**place, "best_effort": choice.best_effort, "verify": choice.verify, **action})
-            if remark:
-                (notes if isa.blas_target(install, target) != target else warnings).append(remark)
-    if not facts.active:
-        notes += [
-            f"If the SDK lacks {target}, Tensile files will be made from {donor}'s."
-            for target in targets
-            for donor in isa.retarget_donors(target, choice.best_effort)
-        ]
-    return {"folders": folders, "notes": notes, "warnings": warnings}
+        recorded = [posixpath.basename(each) for each in facts.record.tensile if posixpath.dirname(each) == path]
+        for target in dict.fromkeys([*asked_for, *_managed(coverage), *recorded]):
+            folder = Folder(path, target, best_effort=choice.best_effort, through=_ways_to(facts, install))
+            decisions.append(_decide(facts, install, folder, choice))
+
+    decided = [each.folder for each in decisions if each.folder]
+    return Folders(
+        folders=[
+            *map(_absent, facts.leftovers),
+            *(each for each in decided if f"{each.path}/{each.gfx}" not in facts.leftovers),
+        ],
+        notes=[*(each.note for each in decisions if each.note), *_forecast(facts, targets, choice)],
+        warnings=[*warnings, *(each.warning for each in decisions if each.warning)],
+    )
 
 
-def _absent(folder: str) -> dict[str, Any]:
+def _directories(facts: Facts) -> Iterator[tuple[Install, str, dict[str, Coverage]]]:
+    """Each install's Tensile directory that could be read."""
+    for install in facts.installs:
+        found = install.rocblas.tensile if install.rocblas else None
+        if found and found.path and found.targets is not None:
+            yield install, found.path, found.targets
+
+
+def _managed(coverage: dict[str, Coverage]) -> list[str]:
+    return [target for target, found in coverage.items() if found.origin == "managed"]
+
+
+def _absent(folder: str) -> Folder:
     path, target = posixpath.split(folder)
-    return {"path": path, "gfx": target, "state": "absent"}
+    return Folder(path, target, "absent")
+
+
+def _forecast(facts: Facts, targets: Sequence[str], choice: Choice) -> list[str]:
+    """Before there is an SDK to judge by, as in check mode on a bare host."""
+    if facts.active:
+        return []
+    return [
+        f"If the SDK lacks {target}, Tensile files will be made from {donor}'s."
+        for target in targets
+        for donor in isa.retarget_donors(target, choice.best_effort)
+    ]
 
 
 def _ways_to(facts: Facts, install: Install) -> list[str]:
@@ -96,8 +123,9 @@ def _ways_to(facts: Facts, install: Install) -> list[str]:
     return list(dict.fromkeys(filter(None, ways)))
 
 
-def _destinations(facts: Facts, choice: Choice, warnings: list[str]) -> list[Install]:
-    chosen = []
+def _destinations(facts: Facts, choice: Choice) -> tuple[list[Install], list[str]]:
+    """The installs to add to, and a warning for each name that leads to none."""
+    chosen, warnings = [], []
     for name in choice.installs or ["active"]:
         matches = [
             each
@@ -114,59 +142,58 @@ def _destinations(facts: Facts, choice: Choice, warnings: list[str]) -> list[Ins
             chosen += [each for each in facts.installs if each.path == workload.install]
             if not workload.install:
                 warnings.append(f"rocm_tensile_workloads: no rocBLAS was found for {workload.path}.")
-    return chosen
+    return chosen, warnings
 
 
-def _decide(
-    facts: Facts,
-    install: Install,
-    target: str,
-    pack: dict[str, Any] | None,
-    entry: TensileFolder | None,
-    choice: Choice,
-) -> tuple[dict[str, Any] | None, str | None]:
-    """Arguments for tensile_library, if it has to be called, and something to tell the user."""
-    found = isa.coverage(install, target)
-    managed = found is not None and found.origin == "managed"
-    if found and (found.superseded or (found.complete and not managed)):
-        return {"state": "absent"} if managed or entry else None, None
-    if isa.blas_target(install, target) != target:
-        return (
-            None,
-            f"rocBLAS in {install.path} runs {isa.blas_target(install, target)}'s files on {target} by itself; none are added.",
+def _decide(facts: Facts, install: Install, folder: Folder, choice: Choice) -> _Decision:
+    target, found = folder.gfx, isa.coverage(install, folder.gfx)
+    managed = found if found and found.origin == "managed" else None
+    entry = facts.record.tensile.get(f"{folder.path}/{target}")
+    is_packaged = found is not None and (found.superseded or (found.complete and not managed))
+    if is_packaged:
+        return _Decision(folder._replace(state="absent") if managed or entry else None)
+    sibling = isa.blas_target(install, target)
+    if sibling != target:
+        return _Decision(
+            note=f"rocBLAS in {install.path} runs {sibling}'s files on {target} by itself; none are added."
         )
     if any(gpu.gfx == target and runtime.rejects(gpu, install.runtime_version) for gpu in facts.gpus):
-        return (
-            None,
-            f"ROCm {install.runtime_version} refuses {target}, so no files can help. Install {releases.suggestion(target)}.",
+        return _Decision(
+            warning=f"ROCm {install.runtime_version} refuses {target}, so no files can help. Install {releases.suggestion(target)}."
         )
-    if pack:
-        return pack, None
-    sound = bool(found and managed and found.complete and not found.stale)
-    if sound and entry and not entry.pending and not choice.verify:
-        return None, None
-    source = (found.source if found and managed else None) or (entry.source if entry else None) or ""
+    if target in choice.packs:
+        return _Decision(folder._replace(pack=choice.packs[target]))
+    return _without_a_pack(install, folder, managed, entry, choice)
+
+
+def _without_a_pack(
+    install: Install, folder: Folder, managed: Coverage | None, entry: TensileFolder | None, choice: Choice
+) -> _Decision:
+    target = folder.gfx
+    works = bool(managed and managed.complete and not managed.stale)
+    if works and entry and not entry.pending and not choice.verify:
+        return _Decision()
+
+    source = (managed and managed.source) or (entry and entry.source) or ""
     if source.startswith("pack:"):
-        if sound:
-            return None, None
-        return (
-            None,
-            f"{target}'s files in {install.path} came from a pack and need it again: name it in rocm_tensile_packs.",
+        warning = (
+            f"{target}'s files in {install.path} came from a pack and need it again: name it in rocm_tensile_packs."
         )
-    # Files that were once made on request are mended without asking again.
+        return _Decision(warning=None if works else warning)
+    # Files that were once made on request are repaired without asking again.
     best_effort = choice.best_effort or source.startswith("retarget:")
     donor = isa.tensile_donor(install, target, best_effort)
     if donor:
-        return {"donor": donor, "best_effort": best_effort}, None
-    if sound or (found and found.complete is None):
-        return None, None  # they work, or cannot be judged, and could not be made again
+        return _Decision(folder._replace(donor=donor, best_effort=best_effort))
+
+    found = isa.coverage(install, target)
+    if works or (found and found.complete is None):
+        return _Decision()  # they work, or cannot be judged, and could not be made again
     if managed or entry:
-        return {
-            "state": "absent"
-        }, f"{install.path} no longer has a sibling of {target}, so the files made from it are removed."
+        warning = f"{install.path} no longer has a sibling of {target}, so the files made from it are removed."
+        return _Decision(folder._replace(state="absent"), warning=warning)
     if any(isa.serves(install, each) for each in isa.donors(target, choice.best_effort)):
-        return None, None  # the override covers it
-    return (
-        None,
-        f"{install.path} has no sibling to make {target}'s files from. Name a pack in rocm_tensile_packs, or install {releases.suggestion(target)}.",
+        return _Decision()  # the override covers it
+    return _Decision(
+        warning=f"{install.path} has no sibling to make {target}'s files from. Name a pack in rocm_tensile_packs, or install {releases.suggestion(target)}."
     )

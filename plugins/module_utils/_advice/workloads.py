@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from .._formats.versions import version_tuple
 from .._probe.environment import effective
 from .._probe.model import Facts, Workload
-from .._probe.records import Gpu
+from .._probe.records import Gpu, Scope
 from . import isa, runtime
+
+ObstacleKind = Literal["platform", "library", "runtime", "code", "neighbour", "tensile", "kernels"]
 
 
 class Obstacle(NamedTuple):
-    kind: str  # platform | library | runtime | code | neighbour | tensile | kernels
+    kind: ObstacleKind
     detail: str
 
 
@@ -40,7 +42,7 @@ def needs_real_target(workload: Workload, gpu: Gpu) -> bool:
     return fits == [True, False]
 
 
-def _in_scope(facts: Facts, workload: Workload, gpu: Gpu, scope: str) -> Obstacle | None:
+def _in_scope(facts: Facts, workload: Workload, gpu: Gpu, scope: Scope) -> Obstacle | None:
     install = next((each for each in facts.installs if each.path == workload.install), None)
     hip = next((path for name, path in workload.libraries.items() if name.startswith("libamdhip64")), None)
     owner = next((each for each in facts.installs if hip and each.hip_library == hip), install)

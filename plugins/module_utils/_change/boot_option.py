@@ -2,15 +2,30 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable
+import posixpath
+from typing import Callable, NamedTuple
 
 from .._formats.errors import Refused
 from .._formats.kernel_options import integer
-from .._probe import boot, driver, system
+from .._probe import boot, driver, reboot, system
 from .._probe.managed import HEADER, MARK
-from .._probe.state import Boot, BootKey, BootMethod, BootStep
+from .._probe.state import Boot, BootKey, BootMethod, BootStep, put
 from . import initramfs
 from .changes import Changes
+
+_NO_IMAGE = "There is no initramfs to rebuild here (no kernel, or no tool for it); only the file was changed."
+
+
+class Rival(NamedTuple):
+    file: str
+    value: str
+
+
+class Configured(NamedTuple):
+    reboot_required: bool
+    method: BootMethod | None
+    competing: list[Rival]
+    msg: str
 
 
 class BootOption:
@@ -23,90 +38,98 @@ class BootOption:
         self._modprobe_file = f"/etc/modprobe.d/zz-{MARK}-{key}.conf"
         self._grub_file = f"/etc/default/grub.d/zz-{MARK}-{key}.cfg"
         self._dracut_file = f"/etc/dracut.conf.d/zz-{MARK}-{key}.conf"
-        self.others = self._other_sources()
-        self.notes: list[str] = []
+        self._others = self._other_sources()
+        self.rival = self._others[-1] if self._others else None  # the setting that wins without ours
 
-    def others_value(self) -> int | None:
-        """What the parameter would be without us."""
-        if not self.others:
+    def rival_value(self) -> int | None:
+        if not self.rival:
             return None
-        value = integer(self.others[-1].value)
+        value = integer(self.rival.value)
         if value is None:
             raise Refused(
-                f"{self.others[-1].file} sets {self._name} to {self.others[-1].value!r}, which is no number. Correct it first."
+                f"{self.rival.file} sets {self._name} to {self.rival.value!r}, which is no number. Correct it first."
             )
         return value
 
-    def configure(self, value: int | None, replace: bool = False, default: int | None = None) -> dict[str, Any]:
+    def configure(self, value: int | None, replace: bool = False, default: int | None = None) -> Configured:
         """None takes our setting away. `default` is the module's own value, where that is known."""
         changes = self._changes
         text = None if value is None else self._show(value)
         method = self._method(replace) if text else None
-        module, parameter = self._name.split(".")
-        argument = f"{self._name}={text}"
-        wanted = {
-            self._modprobe_file: f"{HEADER}\noptions {module} {parameter}={text}\n" if method == "modprobe" else None,
-            # dracut leaves /etc/modprobe.d out of an image that is not host-only.
-            self._dracut_file: f'{HEADER}\ninstall_optional_items+=" {self._modprobe_file} "\n'
-            if method == "modprobe" and changes.which("dracut")
-            else None,
-            self._grub_file: f'{HEADER}\nGRUB_CMDLINE_LINUX_DEFAULT="$GRUB_CMDLINE_LINUX_DEFAULT {argument}"\n'
-            if method == "grub"
-            else None,
-        }
-        steps: set[BootStep] = {
-            "grub" if path == self._grub_file else "initramfs" for path in wanted if changes.read(path) != wanted[path]
-        }
-        if "grubby" in (method, self._last_method) and (method != "grubby" or self._on_command_line() != value):
-            steps.add("grubby")
-        steps.update(self._entry.pending if self._entry else ())
-
+        texts = self._file_texts(method, text)
+        steps = self._steps(texts, method, value)
         images = initramfs.to_rebuild(changes) if "initramfs" in steps else []
         initramfs.check_room(changes, images)
-        previous = self.others[-1].value if self.others and self.others[-1].on_command_line else None
+
+        previous = self.rival.value if self.rival and self.rival.on_command_line else None
         entry = Boot(self._name, text, method or self._last_method, previous)
         if steps:
             self._record(entry._replace(pending=sorted(steps)))
-        for path, content in wanted.items():
+        for path, content in texts.items():
             changes.file(path, content)
-        if "initramfs" in steps and not images:
-            self.notes.append(
-                "There is no initramfs to rebuild here (no kernel, or no tool for it); only the file was changed."
-            )
-        for command in [
-            *(image.command for image in images),
-            *self._loader_commands(steps, argument if method == "grubby" else None, previous),
-        ]:
-            if changes.note("commands", "", " ".join(command) + "\n"):
-                changes.run(*command)
-        reboot_required = self._is_reboot_due(value, default)
+        for image in images:
+            changes.command(*image.command)
+        self._update_boot_loader(steps, text if method == "grubby" else previous)
+        reboot_required = self._foresee_reboot(method, text, default)
         self._record(entry if text else None)
-        return {
-            "reboot_required": reboot_required,
-            "method": method,
-            "competing": [{"file": each.file, "value": each.value} for each in self.others],
-            "msg": " ".join(self.notes),
-        }
+
+        competing = [Rival(each.file, each.value) for each in self._others]
+        return Configured(reboot_required, method, competing, _NO_IMAGE if "initramfs" in steps and not images else "")
+
+    def _file_texts(self, method: BootMethod | None, text: str | None) -> dict[str, str | None]:
+        """None for a file that must not be there."""
+        module, parameter = self._name.split(".")
+        lines = {}
+        if method == "modprobe":
+            lines[self._modprobe_file] = f"options {module} {parameter}={text}"
+            if self._changes.which("dracut"):  # it leaves /etc/modprobe.d out of an image that is not host-only
+                lines[self._dracut_file] = f'install_optional_items+=" {self._modprobe_file} "'
+        elif method == "grub":
+            lines[self._grub_file] = f'GRUB_CMDLINE_LINUX_DEFAULT="$GRUB_CMDLINE_LINUX_DEFAULT {self._name}={text}"'
+        paths = (self._modprobe_file, self._dracut_file, self._grub_file)
+        return {path: f"{HEADER}\n{lines[path]}\n" if path in lines else None for path in paths}
+
+    def _steps(self, texts: dict[str, str | None], method: BootMethod | None, value: int | None) -> set[BootStep]:
+        """What has to follow the files, with what an interrupted run left undone."""
+        steps = set(self._entry.pending if self._entry else ())
+        for path, content in texts.items():
+            if self._changes.read(path) != content:
+                steps.add("grub" if path == self._grub_file else "initramfs")
+        sets_entries = method == "grubby" and self._on_command_line() != value
+        restores_entries = method != "grubby" and self._last_method == "grubby"
+        if sets_entries or restores_entries:
+            steps.add("grubby")
+        return steps
+
+    def _update_boot_loader(self, steps: set[BootStep], in_entries: str | None) -> None:
+        if "grub" in steps and self._changes.which("update-grub"):
+            self._changes.command("update-grub")
+        if "grubby" in steps:
+            edit = f"--args={self._name}={in_entries}" if in_entries else f"--remove-args={self._name}"
+            self._changes.command("grubby", "--update-kernel=ALL", edit)
 
     def _record(self, entry: Boot | None) -> None:
         with self._changes.recording() as state:
-            state.boot.pop(self._key, None)
-            if entry:
-                state.boot[self._key] = entry
+            put(state.boot, self._key, entry)
 
-    def _is_reboot_due(self, value: int | None, default: int | None) -> bool:
-        """A value that stays live after its setting is gone is noted, so that later runs know of it too."""
-        changes, note = self._changes, boot.removal_note(self._name)
-        found = boot.parameter(changes.host, self._name, self.others)
-        live = integer(found.live)
-        if live is None or value is not None:
-            return live not in (None, value)
-        if self.others:
-            return boot.is_pending(found)
-        if self._entry and live != default:
-            changes.file(note, f"{HEADER}\n{live}\n")
-            return True
-        return boot.outlives_its_setting(changes.host, self._name, found)
+    def _foresee_reboot(self, method: BootMethod | None, text: str | None, default: int | None) -> bool:
+        """What the facts will say. A value that stays live after its setting is gone is noted for them."""
+        host, sources = self._changes.host, list(self._others)
+        if text and not (method == "modprobe" and self._rival_beats_modprobe_file()):
+            sources.append(boot.Source(MARK, self._name, text, method != "modprobe"))
+        found = boot.parameter(host, self._name, sources)
+        live, removed = integer(found.live), reboot.removed_value(host, self._name)
+        if self._entry and not sources and live not in (None, default):
+            self._changes.file(reboot.removal_note(self._name), f"{HEADER}\n{live}\n")
+            removed = live
+        return reboot.is_due_for(found, removed)
+
+    def _rival_beats_modprobe_file(self) -> bool:
+        if not self.rival:
+            return False
+        return self.rival.on_command_line or posixpath.basename(self.rival.file) > posixpath.basename(
+            self._modprobe_file
+        )
 
     def _other_sources(self) -> list[boot.Source]:
         sources = [
@@ -129,10 +152,9 @@ class BootOption:
 
     def _method(self, replace: bool) -> BootMethod:
         """The command line beats modprobe.d, and is all that a built-in driver reads."""
-        changes, host = self._changes, self._changes.host
-        rival = self.others[-1] if self.others else None
+        changes, host, rival = self._changes, self._changes.host, self.rival
         if not (rival and rival.on_command_line) and not driver.is_built_in(host, system.kernel_release(host)):
-            if rival and rival.file.rsplit("/", 1)[1] > self._modprobe_file.rsplit("/", 1)[1]:
+            if rival and self._rival_beats_modprobe_file():
                 changes.warnings.append(f"{rival.file} is read after our file, so its {self._name}={rival.value} wins.")
             return "modprobe"
         if changes.which("update-grub") and host.exists("/etc/default/grub"):
@@ -149,12 +171,3 @@ class BootOption:
             "The option was written to modprobe.d, where it has no effect until you change the command line."
         )
         return "modprobe"
-
-    def _loader_commands(self, steps: set[BootStep], argument: str | None, previous: str | None) -> list[list[str]]:
-        commands = [["update-grub"]] if "grub" in steps and self._changes.which("update-grub") else []
-        if "grubby" in steps:
-            argument = argument or (f"{self._name}={previous}" if previous else None)
-            commands.append(
-                ["grubby", "--update-kernel=ALL", f"--args={argument}" if argument else f"--remove-args={self._name}"]
-            )
-        return commands

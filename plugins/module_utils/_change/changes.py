@@ -7,7 +7,7 @@ import posixpath
 import shutil
 import subprocess
 from contextlib import contextmanager, suppress
-from typing import Any, ContextManager, Iterator
+from typing import ContextManager, Dict, Iterator
 
 from .._formats.errors import FormatError, Refused
 from .._probe import rights
@@ -16,6 +16,7 @@ from .._probe.host import Host
 from .._probe.managed import MARK
 from . import files
 
+Result = Dict[str, object]  # what a module returns
 LOCK_FILE = f"/var/lib/{MARK}.lock"
 _SYSTEM_PATH = "/usr/local/sbin:/usr/sbin:/sbin:/usr/bin:/bin"
 
@@ -25,11 +26,12 @@ class Changes:
         self.host = host
         self.check_mode = check_mode
         self.changed = False
+        self.record_changed = False
         self.diff: list[dict[str, str]] = []
         self.warnings: list[str] = []
         self.holds_lock = False
 
-    def result(self, **values: Any) -> dict[str, Any]:
+    def result(self, **values: object) -> Result:
         return {"changed": self.changed, "diff": self.diff, **values}
 
     def local(self, path: str) -> str:
@@ -74,6 +76,11 @@ class Changes:
         writers = rights.ROOT_ALONE.union(*map(self.host.movers, folders))
         return rights.acting_as(rights.shared_by(writers))
 
+    def command(self, program: str, *arguments: str) -> None:
+        """Run a program that changes the host, and show it in the diff."""
+        if self.note("commands", "", " ".join([program, *arguments]) + "\n"):
+            self.run(program, *arguments)
+
     def which(self, program: str) -> str | None:
         search = os.environ.get("PATH", "") + os.pathsep + _SYSTEM_PATH if self.host.live else ""
         inside = (f"{self.host.root}{folder}" for folder in _SYSTEM_PATH.split(":"))
@@ -111,6 +118,7 @@ class Changes:
             before = record.to_stored(edited)
             yield edited
             after = record.to_stored(edited)
+            self.record_changed |= after != before
             if self.check_mode or after == before:
                 return
             path = self.local(record.STATE_FILE)

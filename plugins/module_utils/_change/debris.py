@@ -5,13 +5,12 @@ from __future__ import annotations
 import os
 import posixpath
 import shutil
-from typing import Any
 
 from .._probe import block
 from .._probe.managed import MARK
 from .._probe.state import STATE_FILE
 from . import files, scratch
-from .changes import Changes
+from .changes import Changes, Result
 from .environment import UNITS
 from .packages import PACKAGE_CACHE
 from .smoke_build import CACHE as SMOKE_CACHE
@@ -21,7 +20,7 @@ _WRITTEN_IN = ("/etc", "/etc/*", "/etc/*/*", f"{UNITS}/*.d", "/opt", "/run", _RE
 _OWN_FOLDERS = (_RECORD_FOLDER, PACKAGE_CACHE, SMOKE_CACHE, posixpath.dirname(PACKAGE_CACHE))
 
 
-def sweep(changes: Changes) -> dict[str, Any]:
+def sweep(changes: Changes) -> Result:
     for path in _temporary_files(changes):
         folder, name = posixpath.split(path)
         if changes.note(path, "left by an interrupted run\n", ""):

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any, Sequence
+from typing import Sequence
 
 from .._formats.errors import Refused
+from .._formats.families import Manager
 from .._probe.packages import dpkg_status
 from . import packages, repository, scratch
-from .changes import Changes
+from .changes import Changes, Result
 
 
 def fetch(
-    changes: Changes, manager: str, installing: Sequence[str], removing: Sequence[str], new_repository: str | None
-) -> dict[str, Any]:
+    changes: Changes, manager: Manager, installing: Sequence[str], removing: Sequence[str], new_repository: str | None
+) -> Result:
     """If it cannot be done, the repository that was added for it goes again: its priority would mix the sources."""
     try:
         packages.check_removal(changes, manager, removing)
@@ -24,7 +25,7 @@ def fetch(
     return changes.result()
 
 
-def _download(changes: Changes, manager: str, installing: Sequence[str], removing: Sequence[str]) -> None:
+def _download(changes: Changes, manager: Manager, installing: Sequence[str], removing: Sequence[str]) -> None:
     try:
         if manager == "apt":
             _apt(changes, installing, removing)

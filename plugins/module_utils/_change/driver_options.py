@@ -3,46 +3,62 @@
 from __future__ import annotations
 
 import os
-from typing import Any
 
 from .._advice import mask
 from .._advice.apu import apu_bytes
 from .._formats.kernel_options import integer
 from .._probe import boot, driver, system
+from .._probe.host import Host
+from .._probe.records import plain
 from .boot_option import BootOption
-from .changes import Changes
+from .changes import Changes, Result
 
 
 def set_mask(
     changes: Changes, present: bool, value: object, enable: object, disable: object, replace: bool = False
-) -> dict[str, Any]:
+) -> Result:
     """Bits apply to someone else's configured value or the default, never to the live one, so that none sticks."""
     host = changes.host
     option = BootOption(changes, "ppfeaturemask", "amdgpu.ppfeaturemask", boot.mask_text)
-    default = boot.default_mask((boot.kernels(host) or [system.kernel_release(host) or ""])[-1])
-    theirs = option.others_value() if present else integer(option.others[-1].value) if option.others else None
-    base = default if theirs is None else theirs
-    wanted = mask.apply(base if value is None else mask.parse_value(value), enable, disable) if present else base
-    needed = present and wanted != (base if value is None else theirs)
-    result = option.configure(wanted if needed else None, replace, default)
-    if needed and theirs is not None and value is not None:
+    default = boot.default_mask(_next_kernel(host))
+    if present:
+        theirs = option.rival_value()
+    else:  # a value that is no number must not keep ours from being removed
+        theirs = integer(option.rival.value) if option.rival else None
+    without_us = default if theirs is None else theirs
+
+    if not present:
+        wanted, needs_setting = without_us, False
+    elif value is None:
+        wanted = mask.apply(without_us, enable, disable)
+        needs_setting = wanted != without_us
+    else:  # a whole mask is set even where it is the default, which the next kernel may change
+        wanted = mask.apply(mask.parse_value(value), enable, disable)
+        needs_setting = wanted != theirs
+
+    configured = option.configure(wanted if needs_setting else None, replace, default)
+    if needs_setting and value is not None and option.rival:
         changes.warnings.append(
-            f"{option.others[-1].file} also sets ppfeaturemask, to {option.others[-1].value}. It was not edited."
+            f"{option.rival.file} also sets ppfeaturemask, to {option.rival.value}. It was not edited."
         )
     live = integer(host.line("/sys/module/amdgpu/parameters/ppfeaturemask"))
-    result["reboot_required"] |= present and live not in (None, wanted)
-    return changes.result(value=boot.mask_text(wanted), live=None if live is None else boot.mask_text(live), **result)
+    shown = None if live is None else boot.mask_text(live)
+    return changes.result(value=boot.mask_text(wanted), live=shown, **plain(configured))
 
 
-def set_ttm_limit(changes: Changes, size: object, replace: bool = False) -> dict[str, Any]:
+def set_ttm_limit(changes: Changes, size: object, replace: bool = False) -> Result:
     """`size` is in GiB; None takes our limit away."""
-    host = changes.host
+    host, recorded = changes.host, changes.state.boot.get("ttm")
     module = driver.probe(host, [], system.kernel_release(host)).ttm_module
-    pages = (
-        None if size is None else apu_bytes(size, system.probe(host, False).memory_bytes) // os.sysconf("SC_PAGE_SIZE")
-    )
-    recorded = changes.state.boot.get("ttm")
-    result = BootOption(
-        changes, "ttm", recorded.name if pages is None and recorded else f"{module}.pages_limit"
-    ).configure(pages, replace)
-    return changes.result(module=module, pages=pages, **result)
+    name, pages = f"{module}.pages_limit", None
+    if size is not None:
+        pages = apu_bytes(size, system.probe(host, False).memory_bytes) // os.sysconf("SC_PAGE_SIZE")
+    elif recorded:
+        name = recorded.name  # the driver may have changed since
+    configured = BootOption(changes, "ttm", name).configure(pages, replace)
+    return changes.result(module=module, pages=pages, **plain(configured))
+
+
+def _next_kernel(host: Host) -> str | None:
+    installed = boot.kernels(host)
+    return installed[-1] if installed else system.kernel_release(host)

@@ -6,16 +6,16 @@ import grp
 import os
 import posixpath
 import re
-from typing import Any, NamedTuple, Sequence
+from typing import Mapping, NamedTuple, Sequence
 
 from .._formats.environment import unit_name
 from .._formats.errors import Refused
 from .._probe import accounts, block
 from .._probe.environment import unit_exists
 from .._probe.managed import HEADER, MARK
-from .._probe.state import Runtime, RuntimeStep
+from .._probe.state import Runtime
 from . import files
-from .changes import Changes
+from .changes import Changes, Result
 
 PROFILE = f"/etc/profile.d/{MARK}.sh"
 LOADER = f"/etc/ld.so.conf.d/{MARK}.conf"
@@ -36,64 +36,98 @@ class Wanted(NamedTuple):
     withheld: str | None = None
 
 
-def ensure(changes: Changes, wanted: Wanted, present: bool) -> dict[str, Any]:
+class _OwnFiles(NamedTuple):
+    texts: dict[str, str | None]  # None for a file that must not be there
+    known_units: list[str]  # those wanted, and those that an earlier run served
+    changed_units: list[str]
+    changes_loader: bool
+
+    @property
+    def written(self) -> list[str]:
+        return sorted(path for path, text in self.texts.items() if text)
+
+
+def ensure(changes: Changes, wanted: Wanted, present: bool) -> Result:
     units = [unit_name(name) for name in wanted.services]
     _validate(changes, wanted, units)
-    record = changes.state.runtime
+    before = changes.state.runtime
     joins = {name: _missing_groups(changes, name, wanted.groups) for name in wanted.users}
-    shared, shown = _shared_text(changes, wanted.variables, record)
-    drop_ins = {unit: _drop_in(wanted) if unit in units else None for unit in [*record.services, *units]}
-    texts = {
-        PROFILE: _profile(wanted),
-        LOADER: _file(wanted.library_paths),
-        **{_drop_in_path(unit): text for unit, text in drop_ins.items()},
-    }
-    written = sorted(path for path, text in texts.items() if text)
-    differing = [path for path, text in texts.items() if changes.read(path) != text]
-    touched = [unit for unit in drop_ins if _drop_in_path(unit) in differing]
-    pending = set(record.pending)
-    if LOADER in differing:
-        pending.add("ldconfig")
-    if touched:
-        pending.add("reload")
-    members = {name: sorted({*record.groups.get(name, []), *joins.get(name, [])}) for name in {*record.groups, *joins}}
+    shared, shown = _shared_text(changes, wanted.variables, before)
+    own = _own_files(changes, wanted, units, before)
 
-    # Until the files are written, the record has to know both the old lines and the new.
-    during = record._replace(
-        variables={**wanted.variables, **record.variables},
-        created_shared=record.created_shared or (shared is not None and not changes.host.exists(block.PATH)),
-        services=sorted(drop_ins),
+    creates_shared = shared is not None and not changes.host.exists(block.PATH)
+    during = _record_during(before, wanted, own, joins, creates_shared)
+    _record(changes, during)
+    changes.file(block.PATH, shared, shown)
+    _write(changes, own)
+    if present:
+        _join_groups(changes, joins)
+    else:
+        _leave_groups(changes, during.groups)
+    restarts = _activate(changes, during, wanted.restart)
+    _record(changes, _record_after(during, wanted, own, units, restarts) if present else Runtime())
+
+    if set(restarts) & set(own.changed_units):
+        changes.warnings.append(
+            f"{', '.join(restarts)} will have the new settings after a restart (rocm_runtime_restart_services: true)."
+        )
+    return changes.result(variables=wanted.variables, restart_required=restarts)
+
+
+def _own_files(changes: Changes, wanted: Wanted, units: list[str], before: Runtime) -> _OwnFiles:
+    known_units = list(dict.fromkeys([*before.services, *units]))
+    texts = {PROFILE: _profile(wanted), LOADER: _file(wanted.library_paths)}
+    for unit in known_units:
+        texts[_drop_in_path(unit)] = _drop_in(wanted) if unit in units else None
+    differing = [path for path, text in texts.items() if changes.read(path) != text]
+    changed_units = [unit for unit in known_units if _drop_in_path(unit) in differing]
+    return _OwnFiles(texts, known_units, changed_units, changes_loader=LOADER in differing)
+
+
+def _record_during(
+    before: Runtime, wanted: Wanted, own: _OwnFiles, joins: dict[str, list[str]], creates_shared: bool
+) -> Runtime:
+    """Until all is written, the record has to know the old and the new, and what is still to be done."""
+    pending = set(before.pending)
+    if own.changes_loader:
+        pending.add("ldconfig")
+    if own.changed_units:
+        pending.add("reload")
+    members = {name: sorted({*before.groups.get(name, []), *joins.get(name, [])}) for name in {*before.groups, *joins}}
+    return before._replace(
+        variables={**wanted.variables, **before.variables},
+        created_shared=before.created_shared or creates_shared,
+        services=sorted(own.known_units),
         groups={name: groups for name, groups in members.items() if groups},
         pending=sorted(pending),
-        restarts=sorted({*record.restarts, *touched}),
-        files=sorted({*record.files, *written}),
+        restarts=sorted({*before.restarts, *own.changed_units}),
+        files=sorted({*before.files, *own.written}),
     )
-    with changes.recording() as state:
-        state.runtime = during
-    changes.file(block.PATH, shared, shown)
-    for path, text in texts.items():
-        changes.file(path, text)
-        if text is None and not changes.check_mode:
-            files.prune(posixpath.dirname(changes.local(path)), changes.local(UNITS))
-    _change_groups(changes, joins if present else members, present)
-    restarts = _activate(changes, pending, list(during.restarts), wanted.restart)
-    after = during._replace(
+
+
+def _record_after(during: Runtime, wanted: Wanted, own: _OwnFiles, units: list[str], restarts: list[str]) -> Runtime:
+    return during._replace(
         variables=wanted.variables,
         created_shared=during.created_shared and bool(wanted.variables),
         services=sorted(units),
         pending=(),
         restarts=restarts,
-        files=written,
+        files=own.written,
         cards=wanted.cards if wanted.variables else None,
         withheld=wanted.withheld,
     )
+
+
+def _record(changes: Changes, section: Runtime) -> None:
     with changes.recording() as state:
-        state.runtime = after if present else Runtime()
-    if restarts and set(restarts) & set(touched):
-        changes.warnings.append(
-            f"{', '.join(restarts)} will have the new settings after a restart (rocm_runtime_restart_services: true)."
-        )
-    return changes.result(variables=wanted.variables, restart_required=restarts)
+        state.runtime = section
+
+
+def _write(changes: Changes, own: _OwnFiles) -> None:
+    for path, text in own.texts.items():
+        changes.file(path, text)
+        if text is None and not changes.check_mode:
+            files.prune(posixpath.dirname(changes.local(path)), changes.local(UNITS))
 
 
 def _validate(changes: Changes, wanted: Wanted, units: list[str]) -> None:
@@ -125,25 +159,34 @@ def _gid(group: str) -> int | None:
         return None
 
 
-def _change_groups(changes: Changes, members: dict[str, list[str]], join: bool) -> None:
-    for name, groups in sorted(members.items()):
+def _join_groups(changes: Changes, joins: Mapping[str, Sequence[str]]) -> None:
+    for name, groups in sorted(joins.items()):
         for group in groups:
-            if join or (_gid(group) and name in grp.getgrnam(group).gr_mem):
-                line = f"{name}\n"
-                if changes.note(f"group {group}", *(("", line) if join else (line, ""))):
-                    changes.run("gpasswd", "--add" if join else "--delete", name, group)
+            if changes.note(f"group {group}", "", f"{name}\n"):
+                changes.run("gpasswd", "--add", name, group)
 
 
-def _activate(changes: Changes, pending: set[RuntimeStep], restarts: list[str], restart: bool) -> list[str]:
+def _leave_groups(changes: Changes, joined: Mapping[str, Sequence[str]]) -> None:
+    for name, groups in sorted(joined.items()):
+        for group in groups:
+            is_member = _gid(group) and name in grp.getgrnam(group).gr_mem
+            if is_member and changes.note(f"group {group}", f"{name}\n", ""):
+                changes.run("gpasswd", "--delete", name, group)
+
+
+def _activate(changes: Changes, record: Runtime, may_restart: bool) -> list[str]:
     """Returns the services that still run with their old environment."""
-    booted = changes.host.exists("/run/systemd/system")
-    commands = [["ldconfig"]] if "ldconfig" in pending else []
-    commands += [["systemctl", "daemon-reload"]] if booted and "reload" in pending else []
-    commands += [["systemctl", "try-restart", "--", unit] for unit in restarts if booted and restart]
-    for command in commands:
-        if changes.note("commands", "", " ".join(command) + "\n"):
-            changes.run(*command)
-    return restarts if booted and not restart else []
+    if "ldconfig" in record.pending:
+        changes.command("ldconfig")
+    if not changes.host.exists("/run/systemd/system"):
+        return []
+    if "reload" in record.pending:
+        changes.command("systemctl", "daemon-reload")
+    if not may_restart:
+        return list(record.restarts)
+    for unit in record.restarts:
+        changes.command("systemctl", "try-restart", "--", unit)
+    return []
 
 
 def _shared_text(changes: Changes, variables: dict[str, str], record: Runtime) -> tuple[str | None, tuple[str, str]]:

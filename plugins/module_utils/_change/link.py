@@ -5,18 +5,17 @@ from __future__ import annotations
 import os
 import re
 from contextlib import suppress
-from typing import Any
 
 from .._formats.errors import Refused
 from .._probe.managed import MARK
 from .._probe.state import Link
-from .changes import Changes
+from .changes import Changes, Result
 
 LINK = "/opt/rocm"
 _ALTERNATIVES = "/etc/alternatives/"
 
 
-def point(changes: Changes, target: str) -> dict[str, Any]:
+def point(changes: Changes, target: str) -> Result:
     host = changes.host
     if not host.is_dir(target) and not changes.check_mode:
         raise Refused(f"{target} is not installed, so {LINK} cannot point to it.")
@@ -44,7 +43,7 @@ def point(changes: Changes, target: str) -> dict[str, Any]:
     return changes.result()
 
 
-def restore(changes: Changes) -> dict[str, Any]:
+def restore(changes: Changes) -> Result:
     for link, (name, previous, manual) in changes.state.link.items():
         if changes.note(link, f"{changes.host.real(link)}\n", f"{previous or ''}\n"):
             if name and manual and previous and previous in _registry(changes, name):
@@ -61,7 +60,7 @@ def restore(changes: Changes) -> dict[str, Any]:
     return changes.result()
 
 
-def clear(changes: Changes) -> dict[str, Any]:
+def clear(changes: Changes) -> Result:
     """TheRock's packages would unpack through the link into a classic tree."""
     target = changes.host.link_target(LINK)
     if target and changes.note(LINK, f"{target}\n", ""):
@@ -74,13 +73,12 @@ def clear(changes: Changes) -> dict[str, Any]:
 def _alternative(changes: Changes, link: str, wanted: str) -> str | None:
     """The alternatives group behind a link, if it offers the wanted path."""
     target = changes.host.link_target(link) or ""
-    name = (
-        target[len(_ALTERNATIVES) :]
-        if target.startswith(_ALTERNATIVES)
-        else "rocm"
-        if link == LINK and not target
-        else None
-    )
+    if target.startswith(_ALTERNATIVES):
+        name = target[len(_ALTERNATIVES) :]
+    elif link == LINK and not target:
+        name = "rocm"
+    else:
+        return None
     return name if wanted in _registry(changes, name) else None
 
 

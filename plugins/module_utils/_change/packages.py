@@ -3,33 +3,37 @@
 from __future__ import annotations
 
 import os
-from typing import Any, Sequence
+from typing import Sequence
 
 from .._advice import ownership
 from .._formats.errors import Refused
-from .._probe import dependencies
+from .._formats.families import Manager
+from .._probe import dependencies, reboot
 from .._probe import packages as probe
-from .._probe.managed import MARK
+from .._probe.managed import HEADER, MARK
 from .._probe.model import Package
 from .._probe.state import Owner, Packages
 from . import files
-from .changes import Changes
+from .changes import Changes, Result
 
 PACKAGE_CACHE = f"/var/cache/{MARK}/packages"
-_DRY_REMOVAL = {"apt": ["dpkg", "--no-act", "--force-hold", "--remove"], "pacman": ["pacman", "--remove", "--print"]}
-_HOLD = {
+_DRY_REMOVAL: dict[Manager, list[str]] = {
+    "apt": ["dpkg", "--no-act", "--force-hold", "--remove"],
+    "pacman": ["pacman", "--remove", "--print"],
+}
+_HOLD: dict[Manager, list[str]] = {
     "apt": ["apt-mark", "hold"],
     "dnf": ["dnf", "versionlock", "add"],
     "zypper": ["zypper", "--non-interactive", "addlock"],
 }
-_RELEASE = {
+_RELEASE: dict[Manager, list[str]] = {
     "apt": ["apt-mark", "unhold"],
     "dnf": ["dnf", "versionlock", "delete"],
     "zypper": ["zypper", "--non-interactive", "removelock"],
 }
 
 
-def check_removal(changes: Changes, manager: str, removing: Sequence[str]) -> None:
+def check_removal(changes: Changes, manager: Manager, removing: Sequence[str]) -> None:
     if removing:
         try:
             changes.run(*_DRY_REMOVAL.get(manager, ["rpm", "--erase", "--test"]), *removing)
@@ -38,8 +42,8 @@ def check_removal(changes: Changes, manager: str, removing: Sequence[str]) -> No
 
 
 def begin(
-    changes: Changes, owner: Owner, manager: str, removing: Sequence[str], installing: Sequence[str]
-) -> dict[str, Any]:
+    changes: Changes, owner: Owner, manager: Manager, removing: Sequence[str], installing: Sequence[str]
+) -> Result:
     """Close what an interrupted run left open. Then note what is there, and what is about to be asked for."""
     check_removal(changes, manager, removing)
     if changes.check_mode and (removing or installing):
@@ -50,10 +54,12 @@ def begin(
     with changes.recording() as state:
         added = ownership.owned(owner, state.packages.get(owner), installed)
         state.packages[owner] = Packages(added) if removing and not asked else Packages(added, staying, asked)
+    if owner == "driver" and (removing or installing):
+        changes.file(reboot.DRIVER_NOTE, f"{HEADER}\n")
     return changes.result()
 
 
-def finish(changes: Changes, owner: Owner) -> dict[str, Any]:
+def finish(changes: Changes, owner: Owner) -> Result:
     with changes.recording() as state:
         entry = state.packages.pop(owner, None)
         added = ownership.owned(owner, entry, _installed(changes), finished=True)
@@ -63,7 +69,7 @@ def finish(changes: Changes, owner: Owner) -> dict[str, Any]:
     return changes.result(added=added)
 
 
-def hold(changes: Changes, manager: str, paths: Sequence[str]) -> dict[str, Any]:
+def hold(changes: Changes, manager: Manager, paths: Sequence[str]) -> Result:
     """Hold each package file's package if that very version is installed, and release our other holds."""
     wanted = dict(_identity(changes, manager, path) for path in paths)
     absent = [path for path, name in zip(paths, wanted) if wanted[name] not in _versions(changes, manager, name)]
@@ -100,7 +106,7 @@ def _installed(changes: Changes) -> list[Package]:
     return dependencies.with_needs(changes.host, found)
 
 
-def _identity(changes: Changes, manager: str, path: str) -> tuple[str, str]:
+def _identity(changes: Changes, manager: Manager, path: str) -> tuple[str, str]:
     if manager == "apt":
         output = changes.run("dpkg-deb", "--show", "--showformat=${Package} ${Version}", path)
     else:
@@ -109,7 +115,7 @@ def _identity(changes: Changes, manager: str, path: str) -> tuple[str, str]:
     return name, version
 
 
-def _versions(changes: Changes, manager: str, name: str) -> list[str]:
+def _versions(changes: Changes, manager: Manager, name: str) -> list[str]:
     try:
         if manager == "apt":
             rows = changes.run("dpkg-query", "--show", r"--showformat=${db:Status-Status} ${Version}\n", name)

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import re
-from typing import Any, Callable
+from typing import Callable
 
+from .._advice import repository_files
+from .._advice.repository_files import Files, Repository
 from .._formats import openpgp
 from .._formats.errors import FormatError, Refused
 from .._probe import state as record
 from .._probe.managed import MARK
-from . import repository_files, scratch
-from .changes import Changes
-from .repository_files import Files, Repository
+from . import scratch
+from .changes import Changes, Result
 
 Fetch = Callable[[str, "str | None"], bytes]  # from a URL and its login
 
 
-def add(changes: Changes, typed: Repository, refresh: bool, fetch: Fetch) -> dict[str, Any]:
+def add(changes: Changes, typed: Repository, refresh: bool, fetch: Fetch) -> Result:
     repository = repository_files.checked(typed)
     wanted = repository_files.render(repository)
     theirs = _added_by_someone_else(changes, repository)
@@ -47,7 +48,7 @@ def add(changes: Changes, typed: Repository, refresh: bool, fetch: Fetch) -> dic
     return changes.result()
 
 
-def remove(changes: Changes, name: str) -> dict[str, Any]:
+def remove(changes: Changes, name: str) -> Result:
     for path in _our_files(changes.state.repositories.get(name)):
         _put(changes, path, None)
     _record(changes, name, None)
@@ -60,9 +61,7 @@ def _our_files(entry: record.Repository | None) -> list[str]:
 
 def _record(changes: Changes, name: str, entry: record.Repository | None) -> None:
     with changes.recording() as state:
-        state.repositories.pop(name, None)
-        if entry:
-            state.repositories[name] = entry
+        record.put(state.repositories, name, entry)
 
 
 def _put(changes: Changes, path: str, text: str | None, summary: str | None = None) -> None:

@@ -5,20 +5,19 @@ from __future__ import annotations
 import os
 import pwd
 from contextlib import suppress
-from typing import Any, NamedTuple, Sequence
+from typing import NamedTuple, Sequence
 
+from .. import _inspection
 from .._advice import runtime, smoke
-from .._advice.assessment import assess
 from .._advice.routes import Policy, parse_gpu_names
 from .._formats import gfx
 from .._formats.errors import Refused
 from .._probe import accounts
 from .._probe.host import Host
 from .._probe.model import Facts
-from .._probe.records import Gpu, plain
-from .._probe.survey import survey
+from .._probe.records import Gpu
 from . import smoke_build
-from .changes import Changes
+from .changes import Changes, Result
 from .session import Session
 
 
@@ -30,16 +29,16 @@ class Request(NamedTuple):
     targets: Sequence[str] = ()
     user: str | None = None
     timeout: int = 120
-    require: str = "correct"
+    require: smoke.Level = "correct"
     pytorch: Sequence[str] = ()
 
 
-def run(changes: Changes, request: Request) -> dict[str, Any]:
+def run(changes: Changes, request: Request) -> Result:
     host, name = changes.host, request.user or accounts.connecting_user()
     user = accounts.find_user(host, name)
     if user is None:
         raise Refused(f"There is no account {name!r} to run the smoke test as.")
-    facts = assess(survey(host, [name]), host.problems, request.policy)
+    facts = _inspection.inspect(host, _inspection.Request(users=[name], policy=request.policy))
     gpus = _chosen(facts, request.gpus)
     session = Session(host, user)
     view = runtime.view(facts.gpus, session.environment, facts.active.runtime_version if facts.active else None)
@@ -53,34 +52,31 @@ def run(changes: Changes, request: Request) -> dict[str, Any]:
         program, stopped = smoke_build.build(changes, session, facts.active, request.source, targets)
     stopped = stopped or smoke.cannot_run(facts, gpus, changes.check_mode)
 
-    results = []
-    for gpu in gpus:
-        stages: dict[str, smoke.Stage] = {}
+    def test(gpu: Gpu) -> dict[smoke.StageName, smoke.Stage]:
+        stages: dict[smoke.StageName, smoke.Stage] = {}
         for stage in smoke.STAGES:
             found = stopped or smoke.reason_not_to_run(facts, gpu, stage, view, stages)
             if not found:
                 command = [program or "", stage, gpu.pci]
                 found = smoke.judge(session.run(command, request.timeout), request.timeout)
-                found = smoke.unmask(found, facts, stage, view.runs_as[gpu.pci], stages)._replace(
-                    command=session.by_hand(command)
-                )
+                found = smoke.unmask(found, facts, stage, view.runs_as[gpu.pci], stages)
+                found = found._replace(command=session.by_hand(command))
             stages[stage] = smoke.explain(found, facts, gpu, stage)
-        results.append(
-            {"pci": gpu.pci, **smoke.summary(stages), "stages": {key: value._asdict() for key, value in stages.items()}}
-        )
+        return stages
 
-    frameworks = [
-        {"path": path, **(stopped or _pytorch(changes, session, path, request))._asdict()} for path in request.pytorch
-    ]
-    outcomes = [*results, *frameworks, *([stopped._asdict()] if stopped and not gpus else [])]
-    shortfalls = smoke.shortfalls(outcomes, request.require)
+    by_gpu = {gpu.pci: test(gpu) for gpu in gpus}
+    frameworks = {path: stopped or _pytorch(changes, session, path, request) for path in request.pytorch}
+    tested = {**{pci: smoke.summary(stages) for pci, stages in by_gpu.items()}, **frameworks}
+    if stopped and not gpus:
+        tested["The build"] = stopped
+    shortfalls = smoke.shortfalls(tested, request.require)
     return changes.result(
-        gpus=plain(results),
-        pytorch=plain(frameworks),
+        gpus=[{"pci": pci, **tested[pci]._asdict(), "stages": stages} for pci, stages in by_gpu.items()],
+        pytorch=[{"path": path, **stage._asdict()} for path, stage in frameworks.items()],
         targets=targets,
         user=name,
         passed=not shortfalls,
-        result=smoke.worst(each["result"] for each in outcomes),
+        result=smoke.worst(tested.values()),
         msg=" ".join(shortfalls) or (stopped.reason if stopped else ""),
     )
 

@@ -10,11 +10,12 @@ import os
 import stat
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from typing import Any, BinaryIO, Callable, Iterator
+from typing import BinaryIO, Callable, Iterator
 
 from .._formats.errors import Refused
 from .._formats.tensile import MANIFEST, MANIFEST_SCHEMA
 from .._probe import rights
+from .._probe.tensile import FileEntry, Manifest
 from . import files, staging
 
 # The call opens its source, so that reading the chunks needs no rights.
@@ -24,7 +25,7 @@ _WRITERS = 2  # hashing and writing release the interpreter; each writer may hol
 _OPEN_AT_ONCE = 64
 
 
-def install(folder: str, contents: dict[str, Content], details: dict[str, Any], replacing: bool) -> bool:
+def install(folder: str, contents: dict[str, Content], details: Manifest, replacing: bool) -> bool:
     """False where another writer's folder has taken the place meanwhile."""
     new = staging.new_name(folder)
     os.mkdir(new, 0o700)
@@ -32,7 +33,7 @@ def install(folder: str, contents: dict[str, Content], details: dict[str, Any], 
         with files.opened_folder(new) as descriptor:
             if os.listdir(descriptor):
                 raise Refused(f"{new} was swapped for another folder while it was being written.")
-            manifest = {"schema": MANIFEST_SCHEMA, **details, "files": _write_all(descriptor, contents)}
+            manifest: Manifest = {"schema": MANIFEST_SCHEMA, **details, "files": _write_all(descriptor, contents)}
             _write_all(descriptor, {MANIFEST: lambda: iter([json.dumps(manifest, indent=1).encode() + b"\n"])})
             _hand_over(descriptor)
             os.fsync(descriptor)
@@ -49,7 +50,7 @@ def share(folder: str) -> None:
             _hand_over(descriptor)
 
 
-def _write_all(folder: int, contents: dict[str, Content]) -> dict[str, dict[str, Any]]:
+def _write_all(folder: int, contents: dict[str, Content]) -> dict[str, FileEntry]:
     """Rights belong to the whole process, so this thread opens every file and the writers open none."""
 
     def create(name: str, flags: int) -> int:
@@ -67,7 +68,7 @@ def _write_all(folder: int, contents: dict[str, Content]) -> dict[str, dict[str,
     return entries
 
 
-def _write(stream: BinaryIO, chunks: Iterator[bytes]) -> dict[str, Any]:
+def _write(stream: BinaryIO, chunks: Iterator[bytes]) -> FileEntry:
     digest = hashlib.sha256()
     os.fchmod(stream.fileno(), 0o644)
     for chunk in chunks:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import errno
 import os
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, ContextManager, NamedTuple, Sequence
+from typing import TYPE_CHECKING, ContextManager, Iterable, Literal, NamedTuple, Sequence
 
 from .._advice import isa
 from .._formats import gfx
@@ -15,9 +15,9 @@ from .._probe import gpus
 from .._probe import tensile as probe
 from .._probe.code import read_binary
 from .._probe.host import Host
-from .._probe.state import TensileFolder
+from .._probe.state import TensileFolder, put
 from . import files, scratch, staging
-from .changes import Changes
+from .changes import Changes, Result
 
 # A module is compiled anew on every call, and most calls change nothing. So what only a build needs is imported there.
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ _ATTEMPTS = 5
 class Request(NamedTuple):
     path: str
     gfx: str
-    state: str = "present"
+    state: Literal["present", "absent"] = "present"
     donor: str | None = None
     best_effort: bool = False
     verify: bool = False
@@ -48,7 +48,7 @@ class _Overtaken(Exception):
     """Another writer put its folder in place first."""
 
 
-def ensure(changes: Changes, request: Request) -> dict[str, Any]:
+def ensure(changes: Changes, request: Request) -> Result:
     target, host = gfx.parse(request.gfx), changes.host
     base = host.real(request.path)
     if request.state == "present" and not (base and host.is_dir(base)):
@@ -85,7 +85,7 @@ class _Job:
         self.folder = f"{base}/{target}"
         self.local = os.path.join(changes.local(base), target)
 
-    def run(self) -> dict[str, Any]:
+    def run(self) -> Result:
         """Another host may swap the folder while we look at it. The next look then finds what it put there."""
         work = self.add if self.request.state == "present" else self.remove
         for _attempt in range(_ATTEMPTS):
@@ -100,9 +100,7 @@ class _Job:
         """A user who works in their own folder cannot write the host's record; the manifest serves them."""
         if self.changes.may_record:
             with self.changes.recording() as state:
-                state.tensile.pop(self.folder, None)
-                if entry:
-                    state.tensile[self.folder] = entry
+                put(state.tensile, self.folder, entry)
 
     def forget_if_gone(self) -> None:
         problem = self.host.problems.get(self.request.path)
@@ -114,7 +112,7 @@ class _Job:
     def with_writers_rights(self) -> ContextManager[None]:
         return self.changes.acting_in(self.request.path, self.base, *self.request.through)
 
-    def manifest(self) -> dict[str, Any] | None:
+    def manifest(self) -> probe.Manifest | None:
         if os.path.islink(self.local):
             return None
         try:
@@ -131,14 +129,14 @@ class _Job:
                 for name in debris:
                     staging.discard(os.path.join(os.path.dirname(self.local), name), self.local)
 
-    def refuse_strays(self, manifest: dict[str, Any]) -> None:
+    def refuse_strays(self, manifest: probe.Manifest) -> None:
         ours = manifest["files"] or probe.files_of_the_set(self.host, self.folder, self.target)
         strays = sorted({entry.name for entry in self.host.entries(self.folder)} - {MANIFEST, *ours})
         if strays:
             whose = "is not ours" if manifest["files"] else "its damaged manifest does not show to be ours"
             raise Refused(f"{self.folder} also holds {', '.join(strays[:3])}, which {whose}. Move it away first.")
 
-    def remove(self) -> dict[str, Any]:
+    def remove(self) -> Result:
         from . import tensile_folder
 
         manifest = self.manifest()
@@ -161,7 +159,7 @@ class _Job:
         self.record(None)
         return {"msg": message}
 
-    def add(self) -> dict[str, Any]:
+    def add(self) -> Result:
         request, target = self.request, self.target
         donor = None if request.pack_id or request.donor in (None, "auto") else gfx.parse(request.donor)
         if donor and donor not in isa.retarget_donors(target, request.best_effort):
@@ -192,7 +190,7 @@ class _Job:
             return self.describe(source, manifest.get("unverified", []))
         return self.build(donor, manifest, {"gfx": target, "source": source, "fingerprint": fingerprint})
 
-    def build(self, donor: str | None, manifest: dict[str, Any] | None, details: dict[str, Any]) -> dict[str, Any]:
+    def build(self, donor: str | None, manifest: probe.Manifest | None, details: probe.Manifest) -> Result:
         from . import tensile_folder
 
         install = self.install()
@@ -208,7 +206,11 @@ class _Job:
         if manifest and manifest.get("fingerprint") != details["fingerprint"]:
             before = f"made for an earlier rocBLAS\n{before}"
         if self.changes.note(self.folder, before, _listing(details["source"], source.files)):
-            details.update(rocblas_version=install.version if install else None, unverified=source.unverified)
+            details = {
+                **details,
+                "rocblas_version": install.version if install else None,
+                "unverified": source.unverified,
+            }
             earlier = self.changes.state.tensile.get(self.folder) if self.changes.may_record else None
             self.record(TensileFolder(details["source"], pending=True))
             try:
@@ -249,7 +251,7 @@ class _Job:
             raise Refused(f"{self.target} has no sibling with the same instruction set; {hint}.")
         return next((each for each in choices if each in folders or any(each in name for name in names)), choices[0])
 
-    def damaged(self, manifest: dict[str, Any]) -> list[str]:
+    def damaged(self, manifest: probe.Manifest) -> list[str]:
         damaged = probe.damaged_files(self.host, self.folder, manifest)
         altered = probe.altered_files(self.host, self.folder, manifest) if self.request.verify else []
         return sorted({*damaged, *altered})
@@ -268,7 +270,7 @@ class _Job:
                 return "blas" if any(isa.runs(gfx.processor(code), self.target) for code in binary.targets) else "gemm"
         return None
 
-    def describe(self, source: str, unverified: list[str]) -> dict[str, Any]:
+    def describe(self, source: str, unverified: list[str]) -> Result:
         covers = self.covers()
         unlike = sorted({gpu.gfx for gpu in gpus.probe(self.host)[0] if gpu.gfx and gpu.driver == "amdgpu"})
         if len(unlike) > 1 and self.target in unlike:
@@ -300,6 +302,6 @@ def _outside_release(base: str) -> str:
     return "/opt" if base.startswith("/opt/rocm") else base.rpartition("/rocblas/")[0] or base
 
 
-def _listing(source: object, names: Any, damaged: list[str] | None = None) -> str:
+def _listing(source: object, names: Iterable[str], damaged: list[str] | None = None) -> str:
     rows = (f"{name} (damaged)" if name in (damaged or []) else name for name in sorted(names))
     return "".join(f"{line}\n" for line in (f"source: {source}", *rows))

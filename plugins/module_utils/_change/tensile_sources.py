@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import io
 import posixpath
-from typing import Any, BinaryIO, Iterator, NamedTuple
+from typing import BinaryIO, Iterator, NamedTuple
 
 from .._formats import bundle, elf, gfx, tensile
 from .._formats.errors import FormatError, Refused
@@ -156,7 +156,7 @@ def _check_fit(
 
 def _solution_keys(host: Host, path: str) -> set[str]:
     try:
-        solutions: Any = tensile.decode_index(path, host.read_bytes(path, tensile.MAX_MASTER_BYTES)).get("solutions")
+        solutions = tensile.decode_index(path, host.read_bytes(path, tensile.MAX_MASTER_BYTES)).get("solutions")
     except FormatError as error:
         raise Refused(f"{posixpath.basename(path)} is damaged: {error}.") from None
     first = solutions[0] if isinstance(solutions, list) and solutions and isinstance(solutions[0], dict) else {}

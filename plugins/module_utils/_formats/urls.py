@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from base64 import b64encode
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from urllib.parse import unquote
 
 HIDDEN = "****"
@@ -30,7 +30,7 @@ def parse_login(typed: str) -> Login:
     return Login(unquote(user), unquote(password))
 
 
-def login_arguments(typed: str | None) -> dict[str, Any]:
+def login_arguments(typed: str | None) -> dict[str, object]:
     """For Ansible's open_url. The login is not sent on to where a server redirects."""
     if not typed:
         return {}

@@ -10,7 +10,6 @@ from .._formats.kernel_options import integer
 from .._formats.shell import Shell
 from .._formats.versions import natural_key, version_tuple
 from .host import Host
-from .managed import MARK
 from .model import Parameter
 
 RUNNING = "/proc/cmdline"
@@ -89,21 +88,6 @@ def parameter(host: Host, name: str, sources: list[Source], show: Callable[[int]
     return Parameter(shown(host.line(f"/sys/module/{module}/parameters/{key}")), configured, list(values), values)
 
 
-def is_pending(found: Parameter) -> bool:
-    return found.live is not None and integer(found.configured) is not None and found.configured != found.live
-
-
-def removal_note(name: str) -> str:
-    """Holds the live value of a parameter whose setting we took away. A reboot empties /run."""
-    return f"/run/{MARK}-removed-{name}"
-
-
-def outlives_its_setting(host: Host, name: str, found: Parameter) -> bool:
-    """A live value that differs from the default proves nothing by itself, since defaults differ between builds."""
-    noted = integer((host.line(removal_note(name)) or "").rpartition("\n")[2])
-    return found.configured is None and noted is not None and noted == integer(found.live)
-
-
 def _command_line(path: str, text: str) -> list[Source]:
     return [Source(path, *option, True) for option in kernel_options.command_line(text)]
 
@@ -125,7 +109,8 @@ def _grub_defaults(host: Host) -> list[Source] | None:
     first_seen: dict[kernel_options.Option, str] = {}
     options: list[kernel_options.Option] = []
     for path in paths:
-        list(shell.read(host.read(path) or ""))
+        with host.guard(path):
+            list(shell.read(host.read(path) or ""))
         options = list(kernel_options.command_line(" ".join(shell.variables.get(name, "") for name in names)))
         first_seen = {option: first_seen.get(option, path) for option in options}
     return [Source(first_seen[option], *option, True) for option in options]

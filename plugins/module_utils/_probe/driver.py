@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._formats.kernel_options import integer
-from . import boot
+from . import boot, reboot
 from .host import Host
 from .model import Driver, Kernel
 from .records import Gpu
@@ -36,10 +36,8 @@ def probe(host: Host, gpus: list[Gpu], running: str | None) -> Driver:
         loaded=loaded,
         source="dkms" if dkms else "inbox",
         ppfeaturemask=mask,
-        reboot_required=awaiting_dkms
-        or any(
-            boot.is_pending(found) or boot.outlives_its_setting(host, name, found)
-            for name, found in (("amdgpu.ppfeaturemask", mask), (f"{module}.pages_limit", limits[module]))
+        reboot_required=reboot.is_due(
+            host, {"amdgpu.ppfeaturemask": mask, f"{module}.pages_limit": limits[module]}, awaiting_dkms
         ),
         built_in=is_built_in(host, running),
         blacklisted_in=list(

@@ -18,6 +18,7 @@ from .accounts import User
 from .host import Host
 from .managed import MARK
 from .model import Setting
+from .records import SYSTEM, Scope
 
 # A closed list: these files also hold tokens and passwords.
 GPU_VARIABLE = re.compile(
@@ -45,12 +46,12 @@ def probe(
     """The GPU variables and LD_LIBRARY_PATH, which serves the probes and is left out of the facts."""
     settings = list(_system(host, container, recorded))
     for user in users:
-        start = {**effective(settings, "system"), "HOME": user.home}
+        start = {**effective(settings, SYSTEM), "HOME": user.home}
         with host.on_the_word_of(rights.account(user.uid)):
             settings += _bounded(host, user.home, _user(host, user, Shell(start)))
     for path in scripts:
-        shell = Shell(effective(settings, "system"), export_all=True, launcher=True)
-        settings += _bounded(host, path, _shell_files(host, [path], shell, f"script:{path}"))
+        shell = Shell(effective(settings, SYSTEM), export_all=True, launcher=True)
+        settings += _bounded(host, path, _shell_files(host, [path], shell, Scope("script", path)))
     return settings + list(_services(host, units))
 
 
@@ -65,7 +66,7 @@ def within_reach(host: Host, settings: Iterable[Setting], user: User) -> dict[st
                 return isinstance(error, PermissionError)
         return False
 
-    variables = effective(settings, f"user:{user.name}")
+    variables = effective(settings, Scope("user", user.name))
     for name in variables.keys() & _PATH_VARIABLES:
         paths = [path for path in variables.pop(name).split(":") if not is_closed(path)]
         variables.update({name: ":".join(paths)} if paths else {})
@@ -82,18 +83,18 @@ def unit_exists(host: Host, unit: str) -> bool:
     return bool(re.fullmatch(r"[\w@:.\\-]+", unit, re.ASCII) and host.first(*places))
 
 
-def effective(settings: Iterable[Setting], scope: str) -> dict[str, str]:
+def effective(settings: Iterable[Setting], scope: Scope) -> dict[str, str]:
     return {name: setting.value or "" for name, setting in in_force(settings, scope).items()}
 
 
-def in_force(settings: Iterable[Setting], scope: str) -> dict[str, Setting]:
+def in_force(settings: Iterable[Setting], scope: Scope) -> dict[str, Setting]:
     """The last word on each variable. Services do not pass through a login, so the system's files miss them."""
-    scopes = (scope,) if scope.startswith("service:") else ("system", scope)
+    scopes = (scope,) if scope.kind == "service" else (SYSTEM, scope)
     last = {setting.name: setting for setting in settings if setting.scope in scopes}
     return {name: setting for name, setting in last.items() if setting.value is not None}
 
 
-def _keep(assignments: Iterable[Assignment], path: str, scope: str) -> Iterator[Setting]:
+def _keep(assignments: Iterable[Assignment], path: str, scope: Scope) -> Iterator[Setting]:
     managed = MARK in posixpath.basename(path) and path.startswith("/etc/")
     for name, value in assignments:
         if GPU_VARIABLE.fullmatch(name) or name == "LD_LIBRARY_PATH":
@@ -114,20 +115,20 @@ def _bounded(host: Host, subject: str, settings: Settings) -> list[Setting]:
 def _system(host: Host, container: bool, recorded: Mapping[str, str]) -> Iterator[Setting]:
     if container:  # what the image and `run --env` set
         pairs = (entry.partition("=") for entry in (host.read("/proc/1/environ", private=True) or "").split("\0"))
-        yield from _keep(((name, value) for name, _sign, value in pairs), "/proc/1/environ", "system")
+        yield from _keep(((name, value) for name, _sign, value in pairs), "/proc/1/environ", SYSTEM)
     path = "/etc/security/pam_env.conf"
-    yield from _keep(formats.pam_env_conf(host.read(path) or ""), path, "system")
+    yield from _keep(formats.pam_env_conf(host.read(path) or ""), path, SYSTEM)
     for ours, lines in groupby(block.classify(host.read(block.PATH) or "", recorded), lambda line: line.ours):
         assignments = formats.pam_environment("".join(line.text for line in lines))
-        yield from (replace(setting, managed=ours) for setting in _keep(assignments, block.PATH, "system"))
+        yield from (replace(setting, managed=ours) for setting in _keep(assignments, block.PATH, SYSTEM))
     for path in host.glob("/etc/environment.d/*.conf"):
-        yield from _keep(formats.systemd_environment_file(host.read(path) or ""), path, "system")
+        yield from _keep(formats.systemd_environment_file(host.read(path) or ""), path, SYSTEM)
     paths = host.glob("/etc/profile", "/etc/bash.bashrc", "/etc/profile.d/*.sh", "/etc/bashrc")
-    yield from _shell_files(host, paths, Shell(), "system")
+    yield from _shell_files(host, paths, Shell(), SYSTEM)
 
 
 def _user(host: Host, user: User, shell: Shell) -> Settings:
-    scope = f"user:{user.name}"
+    scope = Scope("user", user.name)
     for path in host.glob(f"{user.home}/.config/environment.d/*.conf", private=True):
         yield from _keep(formats.systemd_environment_file(_text(host, path, shell.budget)), path, scope)
     if user.shell.endswith("fish"):
@@ -155,7 +156,7 @@ def _text(host: Host, path: str, budget: Budget, private: bool = True) -> str:
     return text
 
 
-def _shell_files(host: Host, paths: list[str], shell: Shell, scope: str, within: str = "/") -> Settings:
+def _shell_files(host: Host, paths: list[str], shell: Shell, scope: Scope, within: str = "/") -> Settings:
     seen: set[str] = set()
 
     def read(path: str, depth: int) -> Iterator[Setting]:
@@ -166,7 +167,7 @@ def _shell_files(host: Host, paths: list[str], shell: Shell, scope: str, within:
             return
         seen.add(real)
         with host.guard(path):
-            for name, value in shell.read(_text(host, path, shell.budget, private=scope != "system")):
+            for name, value in shell.read(_text(host, path, shell.budget, private=scope != SYSTEM)):
                 if name != ".":
                     yield from _keep([(name, value)], path, scope)
                 elif value and value.startswith("/"):
@@ -182,7 +183,7 @@ def _services(host: Host, named: Iterable[str]) -> Iterator[Setting]:
     names = host.names(_UNIT_FOLDERS[0])
     own = [name for name in names if name.endswith(".service") and not host.link_target(f"{_UNIT_FOLDERS[0]}/{name}")]
     for unit in sorted({*named, *own, *(name[:-2] for name in names if name.endswith(".service.d"))}):
-        scope = f"service:{unit}"
+        scope = Scope("service", unit)
         settings: list[Setting] = []
         files: list[str] = []
         main = host.first(*(f"{folder}/{unit}" for folder in _UNIT_FOLDERS))

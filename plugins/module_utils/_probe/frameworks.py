@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 
 from .host import Host
-from .model import Framework
+from .model import Framework, Platform
+
+_TENSORFLOWS: dict[str, Platform] = {"tensorflow_rocm": "rocm", "tensorflow_cpu": "cpu", "tensorflow": "cuda"}
 
 
 def probe(host: Host, folder: str) -> list[Framework]:
@@ -33,10 +35,10 @@ def _torch(host: Host, site: str) -> Framework | None:
 def _tensorflow(host: Host, site: str) -> Framework | None:
     build = host.read(f"{site}/tensorflow/python/platform/build_info.py") or ""
     flags = dict(re.findall(r"""is_(cuda|rocm)_build['"]\s*[,:]\s*(True|False)""", build))
-    for name, platform in (("tensorflow_rocm", "rocm"), ("tensorflow_cpu", "cpu"), ("tensorflow", "cuda")):
+    for name, platform in _TENSORFLOWS.items():
         version = _distribution_version(host, site, name)
         if version:
-            stated = next((each for each, value in flags.items() if value == "True"), "cpu")
+            stated: Platform = next((each for each, value in flags.items() if value == "True"), "cpu")
             return Framework("tensorflow", version, stated if flags else platform)
     return None
 

@@ -13,7 +13,7 @@ from .._formats.versions import natural_key, release, version_tuple
 from . import loader, protection, tensile
 from .code import read_binary
 from .host import Host
-from .model import Blas, Install, Package
+from .model import Blas, Install, Layout, Package
 from .packages import files_of
 from .records import Tensile
 
@@ -29,6 +29,7 @@ _DEVICE_LIBS = (
     "lib/clang/*/amdgcn/bitcode", "lib64/rocm/llvm/lib/clang/*/amdgcn/bitcode",
 )  # fmt: skip
 _HEADERS = {"hip": ("hip/hip_runtime.h",), "rocblas": ("rocblas/rocblas.h", "rocblas.h"), "hsa": ("hsa/hsa.h",)}
+_WITH_FILE_LISTS: tuple[Layout, ...] = ("distro", "classic")
 # Debian patched HIP, from 5.7 until 6.4.3, to run a same-ISA sibling's code; its rocBLAS followed.
 _PATCHED_HIP = ((5, 7), (6, 4, 3))
 
@@ -36,10 +37,10 @@ _PATCHED_HIP = ((5, 7), (6, 4, 3))
 class Installs:
     """Finds installs and reads each once."""
 
-    def __init__(self, host: Host, packages: list[Package] | None, debian: bool, environment: dict[str, str]) -> None:
+    def __init__(self, host: Host, packages: list[Package] | None, patched: bool, environment: dict[str, str]) -> None:
         self._host = host
         self._packages = packages or []
-        self._debian = debian
+        self._patched = patched
         self._environment = environment
         self.found: dict[str, Install] = {}
 
@@ -99,7 +100,7 @@ class Installs:
         if path == "/usr" or (
             path == "/opt/rocm" and any(p.name == "rocm-core" and p.vendor == "distro" for p in self._packages)
         ):
-            layout = "distro"
+            layout: Layout = "distro"
         elif re.search(r"/core-[0-9.]+$", path) or host.first(
             f"{path}/.kpack", f"{path}/lib/rocm_sysdeps", f"{path}/share/therock"
         ):
@@ -120,7 +121,7 @@ class Installs:
         trees = [f"{install.path}/{name}" for name in _CODE_FOLDERS if install.path != "/usr"]
         return protection.first_unprotected(self._host, paths, trees)
 
-    def _describe(self, path: str, folders: list[str], layout: str, version: str | None) -> Install:
+    def _describe(self, path: str, folders: list[str], layout: Layout, version: str | None) -> Install:
         host = self._host
         libraries = self._libraries(folders)
         components = {name: _file_version(library) for name, library in libraries.items()}
@@ -150,7 +151,7 @@ class Installs:
             hipblaslt=self._blas("hipblaslt", libraries.get("hipblaslt"), folders, layout),
             hip_library=libraries.get("amdhip64"),
             runtime_version=runtime_version,
-            sibling_fallback=self._debian
+            sibling_fallback=self._patched
             and layout == "distro"
             and _PATCHED_HIP[0] <= version_tuple(hip_version) < _PATCHED_HIP[1],
             components=components,
@@ -175,7 +176,7 @@ class Installs:
                     libraries.setdefault(component, real)
         return libraries
 
-    def _blas(self, name: str, library: str | None, folders: list[str], layout: str) -> Blas | None:
+    def _blas(self, name: str, library: str | None, folders: list[str], layout: Layout) -> Blas | None:
         host = self._host
         if name == "rocblas" and library and "ROCBLAS_TENSILE_LIBPATH" in self._environment:
             path = self._environment["ROCBLAS_TENSILE_LIBPATH"]
@@ -187,7 +188,7 @@ class Installs:
             paths = [path for path in paths if any(map(is_tensile_file, host.names(path)))]
         if not library and not paths:
             return None
-        packaged = files_of(host, self._packages, name) if layout in ("distro", "classic") else None
+        packaged = files_of(host, self._packages, name) if layout in _WITH_FILE_LISTS else None
         found_as = next(iter(paths), None)
         found = tensile.probe(host, host.real(found_as) or found_as, packaged) if found_as else Tensile(None, {})
         return Blas(library, self._kernel_targets(library) if library else None, found, found_as)
@@ -247,7 +248,8 @@ class Installs:
 
         best = max((install for install in self.found.values() if not install.workload), key=rank, default=None)
         if best:
-            self.found[best.path] = replace(best, active=True, alterable=self._alterable(best))
+            alterable = self._alterable(best)
+            self.found[best.path] = replace(best, active=True, alterable=alterable, protected=alterable is None)
 
 
 def _file_version(library: str) -> str | None:

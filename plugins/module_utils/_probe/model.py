@@ -3,14 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, Container
+from functools import cached_property
+from typing import Container, Literal, NamedTuple
 
 from .._formats.errors import Refused
-from .records import Gpu, Tensile
+from .._formats.families import FamilyName
+from .records import SYSTEM, Gpu, Scope, Tensile, Verdict
 from .state import State, from_stored
 
 SCHEMA = 1
 SUBSETS = ("gpus", "installs", "driver", "environment", "access", "workloads")
+
+Layout = Literal["classic", "therock", "distro", "bundled"]
+Vendor = Literal["amd", "distro"]
+Platform = Literal["rocm", "cuda", "cpu"]
+Severity = Literal["error", "warning", "info"]
+SubjectKind = Literal["gpu", "workload", "path", "account", "software"]
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
 
 
 @dataclass(frozen=True)
@@ -30,7 +39,7 @@ class Install:
     path: str
     aliases: list[str]
     version: str | None
-    layout: str
+    layout: Layout
     active: bool
     rocblas: Blas | None
     hipblaslt: Blas | None
@@ -45,11 +54,8 @@ class Install:
     headers: list[str]
     rocm_smi_bindings: str | None
     alterable: str | None = None  # of the active install: something in it that an ordinary account can change
+    protected: bool = False  # it is the active install, and only root can change it
     workload: str | None = None
-
-    @property
-    def protected(self) -> bool:
-        return self.active and self.alterable is None
 
     @property
     def usable(self) -> bool:
@@ -73,7 +79,7 @@ class Package:
 
     name: str
     version: str
-    vendor: str | None  # amd | distro; None for a package that is not part of ROCm
+    vendor: Vendor | None  # None for a package that is not part of ROCm
     configured: bool = True
     needs: list[str] | None = None  # read only while a transaction is open
 
@@ -102,7 +108,7 @@ class Driver:
     """amdgpu, and what bears on loading it."""
 
     loaded: bool
-    source: str
+    source: Literal["inbox", "dkms"]
     ppfeaturemask: Parameter
     reboot_required: bool
     built_in: bool
@@ -125,7 +131,7 @@ class Setting:
     value: str | None  # None: the file unsets it
     file: str
     managed: bool
-    scope: str = "system"
+    scope: Scope = SYSTEM
 
 
 @dataclass(frozen=True)
@@ -155,7 +161,7 @@ class Framework:
 
     name: str
     version: str | None
-    platform: str
+    platform: Platform
     hip_version: str | None = None
 
 
@@ -164,7 +170,7 @@ class Workload:
     """A user's program or folder."""
 
     path: str
-    platform: str | None
+    platform: Platform | None
     targets: list[str]
     libraries: dict[str, str | None]
     frameworks: list[Framework]
@@ -186,7 +192,7 @@ class System:
     distribution: str | None
     version: str | None
     codename: str | None
-    family: str | None
+    family: FamilyName | None
     kernel: str | None
     boot_id: str | None
     memory_bytes: int | None
@@ -200,15 +206,23 @@ class System:
     amd_apt_pinned: bool
 
 
+class Subject(NamedTuple):
+    """What a finding is about."""
+
+    kind: SubjectKind
+    name: str
+
+
 @dataclass(frozen=True)
 class Finding:
     """What was seen, and its fix."""
 
     id: str
-    severity: str
+    severity: Severity
     subject: str
     message: str
     fix: str
+    subject_kind: SubjectKind
 
 
 @dataclass(frozen=True)
@@ -218,7 +232,7 @@ class Facts:
     schema: int
     root: str
     subsets: list[str]
-    verdict: str | None
+    verdict: Verdict | None
     system: System
     gpus: list[Gpu]
     installs: list[Install]
@@ -230,12 +244,12 @@ class Facts:
     users: list[Account]
     services: dict[str, bool]
     workloads: list[Workload]
-    managed: dict[str, Any] | None  # the record as it is stored
+    managed: dict[str, object] | None  # the record as it is stored
     leftovers: list[str]
     findings: list[Finding]
     record_error: str | None = None
 
-    @property
+    @cached_property
     def record(self) -> State:
         """For judging. A plan first calls `require_record`, since one that cannot be read looks empty here."""
         return from_stored(self.managed or {})

@@ -8,7 +8,7 @@ import subprocess
 
 from .._formats.errors import FormatError
 from .host import Host
-from .model import Package
+from .model import Package, Vendor
 
 DPKG_STATUS = "/var/lib/dpkg/status"
 _MAX_DATABASE_BYTES = 64 << 20
@@ -71,8 +71,8 @@ def _package(name: str, version: str, maker: str, configured: bool = True) -> Pa
     from_amd = (
         name.startswith("amdrocm") or _AMD_VERSION.search(version) or re.search(r"amd\.com|Advanced Micro", maker)
     )
-    vendor = None if not re.match(_ROCM, name) else "amd" if from_amd else "distro"
-    return Package(name, version, vendor, configured)
+    vendor: Vendor = "amd" if from_amd else "distro"
+    return Package(name, version, vendor if re.match(_ROCM, name) else None, configured)
 
 
 def _dpkg(host: Host, path: str) -> list[Package]:

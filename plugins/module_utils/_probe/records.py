@@ -3,7 +3,38 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, NamedTuple
+
+Route = Literal["native", "fallback", "override", "tensile", "none"]
+Verdict = Literal["ready", "degraded", "blocked", "no_gpu"]
+Origin = Literal["package", "managed", "foreign"]
+ScopeKind = Literal["system", "user", "service", "script"]
+
+
+class Scope(NamedTuple):
+    """Whom a setting reaches. The facts show it as text, such as `user:ada`."""
+
+    kind: ScopeKind
+    name: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.kind}:{self.name}" if self.name else self.kind
+
+    @property
+    def is_one_program(self) -> bool:
+        return self.kind == "service" or self.kind == "script"
+
+
+SYSTEM = Scope("system")
+
+
+class Container(NamedTuple):
+    """What a container needs to get one GPU alone."""
+
+    devices: list[str]
+    group_ids: list[int]
+    runtime_nodes: list[int]
+    environment: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -29,12 +60,20 @@ class Gpu:
     # Filled in by the advice.
     compute: bool = False
     note: str | None = None
-    route: str | None = None
+    route: Route | None = None
     donor: str | None = None
     route_applied: bool = False
     runs_as: str | None = None
-    verdict: str | None = None
-    container: dict[str, Any] | None = None
+    verdict: Verdict | None = None
+    container: Container | None = None
+
+    @property
+    def works_as_it_is(self) -> bool:
+        return self.route == "native" or self.route == "fallback"
+
+    @property
+    def has_route(self) -> bool:
+        return self.route is not None and self.route != "none"
 
 
 @dataclass(frozen=True)
@@ -43,7 +82,7 @@ class Coverage:
 
     complete: bool | None
     tuned: bool | None
-    origin: str
+    origin: Origin
     missing: list[str]
     lazy: bool = False
     source: str | None = None
@@ -59,12 +98,15 @@ class Tensile:
     targets: dict[str, Coverage] | None
 
 
-def plain(value: Any) -> Any:
+def plain(value: object) -> Any:
     """Dicts and lists for a module's result. Bytes that are not UTF-8 become U+FFFD, which JSON can carry."""
     if isinstance(value, str):
         return value if value.isascii() else value.encode(errors="surrogateescape").decode(errors="replace")
-    if hasattr(value, "__dataclass_fields__"):
-        value = vars(value)
+    if isinstance(value, Scope):
+        return plain(str(value))
+    fields = getattr(value, "__dataclass_fields__", None) or getattr(value, "_fields", None)
+    if fields:
+        return {name: plain(getattr(value, name)) for name in fields}
     if isinstance(value, dict):
         return {plain(key): plain(item) for key, item in value.items()}
     return [plain(item) for item in value] if isinstance(value, (list, tuple)) else value

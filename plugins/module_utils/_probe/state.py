@@ -14,6 +14,7 @@ from typing import (
     NamedTuple,
     Optional,
     Sequence,
+    TypeVar,
     Union,
     get_args,
     get_origin,
@@ -21,6 +22,7 @@ from typing import (
 )
 
 from .._formats.errors import FormatError, NewerFormat
+from .._formats.families import Manager
 from .host import Host, Problem
 from .managed import MARK, decode_record
 
@@ -37,6 +39,8 @@ BootKey = Literal["ppfeaturemask", "ttm"]
 BootMethod = Literal["modprobe", "grub", "grubby"]
 BootStep = Literal["initramfs", "grub", "grubby"]
 RuntimeStep = Literal["ldconfig", "reload"]
+_Key = TypeVar("_Key")
+_Entry = TypeVar("_Entry")
 _WORDS = {str: "text", bool: "true or false", list: "a list", dict: "a mapping"}
 
 
@@ -48,7 +52,7 @@ class Packages(NamedTuple):
 
 
 class Repository(NamedTuple):
-    manager: str
+    manager: Manager
     files: Sequence[str]
 
 
@@ -99,6 +103,14 @@ class State:
     smoke: Optional[Smoke] = None
 
 
+def put(section: dict[_Key, _Entry], key: _Key, entry: _Entry | None) -> None:
+    """None drops the entry."""
+    if entry is None:
+        section.pop(key, None)
+    else:
+        section[key] = entry
+
+
 def read(host: Host) -> State:
     """Raises for a record that is there and cannot be read whole: that is not the same as having none."""
     try:
@@ -124,12 +136,12 @@ def why_unusable(error: OSError | FormatError) -> str:
     return f"{STATE_FILE} cannot be used, so nothing was changed: {found.reason}. {found.fix}"
 
 
-def from_stored(sections: Mapping[str, Any]) -> State:
+def from_stored(sections: Mapping[str, object]) -> State:
     state: State = _decode(State, dict(sections), "")
     return state
 
 
-def to_stored(state: State) -> dict[str, Any]:
+def to_stored(state: State) -> dict[str, object]:
     sections = {name: _encode(section) for name, section in vars(state).items()}
     return {name: section for name, section in sections.items() if section}
 

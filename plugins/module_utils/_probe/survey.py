@@ -5,12 +5,14 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Sequence
 
+from .._formats import families
 from .._formats.environment import unit_name
 from .._formats.errors import FormatError, Refused
 from . import accounts, driver, environment, gpus, loader, packages, state, system, tensile
 from .host import Host
 from .installs import Installs
 from .model import SCHEMA, SUBSETS, Facts, Install, Package, Reference, Workload
+from .records import SYSTEM
 
 
 def choose_subsets(typed: Sequence[str]) -> list[str]:
@@ -52,7 +54,7 @@ def survey(
         if len(wanted) > 1
         else []
     )
-    variables = environment.effective(settings, "system")
+    variables = environment.effective(settings, SYSTEM)
     if found_users:
         variables = environment.within_reach(host, settings, found_users[0])
     devices, access = accounts.probe(host, cards, people) if "access" in wanted else ([], [])
@@ -68,10 +70,10 @@ def survey(
             [folder for folder in variables.get("LD_LIBRARY_PATH", "").split(":") if folder.startswith("/")],
             [*(folder for _source, folder in configured), *loader.SYSTEM_FOLDERS],
         )
-        finder = Installs(host, installed, platform.family == "debian", variables)
+        finder = Installs(host, installed, families.named(platform.family).patched_hip, variables)
         finder.discover([*search[0], *search[1]])
         # One account's own settings find an install, and do not make it the host's.
-        finder.choose_active(environment.effective(settings, "system").get("ROCM_PATH"), search[1])
+        finder.choose_active(environment.effective(settings, SYSTEM).get("ROCM_PATH"), search[1])
         references = loader.references(host, configured, settings)
         if "workloads" in wanted and workloads:
             from . import workloads as workload_probe  # a module is compiled anew on every call, so only when needed

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import re
 
+from .._formats import families
 from .._formats.shell import Shell
 from .._formats.versions import version_tuple
 from .host import Host
 from .model import System
 
-_FAMILIES = {
-    "debian": "debian", "ubuntu": "debian", "rhel": "redhat", "fedora": "redhat", "centos": "redhat",
-    "suse": "suse", "sles": "suse", "opensuse": "suse", "arch": "arch",
-}  # fmt: skip
 _SCHEDULERS = {
     "Slurm": ("/etc/slurm/gres.conf", "/etc/slurm-llnl/gres.conf", "/usr/sbin/slurmd", "/usr/local/sbin/slurmd"),
     "Kubernetes": ("/var/lib/kubelet/device-plugins/amd.com_gpu",),
@@ -41,7 +38,7 @@ def probe(host: Host, other_discrete_gpu: bool) -> System:
         distribution=release.get("ID"),
         version=release.get("VERSION_ID"),
         codename=release.get("UBUNTU_CODENAME") or release.get("VERSION_CODENAME"),
-        family=next((_FAMILIES[name] for name in names if name in _FAMILIES), None),
+        family=families.identify(names),
         kernel=kernel_release(host),
         boot_id=boot_id(host),
         memory_bytes=int(memory[1]) * 1024 if memory else None,
@@ -57,15 +54,11 @@ def probe(host: Host, other_discrete_gpu: bool) -> System:
 
 
 def _os_release(host: Host) -> dict[str, str]:
-    path = host.first("/etc/os-release", "/usr/lib/os-release")
-    text = (host.read(path) or "") if path else ""
-    release = {name: value for name, value in Shell(export_all=True).read(text.replace("\r", "")) if value}
-    if not release and host.live:
-        # distro also knows the older release files. It is slow to import, and cannot keep links inside a root.
-        from ansible.module_utils import distro
-
-        return {"ID": distro.id(), "ID_LIKE": distro.like(), "VERSION_ID": distro.version()}
-    return release
+    path = host.first("/etc/os-release", "/usr/lib/os-release") or "/etc/os-release"
+    with host.guard(path):
+        text = (host.read(path) or "").replace("\r", "")
+        return {name: value for name, value in Shell(export_all=True).read(text) if value}
+    return {}
 
 
 def _newest_gcc(host: Host) -> str | None:

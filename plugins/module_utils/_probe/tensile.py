@@ -8,15 +8,33 @@ import posixpath
 import stat
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, Iterable
+from typing import Iterable, TypedDict, cast
 
 from .._formats import elf, gfx, tensile
 from .._formats.errors import FormatError, Refused
 from .host import Host
 from .managed import decode_record
-from .records import Coverage, Tensile
+from .records import Coverage, Origin, Tensile
 
 _CHUNK = 1 << 20
+
+
+class FileEntry(TypedDict, total=False):
+    size: int
+    mtime: int
+    sha256: str
+
+
+class Manifest(TypedDict, total=False):
+    """As it is stored. Only `files` is checked, since the rest is only compared."""
+
+    schema: int
+    gfx: str
+    source: str
+    fingerprint: str | None
+    rocblas_version: str | None
+    unverified: list[str]
+    files: dict[str, FileEntry]
 
 
 def find_directory(host: Host, library_folder: str, name: str) -> str | None:
@@ -76,7 +94,7 @@ def listing(host: Host, path: str) -> tuple[set[str], dict[str, str]]:
 def coverage(host: Host, path: str, target: str, files: set[str], packaged: set[str] | None = None) -> Coverage:
     master = tensile.master_name(target, files)
     helpers = next((name for name in next(tensile.required_files(target, "", [])) if name in files), None)
-    origin = "package" if packaged is None or (helpers or master) in packaged else "foreign"
+    origin: Origin = "package" if packaged is None or (helpers or master) in packaged else "foreign"
     if not master:
         return Coverage(False, False, origin, [f"TensileLibrary_lazy_{target}.dat"])
     lazy = tensile.is_lazy(master)
@@ -95,7 +113,7 @@ def coverage(host: Host, path: str, target: str, files: set[str], packaged: set[
     return Coverage(not missing, tuned, origin, missing, lazy)
 
 
-def read_manifest(host: Host, folder: str) -> dict[str, Any] | None:
+def read_manifest(host: Host, folder: str) -> Manifest | None:
     """None for a folder that is not ours."""
     try:
         manifest = decode_record(host.read_bytes(f"{folder}/{tensile.MANIFEST}"), tensile.MANIFEST_SCHEMA)
@@ -106,10 +124,10 @@ def read_manifest(host: Host, folder: str) -> dict[str, Any] | None:
         isinstance(entry, dict) and "/" not in name for name, entry in files.items()
     ):
         raise FormatError("its list of files is damaged")
-    return manifest
+    return cast(Manifest, manifest)
 
 
-def damaged_files(host: Host, folder: str, manifest: dict[str, Any]) -> list[str]:
+def damaged_files(host: Host, folder: str, manifest: Manifest) -> list[str]:
     """By size and time, in whole seconds, which is what survives an image layer."""
     found = {entry.name: entry.stat(follow_symlinks=False) for entry in host.entries(folder)}
     return [
@@ -121,7 +139,7 @@ def damaged_files(host: Host, folder: str, manifest: dict[str, Any]) -> list[str
     ]
 
 
-def altered_files(host: Host, folder: str, manifest: dict[str, Any]) -> list[str]:
+def altered_files(host: Host, folder: str, manifest: Manifest) -> list[str]:
     """By content. A file that cannot be read counts, and so does all past the size that a set can have."""
     altered, budget = [], tensile.MAX_SET_BYTES
     for name, entry in manifest["files"].items():

@@ -13,7 +13,7 @@ from . import frameworks
 from .code import Binary, read_binary
 from .host import Host, Problem
 from .installs import LIBRARY, Installs
-from .model import Framework, Workload
+from .model import Framework, Platform, Workload
 
 MAX_FILES = 500_000
 MAX_DEPTH = 32
@@ -82,11 +82,12 @@ class _Inspection:
             rocblas=install.rocblas if install and install.workload else None,
         )
 
-    def _platform(self, found: list[Framework], uses_hip: bool, binaries: list[Binary]) -> str | None:
+    def _platform(self, found: list[Framework], uses_hip: bool, binaries: list[Binary]) -> Platform | None:
         """A framework's word comes first: its environment can hold small libraries for every platform."""
-        for platform in ("rocm", "cuda"):
-            if any(each.platform == platform for each in found):
-                return platform
+        if any(each.platform == "rocm" for each in found):
+            return "rocm"
+        if any(each.platform == "cuda" for each in found):
+            return "cuda"
         if uses_hip:
             return "rocm"
         if any(".nv_fatbin" in each.elf.sections or any(map(_CUDA.match, each.elf.needed)) for each in binaries):

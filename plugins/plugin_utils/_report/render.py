@@ -6,12 +6,12 @@ import csv
 import io
 import json
 from pathlib import Path
-from typing import Any
 
 import jinja2
 
+from ...module_utils._probe.records import plain
 from .._terminal import printable
-from . import fleet
+from . import fleet, overview
 
 _HEADINGS = ("HOST", "CARD", "GFX", "ROCM", "ROUTE", "SMOKE", "TOP FINDING")
 _ERROR_WIDTH = 70
@@ -63,25 +63,25 @@ def spreadsheet(rows: list[fleet.Row]) -> str:
     return text.getvalue()
 
 
-def as_json(report: dict[str, Any]) -> str:
+def as_json(report: fleet.Report) -> str:
     """A line for each host, so that two reports can be compared with diff."""
-    head = json.dumps({key: value for key, value in report.items() if key != "hosts"})
-    return f'{head[:-1]}, "hosts": [\n' + ",\n".join(map(json.dumps, report["hosts"])) + "\n]}\n"
+    head = json.dumps({key: value for key, value in report._asdict().items() if key != "hosts"})
+    return f'{head[:-1]}, "hosts": [\n' + ",\n".join(json.dumps(plain(host)) for host in report.hosts) + "\n]}\n"
 
 
-def page(report: dict[str, Any], rows: list[fleet.Row]) -> str:
+def page(report: fleet.Report, rows: list[fleet.Row]) -> str:
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
     template = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True).get_template(
         "page.html.j2"
     )
-    hosts = report["hosts"]
-    targets, installs = fleet.coverage(hosts)
+    hosts = report.hosts
+    targets, installs = overview.coverage(hosts)
     return template.render(
         report=report,
         rows=rows,
         targets=targets,
         installs=installs,
-        causes=fleet.findings_by_cause(hosts),
-        drift=fleet.drift(hosts),
-        states={host["name"]: fleet.state(host) for host in hosts},
+        causes=overview.findings_by_cause(hosts),
+        drift=overview.drift(hosts),
+        states={host.name: host.state for host in hosts},
     )

@@ -2,4 +2,4 @@
 - name: Check the variables and gather the facts
   gpulab.rocm.plan:
   become: "{{ rocm_become }}"
-  register: __rocm_gathered
+  register: __rocm_run

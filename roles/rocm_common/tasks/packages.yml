@@ -4,9 +4,17 @@
 - name: Add the repository
   gpulab.rocm.step:
     module: gpulab.rocm.sdk_repository
-    arguments: "{{ __rocm_packages.repository }}"
+    arguments:
+      name: "{{ __rocm_packages.repository.name }}"
+      manager: "{{ __rocm_packages.repository.manager }}"
+      url: "{{ __rocm_packages.repository.url }}"
+      key_url: "{{ __rocm_packages.repository.key_url }}"
+      fingerprints: "{{ __rocm_packages.repository.fingerprints }}"
+      suite: "{{ __rocm_packages.repository.suite | default(omit) }}"
+      pin: "{{ __rocm_packages.repository.pin | default(omit) }}"
+      login: "{{ __rocm_packages.repository.login | default(omit) }}"
+      refresh: "{{ __rocm_packages.install | length > 0 }}"
   when: __rocm_packages.repository is not none
-  register: __rocm_common_repository
 
 - name: Refresh the package lists
   gpulab.rocm.step:
@@ -50,7 +58,6 @@
       owner: "{{ __rocm_packages.owner }}"
       manager: "{{ __rocm_packages.manager }}"
   when: __rocm_packages.work and not ansible_check_mode
-  register: __rocm_common_recorded
 
 - name: Remove repositories that are no longer used
   gpulab.rocm.step:

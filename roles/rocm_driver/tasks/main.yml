@@ -8,18 +8,52 @@
         gather: "{{ not __rocm_share_facts | default(false) }}"
       register: __rocm_driver
 
-    - name: Change the driver
-      ansible.builtin.include_tasks: change.yml
-      when: __rocm_driver.plan.work
+    - name: Add or remove AMD's DKMS driver
+      ansible.builtin.include_role:
+        name: gpulab.rocm.rocm_common
+        tasks_from: packages
+      vars:
+        __rocm_packages: "{{ __rocm_driver.plan.packages }}"
+      when: __rocm_driver.plan.packages.has_steps
+
+    - name: Configure ppfeaturemask
+      gpulab.rocm.step:
+        module: gpulab.rocm.ppfeaturemask
+        arguments:
+          state: "{{ __rocm_driver.plan.mask.state | default(omit) }}"
+          value: "{{ __rocm_driver.plan.mask.value | default(omit) }}"
+          enable: "{{ __rocm_driver.plan.mask.enable | default(omit) }}"
+          disable: "{{ __rocm_driver.plan.mask.disable | default(omit) }}"
+          replace: "{{ __rocm_driver.plan.mask.replace | default(omit) }}"
+      when: __rocm_driver.plan.mask is not none
+      register: __rocm_driver_mask
+
+    - name: Configure the APU's memory
+      gpulab.rocm.step:
+        module: gpulab.rocm.ttm_limit
+        arguments:
+          state: "{{ __rocm_driver.plan.ttm.state | default(omit) }}"
+          size: "{{ __rocm_driver.plan.ttm.size | default(omit) }}"
+          replace: "{{ __rocm_driver.plan.ttm.replace | default(omit) }}"
+      when: __rocm_driver.plan.ttm is not none
+      register: __rocm_driver_ttm
+
+    - name: Gather the facts again
+      gpulab.rocm.plan:
+      when:
+        - __rocm_driver.plan.packages.has_steps or __rocm_driver_mask is changed or __rocm_driver_ttm is changed
+        - not ansible_check_mode
+
+    - name: Find out whether a reboot is due
+      gpulab.rocm.plan:
+        part: reboot
+        gather: false
+      register: __rocm_driver_reboot
 
     - name: Export whether a reboot is due
       ansible.builtin.set_fact:
-        rocm_driver_reboot_required: >-
-          {{ ansible_facts.rocm.driver.reboot_required
-             or (__rocm_driver.plan.work and (__rocm_driver_mask.reboot_required | default(false)
-                                              or __rocm_driver_ttm.reboot_required | default(false)
-                                              or (__rocm_driver.plan.packages.install + __rocm_driver.plan.packages.remove) | length > 0)) }}
+        rocm_driver_reboot_required: "{{ __rocm_driver_reboot.plan.due }}"
 
     - name: Reboot, with consent
       ansible.builtin.include_tasks: reboot.yml
-      when: rocm_driver_reboot_required and __rocm_driver.plan.reboot
+      when: __rocm_driver_reboot.plan.wanted

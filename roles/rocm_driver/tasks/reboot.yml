@@ -1,11 +1,11 @@
 ---
 - name: Leave the reboot to the administrator
   ansible.builtin.debug:
-    msg: "{{ inventory_hostname }} needs a reboot and was not rebooted: {{ __rocm_driver.plan.why_no_reboot }}."
-  when: __rocm_driver.plan.why_no_reboot is not none
+    msg: "{{ inventory_hostname }} needs a reboot and was not rebooted: {{ __rocm_driver_reboot.plan.why_not }}."
+  when: __rocm_driver_reboot.plan.why_not is not none
 
 - name: Reboot, and check the result
-  when: __rocm_driver.plan.why_no_reboot is none
+  when: __rocm_driver_reboot.plan.why_not is none
   block:
     - name: Reboot
       gpulab.rocm.step:
@@ -13,11 +13,10 @@
         arguments:
           msg: Rebooting to apply the amdgpu settings
         keepalive: true
-      register: __rocm_driver_rebooted
 
     - name: Gather the facts again
       gpulab.rocm.plan:
-        after: [__rocm_driver_rebooted]
+      when: not ansible_check_mode
 
     - name: Check that the running driver has the settings
       ansible.builtin.fail:

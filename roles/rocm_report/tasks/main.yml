@@ -4,13 +4,12 @@
     part: report
     gather: "{{ not __rocm_share_facts | default(false) }}"
   become: "{{ rocm_become | default(false) }}"
-  when: (__rocm_failure | default(none)) is none
   register: __rocm_report
 
 - name: Group the hosts by target and verdict
   ansible.builtin.group_by:
     key: "{{ item }}"
-  loop: "{{ __rocm_report.plan.groups | default([]) }}"
+  loop: "{{ __rocm_report.plan.groups }}"
   changed_when: false
 
 - name: Report on the fleet  # noqa: run-once[task]
@@ -22,5 +21,5 @@
 
 - name: Fail the hosts that failed earlier or have severe findings
   ansible.builtin.fail:
-    msg: "{{ __rocm_report.plan.severe | default([__rocm_failure.msg]) | join(' ') }}"
-  when: __rocm_report is skipped or __rocm_report.plan.severe | length > 0
+    msg: "{{ __rocm_report.plan.severe | join(' ') }}"
+  when: __rocm_report.plan.severe | length > 0

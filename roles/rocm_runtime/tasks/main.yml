@@ -11,10 +11,20 @@
     - name: Set the variables and groups
       gpulab.rocm.step:
         module: gpulab.rocm.runtime_environment
-        arguments: "{{ __rocm_runtime.plan.arguments }}"
+        arguments:
+          state: "{{ __rocm_runtime.plan.arguments.state | default(omit) }}"
+          variables: "{{ __rocm_runtime.plan.arguments.variables | default(omit) }}"
+          path: "{{ __rocm_runtime.plan.arguments.path | default(omit) }}"
+          library_paths: "{{ __rocm_runtime.plan.arguments.library_paths | default(omit) }}"
+          users: "{{ __rocm_runtime.plan.arguments.users | default(omit) }}"
+          groups: "{{ __rocm_runtime.plan.arguments.groups | default(omit) }}"
+          services: "{{ __rocm_runtime.plan.arguments.services | default(omit) }}"
+          restart_services: "{{ __rocm_runtime.plan.arguments.restart_services | default(omit) }}"
+          cards: "{{ __rocm_runtime.plan.arguments.cards | default(omit) }}"
+          withheld: "{{ __rocm_runtime.plan.arguments.withheld | default(omit) }}"
       when: __rocm_runtime.plan.arguments is not none
       register: __rocm_runtime_environment
 
     - name: Gather the facts again
       gpulab.rocm.plan:
-        after: [__rocm_runtime_environment]
+      when: __rocm_runtime_environment is changed and not ansible_check_mode

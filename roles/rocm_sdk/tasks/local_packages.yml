@@ -40,4 +40,3 @@
           manager: "{{ __rocm_sdk.plan.packages.manager }}"
           files: "{{ __rocm_sdk_files }}"
       when: __rocm_sdk_local.absent | length > 0
-      register: __rocm_sdk_held

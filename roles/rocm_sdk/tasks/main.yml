@@ -8,6 +8,33 @@
         gather: "{{ not __rocm_share_facts | default(false) }}"
       register: __rocm_sdk
 
-    - name: Change the SDK
-      ansible.builtin.include_tasks: change.yml
-      when: __rocm_sdk.plan.work
+    - name: Release the holds on local packages
+      gpulab.rocm.step:
+        module: gpulab.rocm.sdk_hold
+        arguments:
+          manager: "{{ __rocm_sdk.plan.packages.manager }}"
+      when: __rocm_sdk.plan.release_holds
+
+    - name: Add and remove packages
+      ansible.builtin.include_role:
+        name: gpulab.rocm.rocm_common
+        tasks_from: packages
+      vars:
+        __rocm_packages: "{{ __rocm_sdk.plan.packages }}"
+      when: __rocm_sdk.plan.packages.has_steps
+
+    - name: Install local packages
+      ansible.builtin.include_tasks: local_packages.yml
+      when: __rocm_sdk.plan.local_packages | length > 0
+
+    - name: Choose what /opt/rocm leads to
+      gpulab.rocm.step:
+        module: gpulab.rocm.sdk_link
+        arguments:
+          target: "{{ __rocm_sdk.plan.link or omit }}"
+          state: "{{ 'restored' if __rocm_sdk.plan.restore_link else 'present' }}"
+      when: __rocm_sdk.plan.link is not none or __rocm_sdk.plan.restore_link
+
+    - name: Gather the facts again
+      gpulab.rocm.plan:
+      when: __rocm_sdk.plan.work and not ansible_check_mode

@@ -11,7 +11,17 @@
     - name: Build and run the smoke test
       gpulab.rocm.step:
         module: gpulab.rocm.smoke_test
-        arguments: "{{ __rocm_smoke_test.plan.arguments }}"
+        arguments:
+          state: "{{ __rocm_smoke_test.plan.arguments.state | default(omit) }}"
+          user: "{{ __rocm_smoke_test.plan.arguments.user | default(omit) }}"
+          require: "{{ __rocm_smoke_test.plan.arguments.require | default(omit) }}"
+          timeout: "{{ __rocm_smoke_test.plan.arguments.timeout | default(omit) }}"
+          targets: "{{ __rocm_smoke_test.plan.arguments.targets | default(omit) }}"
+          pytorch: "{{ __rocm_smoke_test.plan.arguments.pytorch | default(omit) }}"
+          ignore_gpus: "{{ __rocm_smoke_test.plan.arguments.ignore_gpus | default(omit) }}"
+          ignore_findings: "{{ __rocm_smoke_test.plan.arguments.ignore_findings | default(omit) }}"
+          use_integrated: "{{ __rocm_smoke_test.plan.arguments.use_integrated | default(omit) }}"
+          best_effort: "{{ __rocm_smoke_test.plan.arguments.best_effort | default(omit) }}"
       when: __rocm_smoke_test.plan.arguments is not none
       register: rocm_smoke_test_result
 

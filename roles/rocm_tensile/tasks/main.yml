@@ -8,10 +8,21 @@
         gather: "{{ not __rocm_share_facts | default(false) }}"
       register: __rocm_tensile
 
-    - name: Add, mend or remove each target's folder
+    - name: Add, repair or remove each target's folder
       gpulab.rocm.step:
         module: gpulab.rocm.tensile_library
-        arguments: "{{ item }}"
+        arguments:
+          path: "{{ item.path }}"
+          gfx: "{{ item.gfx }}"
+          state: "{{ item.state }}"
+          donor: "{{ item.donor | default(omit) }}"
+          best_effort: "{{ item.best_effort }}"
+          src: "{{ item.src | default(omit) }}"
+          checksum: "{{ item.checksum | default(omit) }}"
+          inner_path: "{{ item.inner_path | default(omit) }}"
+          max_size: "{{ item.max_size | default(omit) }}"
+          verify: "{{ item.verify }}"
+          through: "{{ item.through }}"
       loop: "{{ __rocm_tensile.plan.folders }}"
       loop_control:
         label: "{{ item.path }}/{{ item.gfx }}"
@@ -20,4 +31,4 @@
 
     - name: Gather the facts again
       gpulab.rocm.plan:
-        after: [__rocm_tensile_folders]
+      when: __rocm_tensile_folders is changed and not ansible_check_mode

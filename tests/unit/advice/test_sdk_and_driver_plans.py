@@ -1,7 +1,7 @@
 from pathlib import Path
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._advice import sdk_choice
+from ansible_collections.gpulab.rocm.plugins.module_utils._advice import repository_files, sdk_choice
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
 
 BOOT_ID = "/proc/sys/kernel/random/boot_id"
@@ -39,7 +39,7 @@ def test_an_unquoted_6_10_is_refused():
 )
 def test_repository_addresses(machine, system, version, url, suite):
     repository = packages(machine.gpus("gfx1030").system(system), source="amd", version=version)["repository"]
-    assert (repository["url"], repository["suite"]) == (url, suite)
+    assert (repository["url"], repository.get("suite")) == (url, suite)
 
 
 def test_auto_takes_only_the_targets_that_the_host_has(machine):
@@ -79,7 +79,7 @@ def test_a_working_link_moves_only_for_a_named_version(machine):
 
 def test_the_controller_and_containers_are_never_rebooted(machine):
     def why(boot_id):
-        return machine.file(BOOT_ID, boot_id).plan("driver", rocm_driver_reboot=True)["why_no_reboot"]
+        return machine.file(BOOT_ID, boot_id).plan("reboot", rocm_driver_reboot=True)["why_not"]
 
     machine.gpus("gfx90c")
     assert why("another machine's") is None
@@ -181,3 +181,13 @@ def test_dkms_is_checked_first(machine, prepare, why):
 def test_bad_input_for_any_role_stops_the_preflight(machine, variables, why):
     with pytest.raises(Refused, match=why):
         machine.gpus("gfx1031").plan("preflight", **variables)
+
+
+def test_a_mirror_may_have_an_at_sign_in_its_path(machine):
+    repository = packages(machine.gpus("gfx1030"), source="amd", version="6.2", mirror="http://127.0.0.1/amd@main")[
+        "repository"
+    ]
+    assert (
+        repository_files.checked(repository_files.Repository(**repository)).url
+        == "http://127.0.0.1/amd@main/rocm/apt/6.2"
+    )

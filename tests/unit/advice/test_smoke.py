@@ -1,8 +1,10 @@
 import pytest
 from ansible_collections.gpulab.rocm.plugins.module_utils._advice import runtime, smoke
 from ansible_collections.gpulab.rocm.plugins.module_utils._advice.smoke import Outcome, Stage
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.records import SYSTEM
 
 from lab.hardware import GIB, Card
+from unit.machine import FIRST
 
 
 @pytest.mark.parametrize(
@@ -37,9 +39,7 @@ def test_an_untouched_output_is_a_failure_on_a_gpu_that_computes(machine, kernel
 @pytest.mark.parametrize(("used", "skipped"), [(8 * GIB - 1, True), (4 * GIB, False)])
 def test_a_gpu_whose_memory_is_taken_is_skipped(machine, used, skipped):
     facts = machine.gpus(Card("gfx1030", vram_used=used)).rocm().facts()
-    assert (
-        bool(smoke.reason_not_to_run(facts, facts.gpus[0], "kernel", runtime.view_in(facts, "system"), {})) == skipped
-    )
+    assert bool(smoke.reason_not_to_run(facts, facts.gpus[0], "kernel", runtime.view_in(facts, SYSTEM), {})) == skipped
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_it_stops_at_built_only_where_no_device_can_exist_yet(machine, prepare, 
 )
 def test_a_gpu_with_no_route_fails_unless_it_is_hidden_beside_one_that_works(machine, cards, variables, result):
     facts = machine.gpus(*cards).rocm(targets=["gfx1030", "gfx1100"]).env(**variables).facts()
-    found = smoke.reason_not_to_run(facts, facts.gpus[0], "sgemm", runtime.view_in(facts, "system"), {})
+    found = smoke.reason_not_to_run(facts, facts.gpus[0], "sgemm", runtime.view_in(facts, SYSTEM), {})
     assert (facts.gpus[0].route, found and found.result) == ("none", result)
 
 
@@ -78,3 +78,31 @@ def test_root_runs_no_compiler_that_others_can_alter(machine, as_root, diagnosis
     facts = machine.gpus("gfx1030").rocm().file("/opt/rocm-6.4.0/bin/hipcc", mode=0o777).facts()
     found = smoke.cannot_build(facts, ["gfx1030"], False, as_root)
     assert (found and found.diagnosis) == diagnosis
+
+
+def shortfalls(stage, require):
+    return smoke.shortfalls({FIRST: stage}, require)
+
+
+@pytest.mark.parametrize(
+    ("stage", "require", "falls_short"),
+    [
+        (Stage("correct", ""), "correct", False),
+        (Stage("launched", ""), "correct", True),
+        (Stage("launched", ""), "launched", False),
+        (Stage("built", ""), "launched", True),
+        (Stage("built", "", "no_device_yet"), "correct", False),
+        (Stage("failed", ""), "built", True),
+        (Stage("skipped", ""), "correct", False),
+    ],
+)
+def test_what_is_below_the_required_result(stage, require, falls_short):
+    assert bool(shortfalls(stage, require)) == falls_short
+
+
+def test_a_shortfall_names_its_cause_and_how_to_repeat_it(machine):
+    facts = machine.gpus("gfx1031").rocm().facts()
+    stage = smoke.explain(Stage("failed", "It aborted.", "abort", command="smoke sgemm"), facts, facts.gpus[0], "sgemm")
+    (sentence,) = shortfalls(stage, "correct")
+    assert sentence.startswith(f"{FIRST} is `failed`, not `correct`. It aborted. Cause: tensile_missing: rocBLAS in")
+    assert sentence.endswith("(rocm_runtime_override: auto). To repeat it: smoke sgemm")

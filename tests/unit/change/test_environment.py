@@ -27,6 +27,25 @@ def test_other_peoples_lines_are_kept_byte_for_byte(machine, theirs):
     assert machine.gpus("gfx1031").snapshot() == before
 
 
+def test_the_loader_file_is_written_and_removed_with_an_ldconfig_each(machine):
+    loader, calls = machine.path("/etc/ld.so.conf.d/gpulab-rocm.conf"), machine.root.parent / "calls"
+    machine.file("/usr/sbin/ldconfig", f"#!/bin/sh\necho ldconfig >> {calls}\n", 0o755)
+    wanted = Wanted({}, path=["/opt/rocm/bin"], library_paths=["/opt/rocm/lib"])
+    assert [ensure(machine.changes(), wanted, True)["changed"] for _run in range(2)] == [True, False]
+    assert (loader.read_text().splitlines()[1:], calls.read_text()) == (["/opt/rocm/lib"], "ldconfig\n")
+    assert 'PATH="$PATH:/opt/rocm/bin"' in machine.path("/etc/profile.d/gpulab-rocm.sh").read_text()
+    ensure(machine.changes(), Wanted({}), False)
+    assert (loader.exists(), calls.read_text()) == (False, "ldconfig\n" * 2)
+
+
+def test_a_record_that_alone_is_out_of_date_is_noticed_in_check_mode(machine):
+    ensure(machine.changes(), Wanted({"A": "1"}, cards={"1": "a"}), True)
+    for cards, outdated in (({"1": "a"}, False), ({"1": "b"}, True)):
+        changes = machine.changes(check_mode=True)
+        ensure(changes, Wanted({"A": "1"}, cards=cards), True)
+        assert (changes.changed, changes.record_changed) == (False, outdated)
+
+
 def test_moved_cards_are_mended_and_an_unneeded_override_is_withdrawn(machine):
     assert machine.gpus("gfx1100", "gfx1032").rocm().set_environment()["variables"][f"{V}_2"] == "10.3.0"
     assert "override_stale" in machine.gpus("gfx1032", "gfx1100").ids()
@@ -40,7 +59,9 @@ def test_a_service_gets_the_settings_and_loses_them_when_dropped(machine):
     machine.gpus("gfx1031").rocm().file("/etc/systemd/system/ollama.service", "[Service]\n")
     machine.set_environment(rocm_runtime_services="ollama")
     assert ("10.3.0", True) in [
-        (each.value, each.managed) for each in machine.facts().environment if each.scope == "service:ollama.service"
+        (each.value, each.managed)
+        for each in machine.facts().environment
+        if str(each.scope) == "service:ollama.service"
     ]
     machine.set_environment()
     assert not machine.path("/etc/systemd/system/ollama.service.d").exists()

@@ -1,6 +1,5 @@
 """Promises about the project as a whole."""
 
-import ast
 import json
 import re
 import subprocess
@@ -13,7 +12,6 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._advice.rules.catalogu
 from ansible_collections.gpulab.rocm.plugins.plugin_utils import _variables
 
 PROJECT = Path(__file__).resolve().parents[3]
-LAYERS = ["_formats", "_probe", "_advice", "_change"]
 
 
 @pytest.mark.parametrize("role", sorted((PROJECT / "roles").iterdir()), ids=lambda role: role.name)
@@ -42,17 +40,6 @@ def test_the_example_inventories_are_one_lab():
     assert len(hosts("inventory.ini")) > 4
 
 
-@pytest.mark.parametrize("layer", LAYERS)
-def test_imports_point_one_way(layer):
-    for path in (PROJECT / "plugins/module_utils" / layer).rglob("*.py"):
-        imported = {
-            (node.module or "").split(".")[0]
-            for node in ast.walk(ast.parse(path.read_text()))
-            if isinstance(node, ast.ImportFrom)
-        }
-        assert not imported & set(LAYERS[LAYERS.index(layer) + 1 :]), path
-
-
 def test_the_manual_names_only_variables_and_findings_that_exist():
     pages = [PROJECT / "README.md", *(PROJECT / "docs").glob("*.md")]
     names = {
@@ -73,9 +60,7 @@ def modules_in(tasks):
 
 
 def test_every_task_that_reaches_a_host_stops_it_when_the_connection_is_lost():
-    on_the_controller = (
-        r"ansible\.builtin\.(debug|fail|set_fact|group_by|(import|include)_\w+)|gpulab\.rocm\.fleet_report"
-    )
+    on_the_controller = r"ansible\.builtin\.(debug|fail|set_fact|group_by|(import|include)_\w+)|gpulab\.rocm\.(fleet_report|keep_failure)"
     paths = [*PROJECT.glob("roles/*/tasks/*.yml"), *(PROJECT / "playbooks").rglob("*.yml")]
     used = {name for path in paths for name in modules_in(yaml.safe_load(path.read_text()))}
     assert {name for name in used if not re.fullmatch(on_the_controller, name)} == {

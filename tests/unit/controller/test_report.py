@@ -7,6 +7,8 @@ from pathlib import Path
 import jmespath
 import pytest
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.records import plain
+from ansible_collections.gpulab.rocm.plugins.plugin_utils import _facts
+from ansible_collections.gpulab.rocm.plugins.plugin_utils._outcome import Failure, Outcome
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._report import fleet, render
 
 HOSTILE = "=cmd()<script>alert(1)</script>\x1b[2J\n{{ 7 * 7 }}"
@@ -14,19 +16,19 @@ HOSTILE = "=cmd()<script>alert(1)</script>\x1b[2J\n{{ 7 * 7 }}"
 
 @pytest.fixture
 def report(machine):
-    blocked = plain(machine.gpus("gfx1036", "gfx1031").rocm().facts())
-    ready = plain(machine.gpus("gfx1030").facts())
+    blocked = machine.gpus("gfx1036", "gfx1031").rocm().facts()
+    ready = machine.gpus("gfx1030").facts()
     return fleet.report(
         [
-            fleet.host_entry("a", blocked, None, None),
-            fleet.host_entry("b", ready, None, None),
-            fleet.host_entry("c", ready, None, {"unreachable": True, "msg": HOSTILE}),
+            fleet.host_entry("a", Outcome(blocked)),
+            fleet.host_entry("b", Outcome(ready)),
+            fleet.host_entry("c", Outcome(ready, failure=Failure(HOSTILE, unreachable=True))),
         ]
     )
 
 
 def rows(report):
-    return [row for host in report["hosts"] for row in fleet.rows(host)]
+    return [row for host in report.hosts for row in fleet.rows(host)]
 
 
 def test_the_table(report):
@@ -35,7 +37,7 @@ def test_the_table(report):
         ["a", "Navi 22", "gfx1031", "6.4.0", "override (not applied)", "-", "tensile_missing"],
         ["b", "Navi 21", "gfx1030", "6.4.0", "native", "-", "-"],
     ]
-    assert report["summary"] == {"ready": 1, "blocked": 1, "unreachable": 1}
+    assert report.summary == {"ready": 1, "blocked": 1, "unreachable": 1}
 
 
 def test_a_hosts_text_stays_text(report):
@@ -44,13 +46,13 @@ def test_a_hosts_text_stays_text(report):
     assert list(csv.DictReader(io.StringIO(render.spreadsheet(rows(report)))))[-1]["message"].startswith("'=cmd()")
     assert "<script>alert" not in page
     assert "{{ 7 * 7 }}" in page
-    assert json.loads(render.as_json(report)) == report
+    assert json.loads(render.as_json(report)) == plain(report)
 
 
 def test_the_queries_in_the_manual(report):
     manual = (Path(__file__).parents[3] / "docs/report.md").read_text()
     queries = re.findall(r"^    (hosts\[.*)$", manual, re.MULTILINE)
-    assert [jmespath.search(query, report) for query in queries] == [
+    assert [jmespath.search(query, plain(report)) for query in queries] == [
         ["a"],
         ["c"],
         [],
@@ -58,9 +60,22 @@ def test_the_queries_in_the_manual(report):
     ]
 
 
+def is_within(old, new):
+    """Keys may have been added."""
+    if isinstance(old, dict):
+        return all(key in new and is_within(value, new[key]) for key, value in old.items())
+    if isinstance(old, list):
+        return len(old) == len(new) and all(map(is_within, old, new))
+    return old == new
+
+
 def test_a_report_of_release_1_is_still_read():
     stored = json.loads((Path(__file__).parents[1] / "stored/1/report.json").read_text())
-    assert "tensile_missing" in render.page(stored, rows(stored))
+    hosts = [fleet.Host(**{**each, "rocm": _facts.revive(each["rocm"])}) for each in stored["hosts"]]
+    report = fleet.Report(**{**stored, "hosts": hosts})
+    assert "tensile_missing" in render.page(report, rows(report))
+    assert {each.subject_kind for each in hosts[0].rocm.findings if each.id == "tensile_missing"} == {"gpu"}
+    assert is_within(stored, json.loads(render.as_json(report)))
 
 
 def test_a_long_error_is_cut_at_a_word_and_marked():

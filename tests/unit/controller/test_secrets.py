@@ -61,7 +61,7 @@ def test_a_packs_url_is_in_no_plan_and_still_reaches_the_module(machine, shape):
         machine.gpus("gfx906").rocm().plan("tensile", rocm_tensile_packs=[{"gfx": 906, "src": url}])
     given = {"rocm_tensile_packs": [{"gfx": 906, "src": url, "checksum": "0" * 64}]}
     variables = _variables.validate(given)
-    plan = _secrets.conceal(machine.plan("tensile", **given), variables)
+    plan = _secrets.conceal(machine.plan("tensile", **given), lambda: variables)
     assert "s3cr3t" not in f"{refused.value} {json.dumps(plan)}"
     assert _secrets.reveal(plan["folders"][0], lambda: variables)["src"] == url
 
@@ -70,7 +70,9 @@ def test_a_packs_url_is_in_no_plan_and_still_reaches_the_module(machine, shape):
 def test_a_mirrors_login_is_in_no_plan(machine, shape):
     given = {"rocm_sdk_source": "amd", "rocm_sdk_mirror": shape.format("127.0.0.1:9")}
     try:
-        said = json.dumps(_secrets.conceal(machine.gpus("gfx1100").plan("sdk", **given), _variables.validate(given)))
+        said = json.dumps(
+            _secrets.conceal(machine.gpus("gfx1100").plan("sdk", **given), lambda: _variables.validate(given))
+        )
     except Refused as error:
         said = str(error)
     assert ("s3cr3t" in said, "rocm_sdk_mirror" in said) == (False, True)

@@ -101,11 +101,9 @@ def test_an_apu_yields_to_a_discrete_card_but_not_to_a_management_chip(machine, 
 def test_a_container_renumbers_the_gpus_that_it_is_given(machine):
     machine.gpus("gfx1100", "gfx1032").rocm().user("ada", True)
     outside = machine.facts().gpus[1]
-    assert outside.container["devices"] == ["/dev/kfd", "/dev/dri/renderD129"]
-    assert outside.container["group_ids"] == [machine.path("/dev/kfd").stat().st_gid]
-    assert outside.container["environment"] == {"HSA_OVERRIDE_GFX_VERSION": "10.3.0"}
+    assert outside.container.devices == ["/dev/kfd", "/dev/dri/renderD129"]
+    assert outside.container.group_ids == [machine.path("/dev/kfd").stat().st_gid]
+    assert outside.container.environment == {"HSA_OVERRIDE_GFX_VERSION": "10.3.0"}
     inside = machine.remove("/dev/dri/renderD128").file("/.dockerenv").facts()
-    assert [(gpu.pci, gpu.runtime_nodes) for gpu in inside.compute_gpus] == [
-        (SECOND, outside.container["runtime_nodes"])
-    ]
-    assert outside.container["runtime_nodes"] == [1]
+    assert [(gpu.pci, gpu.runtime_nodes) for gpu in inside.compute_gpus] == [(SECOND, outside.container.runtime_nodes)]
+    assert outside.container.runtime_nodes == [1]

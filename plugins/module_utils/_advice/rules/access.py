@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..._probe.model import Facts
+from ..._probe.model import Facts, Subject
 from .rule import Raised, rule
 
 _PASS_IN = "Start the container or job with the devices, such as --device /dev/kfd --device /dev/dri."
@@ -25,24 +25,34 @@ def device_access_denied(facts: Facts) -> Raised:
                 )
             else:
                 fix = 'Give them to a group by udev: KERNEL=="kfd|renderD*", GROUP="render", MODE="0660".'
-            yield "error", user.name, f"{user.name} may not open {seen}; one such device hides every GPU.", fix
+            yield (
+                "error",
+                Subject("account", user.name),
+                f"{user.name} may not open {seen}; one such device hides every GPU.",
+                fix,
+            )
 
     # A copied tree or a mounted image has no device files, and that says nothing.
     expects_devices = facts.root == "/" or any(device.present for device in facts.devices)
     for gpu in facts.compute_gpus:
         absent = [path for path in ("/dev/kfd", *gpu.render_nodes) if path in devices and not devices[path].present]
         if gpu.kfd_nodes is None and gpu.driver == "amdgpu":
-            yield "error", gpu.pci, f"A device cgroup withholds {gpu.pci} from this process.", _PASS_IN
+            yield "error", Subject("gpu", gpu.pci), f"A device cgroup withholds {gpu.pci} from this process.", _PASS_IN
         elif absent and gpu.render_nodes and expects_devices:
             yield (
                 "error",
-                gpu.pci,
+                Subject("gpu", gpu.pci),
                 f"The kernel offers {gpu.pci}, but {' and '.join(absent)} cannot be found.",
                 _PASS_IN,
             )
     for device in facts.devices:
         if device.open_error == "EPERM":
-            yield "error", device.path, f"A device cgroup or security policy refuses {device.path}.", _PASS_IN
+            yield (
+                "error",
+                Subject("path", device.path),
+                f"A device cgroup or security policy refuses {device.path}.",
+                _PASS_IN,
+            )
 
 
 @rule("access")
@@ -52,7 +62,7 @@ def kfd_unusable(facts: Facts) -> Raised:
         if device.open_error not in (None, "EPERM"):
             yield (
                 "error",
-                device.path,
+                Subject("path", device.path),
                 f"Opening {device.path} fails with {device.open_error}, whatever its permissions.",
                 "Reboot, and read dmesg. If something unbinds or removes a GPU at run time, stop it: "
                 "hide a GPU with ROCR_VISIBLE_DEVICES instead.",
@@ -66,7 +76,7 @@ def user_unknown(facts: Facts) -> Raised:
         if not user.exists:
             yield (
                 "warning",
-                user.name,
+                Subject("account", user.name),
                 f"There is no account {user.name!r}.",
                 "Create it, or correct rocm_runtime_users.",
             )

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Iterator
 
 from ..._probe.environment import effective
-from ..._probe.model import Facts, Install
-from ..._probe.records import Gpu
+from ..._probe.model import Facts, Install, Subject
+from ..._probe.records import Gpu, Origin
 from .. import isa, releases, runtime
 from .rule import Raised, rule
 
@@ -26,7 +26,7 @@ def _in_use(facts: Facts) -> Iterator[tuple[Install, Gpu, str]]:
 
 
 def _fix(gpu: Gpu) -> str:
-    if gpu.route in ("native", "fallback"):
+    if gpu.works_as_it_is:
         return f"Remove the override; {gpu.gfx} is covered without it."
     if gpu.route == "override":
         return (
@@ -48,7 +48,7 @@ def legacy_gpu_breaks_runtime(facts: Facts) -> Raised:
         if everyone or (gpu.compute and runtime.rejects(gpu, version)):
             yield (
                 "error",
-                "runtime" if everyone else gpu.pci,
+                Subject("software", "runtime") if everyone else Subject("gpu", gpu.pci),
                 f"ROCm {version} refuses {gpu.pci} ({gpu.gfx})"
                 + (", and then finds no GPU at all, even if that card is hidden." if everyone else "."),
                 f"Install {releases.suggestion('gfx803')}; or run jobs in containers that are not given its render node.",
@@ -63,7 +63,12 @@ def tensile_missing(facts: Facts) -> Raised:
         if found and found.targets is not None and isa.blas_target(install, target) not in found.targets:
             message = f"rocBLAS in {install.path} has no Tensile files for {target} in {found.path or 'any folder it searches'}."
             redirected = "ROCBLAS_TENSILE_LIBPATH" in effective(facts.environment, runtime.login_scopes(facts)[0])
-            yield "error", gpu.pci, message, ("Unset ROCBLAS_TENSILE_LIBPATH, or: " if redirected else "") + _fix(gpu)
+            yield (
+                "error",
+                Subject("gpu", gpu.pci),
+                message,
+                ("Unset ROCBLAS_TENSILE_LIBPATH, or: " if redirected else "") + _fix(gpu),
+            )
 
 
 @rule("installs", "environment")
@@ -74,13 +79,13 @@ def tensile_incomplete(facts: Facts) -> Raised:
         for name in dict.fromkeys([used, gpu.gfx or used]):
             found = isa.coverage(install, name)
             if found and found.complete is False and (name == used or found.origin == "managed"):
-                fixes = {
+                fixes: dict[Origin, str] = {
                     "managed": "Run the rocm_tensile role again.",
                     "foreign": "Move those files away, and run site.yml.",
                 }
                 yield (
                     "error" if name == used else "warning",
-                    gpu.pci,
+                    Subject("gpu", gpu.pci),
                     f"The Tensile set for {name} in {install.path} lacks {len(found.missing)} file(s): {', '.join(found.missing[:3])}.",
                     fixes.get(
                         found.origin, "Reinstall the rocBLAS package, or run the rocm_tensile role to add a whole set."
@@ -101,9 +106,14 @@ def tensile_stale(facts: Facts) -> Raised:
                     if coverage.superseded
                     else "were made for an earlier rocBLAS"
                 )
-                yield "warning", f"{found.path}/{target}", f"The added files in {found.path}/{target} {why}.", fix
+                yield (
+                    "warning",
+                    Subject("path", f"{found.path}/{target}"),
+                    f"The added files in {found.path}/{target} {why}.",
+                    fix,
+                )
     for folder in facts.leftovers:
-        yield "warning", folder, f"{folder} was added to a rocBLAS that has since been removed.", fix
+        yield "warning", Subject("path", folder), f"{folder} was added to a rocBLAS that has since been removed.", fix
 
 
 @rule("installs", "environment")
@@ -115,7 +125,7 @@ def kernels_missing(facts: Facts) -> Raised:
             withheld = facts.record.runtime.withheld if gpu.route == "override" else gpu.note
             yield (
                 "warning" if gemm else "error",
-                gpu.pci,
+                Subject("gpu", gpu.pci),
                 f"{install.rocblas.library} has no kernels for {target}, so routines such as axpy and gemv fail"
                 + ("; GEMM works." if gemm else ".")
                 + (f" No override is set: {withheld}." if withheld else ""),
@@ -138,7 +148,7 @@ def hipblaslt_missing(facts: Facts) -> Raised:
         if lacks_hipblaslt(install, target):
             yield (
                 "warning",
-                gpu.pci,
+                Subject("gpu", gpu.pci),
                 f"hipBLASLt in {install.path} has no complete set for {target}; programs that call it fail.",
                 "Run the rocm_runtime role, which sets TORCH_BLAS_PREFER_HIPBLASLT=0 so that PyTorch keeps to rocBLAS.",
             )
@@ -151,14 +161,14 @@ def gpu_unknown(facts: Facts) -> Raised:
         if gpu.gfx is None:
             yield (
                 "warning",
-                gpu.pci,
+                Subject("gpu", gpu.pci),
                 f"Neither the kernel nor device id {gpu.device_id} tells the target of {gpu.pci}.",
                 "Load amdgpu from a kernel that knows the card, or list it in rocm_ignore_gpus.",
             )
     if facts.system.wsl and not facts.gpus:
         yield (
             "info",
-            "/dev/dxg",
+            Subject("path", "/dev/dxg"),
             "Under WSL the GPU is behind /dev/dxg and cannot be identified. No /dev/kfd is normal here.",
             "Run rocminfo to see its target.",
         )

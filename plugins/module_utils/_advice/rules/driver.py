@@ -6,9 +6,9 @@ from typing import Callable
 
 from ..._formats.kernel_options import integer
 from ..._formats.versions import version_tuple
-from ..._probe import boot
+from ..._probe import boot, reboot
 from ..._probe.managed import MARK
-from ..._probe.model import Driver, Facts
+from ..._probe.model import Driver, Facts, Subject
 from ..._probe.records import Gpu
 from .. import mask
 from .rule import Raised, Rule
@@ -40,7 +40,7 @@ def driver_blacklisted(facts: Facts, driver: Driver) -> Raised:
         )
         yield (
             "warning" if driver.loaded else "error",
-            path,
+            Subject("path", path),
             f"{path} blacklists amdgpu. {effect}".strip(),
             f"Remove that entry, then {_REBUILD}.",
         )
@@ -53,7 +53,7 @@ def nomodeset(facts: Facts, driver: Driver) -> Raised:
         bound = all(gpu.driver for gpu in facts.compute_gpus)
         yield (
             "warning" if bound else "error",
-            driver.nomodeset,
+            Subject("path", driver.nomodeset),
             f"{driver.nomodeset} turns kernel mode setting off, and amdgpu then takes no card.",
             "Remove nomodeset or amdgpu.modeset=0 from the boot options, and reboot.",
         )
@@ -65,7 +65,7 @@ def dkms_key_not_enrolled(facts: Facts, driver: Driver) -> Raised:
     if driver.dkms_installed and driver.dkms_key_enrolled is False and not (driver.loaded and driver.source == "dkms"):
         yield (
             "warning" if driver.loaded else "error",
-            "amdgpu-dkms",
+            Subject("software", "amdgpu-dkms"),
             "Secure Boot is on and the DKMS signing key is not enrolled, so the kernel rejects the module.",
             "At the console: mokutil --import /var/lib/dkms/mok.pub (Ubuntu: /var/lib/shim-signed/mok/MOK.der), "
             "then reboot. Or remove amdgpu-dkms and use the kernel's own driver.",
@@ -80,7 +80,7 @@ def dkms_missing_for_kernel(facts: Facts, driver: Driver) -> Raised:
             cause = "its build failed or never ran" if kernel.headers else "that kernel's headers are not installed"
             yield (
                 "warning" if driver.loaded else "error",
-                kernel.release,
+                Subject("software", kernel.release),
                 f"amdgpu-dkms has no module for kernel {kernel.release}: {cause}.",
                 f"Install its headers and run dkms autoinstall -k {kernel.release}, or remove amdgpu-dkms.",
             )
@@ -88,7 +88,7 @@ def dkms_missing_for_kernel(facts: Facts, driver: Driver) -> Raised:
         if package.name == "amdgpu-dkms" and not package.configured:
             yield (
                 "warning",
-                package.name,
+                Subject("software", package.name),
                 "amdgpu-dkms is half configured, which a failed module build leaves behind.",
                 "Read /var/lib/dkms/amdgpu/*/build/make.log, then run dpkg --configure -a or remove the package.",
             )
@@ -102,7 +102,7 @@ def ppfeaturemask_invalid(facts: Facts, driver: Driver) -> Raised:
         if number is None or number >> 32:
             yield (
                 "error",
-                path,
+                Subject("path", path),
                 f"{path} sets ppfeaturemask to {value!r}, which the kernel refuses.",
                 f"Correct or remove it, then {_REBUILD}.",
             )
@@ -116,7 +116,7 @@ def driver_not_loaded(facts: Facts, driver: Driver) -> Raised:
             state = "is loaded but did not take" if driver.loaded else "is not loaded for"
             yield (
                 "error",
-                gpu.pci,
+                Subject("gpu", gpu.pci),
                 f"amdgpu {state} {gpu.pci} ({gpu.name}).",
                 "Run modprobe amdgpu and read dmesg. The usual causes are missing firmware "
                 "(firmware-amd-graphics, linux-firmware) and a kernel older than the card.",
@@ -130,7 +130,7 @@ def gpu_without_kfd_node(facts: Facts, driver: Driver) -> Raised:
         if gpu.driver == "amdgpu" and gpu.kfd_nodes == []:
             yield (
                 "error",
-                gpu.pci,
+                Subject("gpu", gpu.pci),
                 f"{gpu.pci} ({gpu.gfx or gpu.name}) is bound to amdgpu but has no KFD node.",
                 "Read dmesg | grep kfd. If it says 'PCI rejects atomics', move the card to a slot wired to the CPU; "
                 "otherwise this kernel cannot compute on the chip.",
@@ -144,7 +144,7 @@ def dkms_on_apu(facts: Facts, driver: Driver) -> Raised:
         if is_ryzen(gpu) and (driver.source == "dkms" or driver.dkms_installed):
             yield (
                 "warning",
-                gpu.pci,
+                Subject("gpu", gpu.pci),
                 f"{gpu.pci} ({gpu.gfx}) is an APU, and amdgpu-dkms is installed.",
                 f"Purge amdgpu-dkms and amdgpu-dkms-firmware, then {_REBUILD}.",
             )
@@ -157,7 +157,7 @@ def firmware_known_bad(facts: Facts, driver: Driver) -> Raised:
         if gpu.gfx in ("gfx1150", "gfx1151") and gpu.mes_firmware == 0x83:
             yield (
                 "error",
-                gpu.pci,
+                Subject("gpu", gpu.pci),
                 f"{gpu.pci} runs MES firmware 0x83, which ends in 'Memory access fault by GPU'.",
                 f"Install a linux-firmware other than 20251125, such as 20251111, then {_REBUILD}.",
             )
@@ -167,10 +167,10 @@ def firmware_known_bad(facts: Facts, driver: Driver) -> Raised:
 def ppfeaturemask_pending(facts: Facts, driver: Driver) -> Raised:
     """The configured mask differs from the one that the driver runs with."""
     found = driver.ppfeaturemask
-    if boot.is_pending(found):
+    if reboot.is_due_for(found):
         yield (
             "warning",
-            found.set_in[-1],
+            Subject("path", found.set_in[-1]),
             f"{found.set_in[-1]} sets ppfeaturemask to {found.configured}, but the driver runs with {found.live}.",
             f"Reboot (rocm_driver_reboot: true). If it stays, the boot image is older than the setting: {_REBUILD}.",
         )
@@ -185,7 +185,7 @@ def ppfeaturemask_shadowed(facts: Facts, driver: Driver) -> Raised:
             winner = found.set_in[-1]
             yield (
                 "info" if MARK in winner else "warning",
-                path,
+                Subject("path", path),
                 f"{path} sets ppfeaturemask to {value}, but {found.configured} from {winner} wins.",
                 "Keep one of the two settings.",
             )
@@ -201,7 +201,7 @@ def ppfeaturemask_custom(facts: Facts, driver: Driver) -> Raised:
         if changes:
             yield (
                 "info",
-                found.set_in[-1],
+                Subject("path", found.set_in[-1]),
                 f"The mask {found.configured} from {found.set_in[-1]} turns {changes}.",
                 "To change single bits only, use rocm_driver_features_on and rocm_driver_features_off instead.",
             )
@@ -213,7 +213,7 @@ def module_option_unknown(facts: Facts, driver: Driver) -> Raised:
     for name, path in driver.unknown_parameters.items():
         yield (
             "warning",
-            path,
+            Subject("path", path),
             f"{path} sets {name}, which this driver does not know and ignores.",
             "Correct its spelling; modinfo -p amdgpu lists the parameters.",
         )
@@ -225,7 +225,7 @@ def apu_memory_low(facts: Facts, driver: Driver) -> Raised:
     for gpu in filter(is_ryzen, facts.compute_gpus):
         cause = _why_memory_is_low(gpu, driver, version_tuple(facts.system.kernel))
         if cause:
-            yield "warning", gpu.pci, f"{gpu.pci} is short of memory: {cause[0]}.", cause[1]
+            yield "warning", Subject("gpu", gpu.pci), f"{gpu.pci} is short of memory: {cause[0]}.", cause[1]
 
 
 def is_ryzen(gpu: Gpu) -> bool:
@@ -240,7 +240,7 @@ def _why_memory_is_low(gpu: Gpu, driver: Driver, kernel: tuple[int, ...]) -> tup
         if name != module and other.configured and not used.configured:
             return f"{other.set_in[-1]} sets {name}.pages_limit, but the driver uses {module}", fix
     limit = (integer(used.live) or 0) * PAGE
-    if limit and limit < 0.9 * gtt and not boot.is_pending(used):
+    if limit and limit < 0.9 * gtt and not reboot.is_due_for(used):
         return f"its GTT is {gtt / GIB:.0f} GiB, but {module}.pages_limit allows {limit / GIB:.0f} GiB", fix
     if (0,) < kernel < (6, 10) and 0 < vram < 2 * GIB and driver.source == "inbox":
         return (

@@ -7,8 +7,8 @@ from typing import Iterator
 from ..._formats import gfx
 from ..._formats.versions import version_tuple
 from ..._probe.environment import in_force
-from ..._probe.model import Facts, Setting
-from ..._probe.records import Gpu
+from ..._probe.model import Facts, Setting, Severity, Subject
+from ..._probe.records import SYSTEM, Gpu, Scope
 from .. import isa, runtime
 from .rule import Raised, rule
 
@@ -20,7 +20,7 @@ def card_layout(gpus: list[Gpu]) -> dict[str, str]:
     return {gpu.pci: f"{gpu.gfx} {gpu.runtime_nodes} {gpu.uuid}" for gpu in runtime.present(gpus)}
 
 
-def _scopes(facts: Facts) -> list[str]:
+def _scopes(facts: Facts) -> list[Scope]:
     return list(dict.fromkeys([*runtime.login_scopes(facts), *(setting.scope for setting in facts.environment)]))
 
 
@@ -45,18 +45,14 @@ def _where(setting: Setting) -> str:
 @rule("environment")
 def override_stale(facts: Facts) -> Raised:
     """Cards were moved, added or removed after the collection wrote its override or visibility list."""
-    ours = [
-        each
-        for each in facts.environment
-        if each.managed and (runtime.is_override(each.name) or each.name in runtime.VISIBILITY)
-    ]
+    ours = [each for each in facts.environment if each.managed and runtime.selects_gpus(each.name)]
     recorded, now = facts.record.runtime.cards, card_layout(facts.gpus)
     driver_is_down = facts.gpus and not any(gpu.runtime_nodes for gpu in facts.gpus)
     if ours and recorded is not None and recorded != now and not driver_is_down:
         moved = sorted(pci for pci in {*recorded, *now} if recorded.get(pci) != now.get(pci))
         yield (
             "warning",
-            ours[0].file,
+            Subject("path", ours[0].file),
             f"{_where(ours[0])} was written before the cards at {', '.join(moved)} changed.",
             "Run the rocm_runtime role again. It keeps a missing card's settings until rocm_ignore_gpus lists it.",
         )
@@ -65,11 +61,11 @@ def override_stale(facts: Facts) -> Raised:
 @rule("environment")
 def override_contested(facts: Facts) -> Raised:
     """The collection's override stays, though a scheduler or someone's own override has come since it was set."""
-    overrides = [each for each in facts.environment if runtime.is_override(each.name) and each.scope == "system"]
+    overrides = [each for each in facts.environment if runtime.is_override(each.name) and each.scope == SYSTEM]
     ours = next((each for each in overrides if each.managed), None)
     if ours is None:
         return
-    theirs = in_force([each for each in overrides if not each.managed], "system").values()
+    theirs = in_force([each for each in overrides if not each.managed], SYSTEM).values()
     reasons = [
         f"{_where(each)} competes with it" for each in theirs if (each.name, each.value) != (ours.name, ours.value)
     ]
@@ -80,7 +76,7 @@ def override_contested(facts: Facts) -> Raised:
     for reason in reasons:
         yield (
             "warning",
-            ours.file,
+            Subject("path", ours.file),
             f"{_where(ours)} is kept, since programs may depend on it, but {reason}.",
             "Set rocm_runtime_override: never to withdraw it, or list this finding in rocm_ignore_findings to keep it.",
         )
@@ -102,13 +98,18 @@ def override_invalid(facts: Facts) -> Raised:
         target, fix = runtime.parse_override(setting.value), f"Remove it from {setting.file}, {_LET_THE_ROLE}."
         if target is None:
             message = "is not three decimal numbers with nothing after them, so the runtime finds no GPU at all"
-            yield "error", setting.file, f"{_where(setting)} {message}.", fix
+            yield "error", Subject("path", setting.file), f"{_where(setting)} {message}.", fix
         elif target not in gfx.TARGETS:
-            yield "error", setting.file, f"{_where(setting)} names no known target, so the runtime drops the GPU.", fix
+            yield (
+                "error",
+                Subject("path", setting.file),
+                f"{_where(setting)} names no known target, so the runtime drops the GPU.",
+                fix,
+            )
         elif setting.name != runtime.OVERRIDE and version and not runtime.aims_per_node(version):
             yield (
                 "warning",
-                setting.file,
+                Subject("path", setting.file),
                 f"{_where(setting)} has no effect before ROCm 6.3; this runtime is {version}.",
                 fix,
             )
@@ -116,7 +117,7 @@ def override_invalid(facts: Facts) -> Raised:
             message = (
                 f"addresses no GPU: the number counts CPU nodes too, so the GPUs here are {', '.join(sorted(nodes))}"
             )
-            yield "warning", setting.file, f"{_where(setting)} {message}.", fix
+            yield "warning", Subject("path", setting.file), f"{_where(setting)} {message}.", fix
 
 
 @rule("environment")
@@ -130,7 +131,7 @@ def override_unsafe(facts: Facts) -> Raised:
         ):
             yield (
                 "error",
-                gpu.pci,
+                Subject("gpu", gpu.pci),
                 f"{_where(setting)} makes {gpu.pci} pass as {target}: {isa.why_unsafe(gpu.gfx or '', target)}.",
                 f"Remove it from {setting.file}, {_LET_THE_ROLE}.",
             )
@@ -144,7 +145,7 @@ def override_hits_other_gpu(facts: Facts) -> Raised:
         if other and not isa.is_safe(gpu.gfx or "", target, True):
             yield (
                 "error" if gpu.compute else "warning",
-                gpu.pci,
+                Subject("gpu", gpu.pci),
                 f"{_where(setting)} suits {other.pci}, but also makes {gpu.pci} ({gpu.gfx}) pass as {target}.",
                 f"Remove it from {setting.file}; the rocm_runtime role aims the override at single GPUs.",
             )
@@ -158,15 +159,13 @@ def override_unneeded(facts: Facts) -> Raised:
         if gpu.compute and isa.is_safe(gpu.gfx or "", target, True):
             reached.setdefault(setting, []).append((gpu, target))
     for setting, pairs in reached.items():
-        if all(gpu.route in ("native", "fallback") for gpu, _target in pairs):
+        if all(gpu.works_as_it_is for gpu, _target in pairs):
             # Applications with their own ROCm may still need it, and naming the GPU's own target does no harm.
-            harmless = setting.scope.startswith(("service:", "script:")) or any(
-                each.workload for each in facts.installs
-            )
+            harmless = setting.scope.is_one_program or any(each.workload for each in facts.installs)
             harmless = harmless or all(gpu.route == "fallback" or gpu.gfx == target for gpu, target in pairs)
             yield (
                 "info" if harmless else "warning",
-                setting.file,
+                Subject("path", setting.file),
                 f"{_where(setting)} is not needed: the active install covers {pairs[0][0].gfx} by itself.",
                 "Run the rocm_runtime role again." if setting.managed else f"Remove it from {setting.file}.",
             )
@@ -182,11 +181,13 @@ def devices_hidden(facts: Facts) -> Raised:
         visible = runtime.view(facts.gpus, chosen, None).visible
         wanted = [gpu for gpu in runtime.present(facts.gpus) if gpu.compute and (gpu.route != "none" or not visible)]
         hidden = [gpu for gpu in wanted if gpu.pci not in visible] if foreign else []
+        severity: Severity = "error" if len(hidden) == len(wanted) else "warning"
+        if scope.is_one_program and (visible or facts.system.other_discrete_gpu):
+            severity = "info"  # it is meant
         for gpu in hidden:
-            deliberate = scope.startswith(("service:", "script:")) and (visible or facts.system.other_discrete_gpu)
             yield (
-                "info" if deliberate else "error" if len(hidden) == len(wanted) else "warning",
-                gpu.pci,
+                severity,
+                Subject("gpu", gpu.pci),
                 f"{gpu.pci} is hidden by {' and '.join(map(_where, foreign))}.",
                 "Correct or remove it: indices start at 0, and HIP_VISIBLE_DEVICES counts what ROCR_VISIBLE_DEVICES "
                 "left. If it is meant, list the GPU in rocm_ignore_gpus.",
@@ -207,7 +208,7 @@ def unfit_gpu_visible(facts: Facts) -> Raised:
                 breaks = ahead or version_tuple(install.version if install else None) < (6,)
                 yield (
                     "error" if breaks else "warning",
-                    good[0],
+                    Subject("gpu", good[0]),
                     f"{pci} ({view.runs_as[pci]}) is visible, but ROCm has no code for it. That "
                     f"{'makes' if breaks else 'can make'} launches on {good[0]} fail with 'invalid device function'.",
                     "Run the rocm_runtime role, which serves or hides it. Never unbind it.",

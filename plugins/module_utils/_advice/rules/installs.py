@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import posixpath
 
+from ..._formats import families
 from ..._probe.environment import effective
-from ..._probe.model import Facts, Install
+from ..._probe.model import Facts, Install, Severity, Subject
 from .. import runtime
 from .rule import Raised, rule
 
@@ -24,12 +25,17 @@ def rocm_not_installed(facts: Facts) -> Raised:
         bundled = any(install.workload for install in facts.installs)
         yield (
             "warning" if bundled else "error",
-            "rocm",
+            Subject("software", "rocm"),
             f"No system-wide ROCm was found.{husks}",
             "Run the rocm_sdk role.",
         )
     elif facts.active.rocblas is None:
-        yield "warning", facts.active.path, f"The ROCm in {facts.active.path} has no rocBLAS.", "Run the rocm_sdk role."
+        yield (
+            "warning",
+            Subject("path", facts.active.path),
+            f"The ROCm in {facts.active.path} has no rocBLAS.",
+            "Run the rocm_sdk role.",
+        )
 
 
 @rule("installs")
@@ -38,7 +44,7 @@ def install_alterable(facts: Facts) -> Raised:
     if facts.active and facts.active.alterable:
         yield (
             "warning",
-            facts.active.path,
+            Subject("path", facts.active.path),
             f"An account besides root can alter {facts.active.alterable}, or the way to it, and so could run its own "
             f"code as whoever uses {facts.active.path}.",
             "Make the install, what it links to and the folders above it root's, with no write access for others "
@@ -53,7 +59,7 @@ def link_dangling(facts: Facts) -> Raised:
         if link.kind == "link" and link.resolved is None:
             yield (
                 "warning",
-                link.source,
+                Subject("path", link.source),
                 f"{link.source} points to {link.target}, which does not exist.",
                 "Run the rocm_sdk role, which points /opt/rocm at an install if there is one in /opt; else remove the link.",
             )
@@ -67,7 +73,7 @@ def link_missing(facts: Facts) -> Raised:
     if path.startswith("/opt/rocm/core-") and "/opt/rocm/lib" not in links:
         yield (
             "warning",
-            path,
+            Subject("path", path),
             f"{path} is installed, but /opt/rocm/lib is missing, so programs do not find its libraries.",
             "Only the amdrocm-core package registers the links: run the rocm_sdk role.",
         )
@@ -76,7 +82,12 @@ def link_missing(facts: Facts) -> Raised:
         and "/opt/rocm" not in links
         and not any(f"{each.path}/".startswith("/opt/rocm/") for each in facts.installs)
     ):
-        yield "warning", path, f"{path} is installed, but /opt/rocm does not exist.", "Run the rocm_sdk role."
+        yield (
+            "warning",
+            Subject("path", path),
+            f"{path} is installed, but /opt/rocm does not exist.",
+            "Run the rocm_sdk role.",
+        )
 
 
 @rule("installs")
@@ -90,7 +101,7 @@ def installs_multiple(facts: Facts) -> Raised:
         )
         yield (
             "info",
-            "rocm",
+            Subject("software", "rocm"),
             f"There are {len(installs)} installs: {listed}.",
             "Choose with rocm_sdk_version. rocm_sdk_remove_others: true removes the other packaged ones.",
         )
@@ -105,7 +116,7 @@ def install_copied(facts: Facts) -> Raised:
         if original is not install:
             yield (
                 "warning",
-                install.path,
+                Subject("path", install.path),
                 f"{install.path} is a copy of {original.path} ({install.version}), not a link to it.",
                 f"Move {install.path} away, and link it: ln -s {original.path} {install.path}",
             )
@@ -123,17 +134,27 @@ def loader_path_stale(facts: Facts) -> Raised:
         # AMD's own instructions list lib64, which recent releases do not have.
         harmless = each.target.endswith("/lib64") and any(other.target == each.target[:-2] for other in loaded)
         if each.kind != "link" and each.resolved is None and not harmless:
-            yield "warning", each.source, f"{each.source} names {each.target}, which does not exist.", fix
+            yield (
+                "warning",
+                Subject("path", each.source),
+                f"{each.source} names {each.target}, which does not exist.",
+                fix,
+            )
         elif (
             each.kind == "ROCM_PATH"
             and each.resolved not in installs
             and not any(path.startswith("/opt/rocm/") for path in installs)
         ):
-            yield "warning", each.source, f"ROCM_PATH in {each.source} is {each.target}, which holds no ROCm.", fix
+            yield (
+                "warning",
+                Subject("path", each.source),
+                f"ROCM_PATH in {each.source} is {each.target}, which holds no ROCm.",
+                fix,
+            )
         elif each.kind == "python" and sum(install.usable for install in _shared(facts)) > 1:
             yield (
                 "warning",
-                each.source,
+                Subject("path", each.source),
                 f"{each.source} is one Python module for several ROCm versions, and suits only one.",
                 "Remove it, and put each version's share/amd_smi on PYTHONPATH.",
             )
@@ -141,7 +162,7 @@ def loader_path_stale(facts: Facts) -> Raised:
     if winner and winner.usable and facts.active and not winner.active:
         yield (
             "warning",
-            loaded[0].source,
+            Subject("path", loaded[0].source),
             f"{loaded[0].source} puts {winner.path} first for the loader, but {facts.active.path} is the active install.",
             f"Correct or remove the entry in {loaded[0].source}, then run ldconfig.",
         )
@@ -157,18 +178,23 @@ def packages_mixed(facts: Facts) -> Raised:
     fix = "Keep one source: set rocm_sdk_source, and rocm_sdk_migrate: true to remove the other's packages."
     if names["amd"] and names["distro"]:
         amd, distro = (", ".join(found[:4]) for found in names.values())
-        yield "warning", "packages", f"AMD's packages ({amd}) stand beside the distribution's ({distro}).", fix
+        yield (
+            "warning",
+            Subject("software", "packages"),
+            f"AMD's packages ({amd}) stand beside the distribution's ({distro}).",
+            fix,
+        )
     elif "/usr" in headers and len(headers) > 1:
         yield (
             "warning",
-            "packages",
+            Subject("software", "packages"),
             f"ROCm headers are under both {' and '.join(headers)}, so builds can mix them.",
             fix,
         )
     for path in [] if facts.system.amd_apt_pinned else facts.system.amd_apt_sources:
         yield (
             "warning",
-            path,
+            Subject("path", path),
             f"{path} adds AMD's repository with no pin, so apt can prefer the distribution's packages.",
             "In /etc/apt/preferences.d, give 'release o=repo.radeon.com' Pin-Priority 600.",
         )
@@ -186,9 +212,9 @@ def cxx_headers_missing(facts: Facts) -> Raised:
         )
         yield (
             "warning",
-            facts.active.path,
+            Subject("path", facts.active.path),
             f"hipcc will stop on \"'cmath' file not found\": {seen}.",
-            f"Run the rocm_sdk role, or install {f'libstdc++-{gcc}-dev' if gcc and facts.system.family == 'debian' else 'g++'}.",
+            f"Run the rocm_sdk role, or install {families.cxx_package(facts.system.family, gcc)}.",
         )
 
 
@@ -204,7 +230,7 @@ def device_libs_missing(facts: Facts) -> Raised:
     if not install.device_libs:
         yield (
             "warning",
-            install.path,
+            Subject("path", install.path),
             f"{install.path} has hipcc but no device libraries (ocml.bc).",
             "Run the rocm_sdk role, or install rocm-device-libs.",
         )
@@ -215,7 +241,7 @@ def device_libs_missing(facts: Facts) -> Raised:
     ):
         yield (
             "warning",
-            install.path,
+            Subject("path", install.path),
             f"With ROCM_PATH set, clang looks in {install.path}/amdgcn/bitcode, but the files are in {install.device_libs}.",
             f"Unset ROCM_PATH, or set HIP_DEVICE_LIB_PATH={install.device_libs}.",
         )
@@ -230,14 +256,19 @@ def dev_files_missing(facts: Facts) -> Raised:
     )
     have = install.cmake if install else {}
     if install and install.compiler and install.rocblas and "rocblas" not in have:
-        yield "warning", install.path, f"{install.path} has hipcc and rocBLAS, but no rocblas-config.cmake.", fix
+        yield (
+            "warning",
+            Subject("path", install.path),
+            f"{install.path} has hipcc and rocBLAS, but no rocblas-config.cmake.",
+            fix,
+        )
     for workload in facts.workloads:
         absent = [f"{name}-config.cmake" for name in workload.cmake_packages if name not in have]
         if absent:
-            severity = "warning" if workload.platform == "rocm" else "error"
+            severity: Severity = "warning" if workload.platform == "rocm" else "error"
             yield (
                 severity,
-                workload.path,
+                Subject("workload", workload.path),
                 f"Building {workload.path} for HIP needs {', '.join(absent)}, which no active install has.",
                 fix,
             )

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Callable, Iterator, NamedTuple, Tuple
 
-from ..._probe.model import Facts
+from ..._probe.model import Facts, Severity, Subject
 
 # Each item is a severity, a subject, what was seen, and the fix.
-Raised = Iterator[Tuple[str, str, str, str]]
+Raised = Iterator[Tuple[Severity, Subject, str, str]]
 Check = Callable[[Facts], Raised]
 
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import Iterator
 
 from ..._formats import gfx
-from ..._probe.model import Facts, Workload
+from ..._probe.model import Facts, Severity, Subject, Workload
 from ..._probe.records import Gpu
 from .. import isa, workloads
 from .rule import Raised, rule
 
 
-def _blocked_by(facts: Facts, *kinds: str) -> Iterator[tuple[Workload, Gpu, workloads.Obstacle]]:
+def _blocked_by(facts: Facts, *kinds: workloads.ObstacleKind) -> Iterator[tuple[Workload, Gpu, workloads.Obstacle]]:
     for workload in facts.workloads:
         for gpu in facts.compute_gpus:
             found = workloads.obstacle(facts, workload, gpu) if gpu.gfx else None
@@ -19,7 +19,7 @@ def _blocked_by(facts: Facts, *kinds: str) -> Iterator[tuple[Workload, Gpu, work
                 yield workload, gpu, found
 
 
-def _severity(facts: Facts, workload: Workload) -> str:
+def _severity(facts: Facts, workload: Workload) -> Severity:
     return "warning" if any(workload.runs_on[gpu.pci] for gpu in facts.compute_gpus) else "error"
 
 
@@ -41,7 +41,7 @@ def workload_cuda_build(facts: Facts) -> Raised:
             what = f"{' and '.join(named)} in {workload.path}" if named else workload.path
             yield (
                 "error",
-                workload.path,
+                Subject("workload", workload.path),
                 f"{what} is a CUDA build, so it looks for an NVIDIA driver and no AMD GPU.",
                 "Install the ROCm build: torch from PyTorch's ROCm index, tensorflow-rocm for tensorflow, or rebuild with HIP.",
             )
@@ -55,14 +55,14 @@ def workload_not_linked(facts: Facts) -> Raised:
         if workload.platform == "cpu":
             yield (
                 "error",
-                workload.path,
+                Subject("workload", workload.path),
                 f"{workload.path} has no GPU code and links no HIP, so it runs on the CPU, unless it has another back end such as Vulkan.",
                 "Rebuild it with HIP (llama.cpp: cmake -DGGML_HIP=ON), or install its ROCm build.",
             )
         elif absent:
             yield (
                 "error",
-                workload.path,
+                Subject("workload", workload.path),
                 f"{workload.path} needs {', '.join(absent)}, which the loader cannot find.",
                 _how_to_supply(workload),
             )
@@ -91,7 +91,7 @@ def workload_no_code(facts: Facts) -> Raised:
         if usable:
             value = "never" if usable[0] == gpu.gfx else f'"{gfx.override_value(usable[0])}"'
             fix += f" Or set rocm_runtime_override: {value}."
-        yield _severity(facts, workload), workload.path, f"{workload.path} {seen}.", fix
+        yield _severity(facts, workload), Subject("workload", workload.path), f"{workload.path} {seen}.", fix
 
 
 @rule("workloads")
@@ -104,11 +104,16 @@ def workload_tensile_missing(facts: Facts) -> Raised:
         for gpu in facts.compute_gpus:
             found = workloads.obstacle(facts, workload, gpu) if gpu.gfx else None
             target = found.detail if found and found.kind == "tensile" else gpu.runs_as
-            if found and found.kind in ("tensile", "code") and target and not isa.has_gemm(install, target):
+            if (
+                found
+                and (found.kind == "tensile" or found.kind == "code")
+                and target
+                and not isa.has_gemm(install, target)
+            ):
                 own = "its own rocBLAS" if install.workload else "the rocBLAS"
                 yield (
                     _severity(facts, workload),
-                    workload.path,
+                    Subject("workload", workload.path),
                     f"{workload.path} loads {own} in {install.path}, which has no complete Tensile set for {target}.",
                     f"Add {workload.path} to rocm_tensile_workloads, or install a build that has {target}."
                     if install.workload
@@ -124,7 +129,7 @@ def wsl_runtime_shadowed(facts: Facts) -> Raised:
             if name.startswith("libhsa-runtime64") and path and "/torch/lib/" in path:
                 yield (
                     "error",
-                    workload.path,
+                    Subject("workload", workload.path),
                     f"{path} cannot reach a GPU through WSL's /dev/dxg, so torch counts none.",
                     "Move that file away, so that the runtime from AMD's WSL packages is loaded.",
                 )

@@ -7,6 +7,7 @@ from typing import NamedTuple, Sequence
 
 from .._formats import urls
 from .._formats.errors import Refused
+from .._formats.families import Manager
 from .._probe.managed import HEADER, MARK
 
 _LOGIN_LINE = re.compile(r"^(login |password |username=|password=).*", re.MULTILINE)
@@ -14,7 +15,7 @@ _LOGIN_LINE = re.compile(r"^(login |password |username=|password=).*", re.MULTIL
 
 class Repository(NamedTuple):
     name: str
-    manager: str
+    manager: Manager
     url: str
     key_url: str
     fingerprints: Sequence[str]
@@ -33,7 +34,7 @@ def checked(repository: Repository) -> Repository:
     """With the login taken out of the URLs."""
     (url, login), key_url = urls.split_login(repository.url), urls.split_login(repository.key_url)[0]
     for each in (url, key_url):
-        if not re.fullmatch(r"(https?|file)://[\w.:%/~+\[\]-]+", each, re.ASCII):
+        if not re.fullmatch(r"(https?|file)://[\w.:%~+\[\]-]*(/[\w.:%/~+@\[\]-]*)?", each, re.ASCII):
             raise Refused(f"{urls.shown(each)!r} is not an http, https or file URL without a query.")
     for word in (repository.name, repository.suite or "none", repository.pin or "none"):
         if not re.fullmatch(r"[\w.-]+", word, re.ASCII):

@@ -1,0 +1,30 @@
+#!/usr/bin/python
+# Copyright: The gpulab.rocm contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: keep_failure
+short_description: Sum up a rescued failure for the report
+version_added: 1.2.0
+author: The gpulab.rocm contributors (!UNKNOWN)
+description:
+  - Runs on the controller, in a C(rescue).
+  - The playbooks call this. Its result is not part of the stable interface.
+extends_documentation_fragment:
+  - gpulab.rocm.common
+"""
+
+EXAMPLES = r"""
+- name: Keep the failure for the report
+  gpulab.rocm.keep_failure:
+  register: __rocm_run
+"""
+
+RETURN = r"""
+failure:
+  description: Why the host stopped, whether its connection was lost, and whether its facts had been gathered.
+  returned: success
+  type: dict
+"""

@@ -1,0 +1,65 @@
+"""One host as the plan action sees it. Variables are checked, and facts gathered, when they are first asked for."""
+
+from __future__ import annotations
+
+import os
+from functools import cached_property
+from typing import Any
+
+from ansible.errors import AnsibleError
+
+from ..module_utils._probe.model import Facts
+from . import _facts, _outcome, _variables
+from ._action import ModuleFailed, RoleAction
+from ._plans import shared
+from ._plans.plan import Call, for_tasks
+from ._plans.run import Rehearsal
+from ._terminal import warn
+
+
+class HostRun:
+    """Has what `_plans.run.Run` describes."""
+
+    def __init__(self, action: RoleAction, task_vars: dict[str, Any], always_gather: bool) -> None:
+        self._action, self._task_vars, self._always_gather = action, task_vars, always_gather
+        self.check_mode = bool(action._task.check_mode)
+        self.failure = _outcome.kept_failure(task_vars)
+        self.gathered: dict[str, Any] = {}  # the result of rocm_facts, if it was called
+
+    @cached_property
+    def variables(self) -> Any:
+        return self._action.variables(self._task_vars)
+
+    @cached_property
+    def facts(self) -> Facts:
+        self.gather()
+        return _facts.revive((self.gathered or self._task_vars)["ansible_facts"]["rocm"])
+
+    def gather(self) -> None:
+        options = shared.facts_options(self.variables)
+        known = self._task_vars.get("ansible_facts", {}).get("rocm")
+        if self.gathered or (_facts.are_whole(known) and not self._always_gather):
+            return
+        for warning in _variables.misspelt(self._task_vars):
+            warn(warning)
+        result = self._action._execute_module("gpulab.rocm.rocm_facts", for_tasks(options), task_vars=self._task_vars)
+        if result.get("failed"):
+            raise ModuleFailed(dict(result))
+        self.gathered = result
+
+    def selects(self, role: str) -> bool:
+        """Asks about a task in this one's place, with that role's tags."""
+        task, variables = self._action._task.copy(), self._task_vars
+        task.tags = [role, f"rocm_{role}"]
+        return bool(task.evaluate_tags(variables["ansible_run_tags"], variables["ansible_skip_tags"], variables))
+
+    def has_file(self, path: str) -> bool:
+        try:
+            return bool(self._action._find_needle("files", os.path.expanduser(path)))
+        except AnsibleError:
+            return False
+
+    def rehearse(self, call: Call) -> Rehearsal:
+        """A call that fails has not converged: its role makes it again, and says why."""
+        result = self._action.run_module(call.module, for_tasks(call.options), self._task_vars, rehearse=True)
+        return Rehearsal(bool(result.get("converged")), bool(result.get("reboot_required")))

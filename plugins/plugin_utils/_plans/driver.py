@@ -1,0 +1,164 @@
+"""rocm_driver: the kernel driver's packages and options. A setting that is no longer asked for is taken away."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from ...module_utils._advice import keeping, mask, package_names, releases, repositories
+from ...module_utils._advice.apu import apu_bytes
+from ...module_utils._advice.rules.driver import is_ryzen
+from ...module_utils._formats.errors import Refused
+from ...module_utils._formats.versions import version_tuple
+from ...module_utils._probe import boot
+from ...module_utils._probe.model import Facts
+from . import shared, transaction
+from .plan import Call, RolePlan
+from .transaction import Transaction
+
+
+class Variables(shared.Variables):
+    rocm_driver_state: shared.State
+    rocm_driver_source: Literal["auto", "inbox", "dkms"]
+    rocm_driver_ppfeaturemask: object
+    rocm_driver_features_on: list[str]
+    rocm_driver_features_off: list[str]
+    rocm_driver_apu_memory: object
+    rocm_driver_replace: bool
+    rocm_driver_reboot: bool
+
+
+class Mask(NamedTuple):
+    state: shared.State | None = None
+    value: str | None = None
+    enable: list[str] | None = None
+    disable: list[str] | None = None
+    replace: bool | None = None
+
+
+class TtmLimit(NamedTuple):
+    state: shared.State | None = None
+    size: object = None
+    replace: bool | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class DriverPlan(RolePlan):
+    packages: Transaction
+    mask: Mask | None
+    ttm: TtmLimit | None
+    awaits_reboot: bool  # one is due already, and there is consent
+
+    def has_work(self) -> bool:
+        return self.packages.has_work() or self.awaits_reboot
+
+    def checks(self) -> list[Call]:
+        return [*self.packages.checks(), *self.boot_options()]
+
+    def boot_options(self) -> list[Call]:
+        options = {"gpulab.rocm.ppfeaturemask": self.mask, "gpulab.rocm.ttm_limit": self.ttm}
+        return [Call(module, each) for module, each in options.items() if each is not None]
+
+
+def plan(facts: Facts, variables: Variables) -> DriverPlan:
+    if variables["rocm_driver_state"] == "absent":
+        new_mask, ttm, packages = _mask_removal(facts), _ttm_removal(facts), transaction.removal(facts, "driver")
+    elif shared.needs_rocm(facts, variables):
+        new_mask, ttm, packages = _mask(facts, variables), _ttm(facts, variables), _packages(facts, variables)
+    else:
+        new_mask, ttm, packages = None, None, transaction.make(facts, "driver")
+    going = "AMD's DKMS driver will be removed. The kernel's own takes over at the next boot."
+    return DriverPlan(
+        packages=packages,
+        mask=new_mask,
+        ttm=ttm,
+        awaits_reboot=variables["rocm_driver_reboot"] and bool(facts.driver and facts.driver.reboot_required),
+        notes=[going] if packages.remove else [],
+    )
+
+
+def _mask_removal(facts: Facts) -> Mask | None:
+    return Mask(state="absent") if "ppfeaturemask" in facts.record.boot else None
+
+
+def _ttm_removal(facts: Facts) -> TtmLimit | None:
+    return TtmLimit(state="absent") if "ttm" in facts.record.boot else None
+
+
+def _mask(facts: Facts, variables: Variables) -> Mask | None:
+    typed, replace = variables["rocm_driver_ppfeaturemask"], variables["rocm_driver_replace"]
+    on, off = mask.parse_switches(variables["rocm_driver_features_on"], variables["rocm_driver_features_off"])
+    if str(typed).strip().lower() not in ("auto", "", "none"):
+        value = mask.apply(mask.parse_value(typed), mask.names(on), mask.names(off))
+        return Mask(value=boot.mask_text(value), replace=replace)
+    if _needs_gfxoff_cleared(facts, variables):
+        off |= mask.parse_bits("gfxoff") & ~on
+    if on or off:
+        return Mask(enable=mask.names(on), disable=mask.names(off), replace=replace)
+    return _mask_removal(facts)
+
+
+def _needs_gfxoff_cleared(facts: Facts, variables: Variables) -> bool:
+    """GFXOFF hangs compute on gfx90c. The mask applies to every card and costs idle power, so no other GPU gets it."""
+    targets = [gpu.gfx for gpu in facts.compute_gpus]
+    if "ppfeaturemask" in facts.record.boot:
+        targets += keeping.missing_cards(facts, shared.policy(variables)).values()
+    return "gfx90c" in targets
+
+
+def _ttm(facts: Facts, variables: Variables) -> TtmLimit | None:
+    size = variables["rocm_driver_apu_memory"]
+    if size in (None, ""):
+        return _ttm_removal(facts)
+    has_apu = any(gpu.integrated for gpu in facts.compute_gpus)
+    # A size that is none is refused on every host, and one that is too large only where it would be set.
+    size_bytes = apu_bytes(size, facts.system.memory_bytes if has_apu else None)
+    if has_apu and size_bytes:
+        return TtmLimit(size=size, replace=variables["rocm_driver_replace"])
+    if any(gpu.integrated for gpu in facts.gpus):
+        return _ttm_removal(facts)  # the APU is no longer meant for compute
+    return None  # it is still asked for, and the APU may be back at the next boot
+
+
+def _packages(facts: Facts, variables: Variables) -> Transaction:
+    source = variables["rocm_driver_source"]
+    if source == "dkms":
+        return _dkms(facts, shared.mirror(variables))
+    if source == "inbox":
+        return transaction.removal(facts, "driver")
+    return transaction.make(facts, "driver")
+
+
+def _dkms(facts: Facts, mirror: repositories.Mirror) -> Transaction:
+    driver = facts.driver
+    if driver is None or (driver.dkms_installed and not transaction.repositories_of(facts, "driver")):
+        return transaction.make(facts, "driver")
+    if not driver.dkms_installed:
+        _check_dkms(facts)
+    offered = [each for each in releases.AMD if repositories.supports(each, facts.system)]
+    if not offered:
+        raise Refused(f"rocm_driver_source: AMD offers no DKMS driver for {repositories.system_name(facts.system)}.")
+    installed = version_tuple(facts.active.version) if facts.active and facts.active.layout != "distro" else ()
+    release = next((each for each in offered if version_tuple(each.version) == installed), offered[-1])
+    repository = repositories.for_driver(release, facts.system, mirror)
+    failed = any(each.name == package_names.DKMS and not each.configured for each in facts.packages or [])
+    install = [package_names.DKMS] if failed or not driver.dkms_installed else []
+    return transaction.make(facts, "driver", repository=repository, install=install)
+
+
+def _check_dkms(facts: Facts) -> None:
+    """Each of these would bring the host back from its reboot with no GPU driver."""
+    driver = facts.driver
+    problems = [
+        f"{gpu.pci} is an APU, which needs the kernel's own driver" for gpu in facts.compute_gpus if is_ryzen(gpu)
+    ]
+    if facts.system.container or driver is None or not driver.kernels:
+        problems.append("a container or image has no kernel of its own to build for")
+    else:
+        problems += [
+            f"the headers of kernel {each.release} are not installed" for each in driver.kernels if not each.headers
+        ]
+        if driver.secure_boot is not False and not driver.dkms_key_enrolled:
+            problems.append("Secure Boot is on and no DKMS key is enrolled (mokutil --import, at the console)")
+    if problems:
+        raise Refused(f"rocm_driver_source: dkms was refused: {'; '.join(problems)}. Nothing was changed.")

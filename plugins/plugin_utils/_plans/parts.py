@@ -1,0 +1,18 @@
+"""What the plan action can be asked for."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+
+from . import reboot, report, roles, site
+from .plan import Plan
+from .run import Run
+
+PARTS: dict[str, Callable[[Run], Plan]] = {
+    "site": site.plan,
+    "preflight": site.preflight,
+    **{role: functools.partial(roles.plan, role) for role in roles.ROLES},
+    "reboot": reboot.plan,
+    "report": report.plan,
+}

@@ -1,0 +1,43 @@
+"""rocm_driver's last step: whether a reboot is due, and whether to carry it out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ...module_utils._probe import system
+from ...module_utils._probe.host import Host
+from ...module_utils._probe.model import Facts
+from . import driver
+from .plan import Plan
+from .run import Run
+
+
+@dataclass(frozen=True, kw_only=True)
+class RebootPlan(Plan):
+    due: bool
+    wanted: bool  # it is due, and there is consent
+    why_not: str | None
+
+
+def plan(run: Run) -> RebootPlan:
+    variables: driver.Variables = run.variables
+    due = bool(run.facts.driver and run.facts.driver.reboot_required)
+    if run.check_mode and not due:
+        due = _would_be_due(driver.plan(run.facts, variables), run)
+    return RebootPlan(due=due, wanted=due and variables["rocm_driver_reboot"], why_not=_why_not(run.facts))
+
+
+def _would_be_due(changes: driver.DriverPlan, run: Run) -> bool:
+    """In check mode the facts do not show the role's changes."""
+    if changes.packages.install or changes.packages.remove:
+        return True
+    return any(run.rehearse(call).reboot_required for call in changes.boot_options())
+
+
+def _why_not(facts: Facts) -> str | None:
+    """Ansible itself spares only a local connection, and a controller is often reached over ssh like any host."""
+    if facts.system.container:
+        return "it is a container, and the driver is its host's"
+    if facts.system.boot_id and facts.system.boot_id == system.boot_id(Host()):
+        return "Ansible is running on it"
+    return None

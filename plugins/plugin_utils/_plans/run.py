@@ -1,0 +1,43 @@
+"""What a plan can ask about its host and its play, where the facts and the variables are not enough."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple, Protocol
+
+from ...module_utils._probe.model import Facts
+from .._outcome import Failure
+from .plan import Call
+
+
+class Rehearsal(NamedTuple):
+    """What a call in check mode says."""
+
+    converged: bool
+    reboot_required: bool
+
+
+class Run(Protocol):
+    @property
+    def variables(self) -> Any:
+        """Every role's, checked. Each plan declares the types of those that it reads."""
+
+    @property
+    def facts(self) -> Facts: ...
+
+    @property
+    def failure(self) -> Failure | None:
+        """Why the host stopped in the play before."""
+
+    @property
+    def check_mode(self) -> bool: ...
+
+    def gather(self) -> None:
+        """Get the facts now. `facts` does so when it is first read."""
+
+    def selects(self, role: str) -> bool:
+        """Whether --tags and --skip-tags let a role run."""
+
+    def has_file(self, path: str) -> bool:
+        """On the controller."""
+
+    def rehearse(self, call: Call) -> Rehearsal: ...

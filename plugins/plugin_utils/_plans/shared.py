@@ -1,0 +1,84 @@
+"""The variables that several plans read, and what follows from them."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple, TypedDict
+
+from ...module_utils._advice import tensile_plan
+from ...module_utils._advice.package_names import Profile
+from ...module_utils._advice.repositories import Mirror
+from ...module_utils._advice.routes import Policy
+from ...module_utils._formats.errors import Refused
+from ...module_utils._probe.model import Facts
+
+State = Literal["present", "absent"]
+
+
+class Variables(TypedDict):
+    rocm_workloads: list[str]
+    rocm_scripts: list[str]
+    rocm_ignore_gpus: list[str]
+    rocm_ignore_findings: list[str]
+    rocm_use_integrated: bool
+    rocm_best_effort: bool
+    rocm_sdk_profile: Profile
+    rocm_sdk_mirror: str
+    rocm_sdk_key_fingerprints: list[str]
+    rocm_tensile_targets: object
+    rocm_tensile_workloads: list[str]
+    rocm_runtime_users: list[str]
+    rocm_runtime_services: list[str]
+    rocm_smoke_test_user: str
+
+
+class FactsOptions(NamedTuple):
+    users: list[str] | None
+    workloads: list[str]
+    scripts: list[str]
+    services: list[str]
+    ignore_gpus: list[str]
+    ignore_findings: list[str]
+    use_integrated: bool
+    best_effort: bool
+
+
+def facts_options(variables: Variables) -> FactsOptions:
+    """The facts cover what any role names."""
+    users = [*variables["rocm_runtime_users"], variables["rocm_smoke_test_user"]]
+    return FactsOptions(
+        users=list(filter(None, users)) or None,
+        workloads=[*variables["rocm_workloads"], *variables["rocm_tensile_workloads"]],
+        scripts=variables["rocm_scripts"],
+        services=variables["rocm_runtime_services"],
+        **policy(variables)._asdict(),
+    )
+
+
+def policy(variables: Variables) -> Policy:
+    return Policy(
+        ignore_gpus=variables["rocm_ignore_gpus"],
+        ignore_findings=variables["rocm_ignore_findings"],
+        use_integrated=variables["rocm_use_integrated"],
+        best_effort=variables["rocm_best_effort"],
+    )
+
+
+def mirror(variables: Variables) -> Mirror:
+    return Mirror(variables["rocm_sdk_mirror"], variables["rocm_sdk_key_fingerprints"])
+
+
+def named_targets(variables: Variables) -> list[str]:
+    return tensile_plan.parse_targets(variables["rocm_tensile_targets"]) or []
+
+
+def needs_rocm(facts: Facts, variables: Variables) -> bool:
+    """A host without a compute GPU is passed over, unless targets are named for it."""
+    return bool(facts.compute_gpus or named_targets(variables))
+
+
+def require_accounts(facts: Facts) -> None:
+    unknown = [user.name for user in facts.users if not user.exists]
+    if unknown:
+        raise Refused(
+            f"rocm_runtime_users or rocm_smoke_test_user: there is no account {', '.join(unknown)} on this host."
+        )

@@ -1,0 +1,47 @@
+"""site.yml: what any role would refuse stops the host before any change, and roles with nothing to do are left out."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+
+from ...module_utils._formats import urls
+from ...module_utils._formats.errors import Refused
+from . import roles
+from .plan import Plan, RolePlan
+from .run import Run
+
+
+@dataclass(frozen=True, kw_only=True)
+class SitePlan(Plan):
+    roles: Sequence[str] = ()  # those that have to run
+    refusal: str | None = None  # a task that fails keeps no facts for the report, so the next one fails instead
+
+
+def preflight(run: Run) -> SitePlan:
+    """For plays that import the roles themselves."""
+    return SitePlan(roles=list(_selected_plans(run)))
+
+
+def plan(run: Run) -> SitePlan:
+    """Once one role has work, the later ones plan anew on what it leaves. Those left out have their say here."""
+    try:
+        plans = _selected_plans(run)
+    except Refused as error:
+        return SitePlan(refusal=urls.hide(str(error)))
+    converged = list(takewhile(lambda role: _is_converged(plans[role], run), plans))
+    return SitePlan(
+        roles=[role for role in plans if role not in converged],
+        notes=[note for role in converged for note in plans[role].notes],
+        warnings=[warning for role in converged for warning in plans[role].warnings],
+    )
+
+
+def _selected_plans(run: Run) -> dict[str, RolePlan]:
+    run.gather()  # for the report, even where the tags select no role
+    return {role: roles.plan(role, run) for role in roles.ROLES if run.selects(role)}
+
+
+def _is_converged(role: RolePlan, run: Run) -> bool:
+    return not role.has_work() and all(run.rehearse(call).converged for call in role.checks())

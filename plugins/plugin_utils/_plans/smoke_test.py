@@ -1,0 +1,59 @@
+"""rocm_smoke_test: whether to test, and as whom."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ...module_utils._advice.smoke import Level
+from ...module_utils._probe.model import Facts
+from . import shared
+from .plan import RolePlan
+
+
+class Variables(shared.Variables):
+    rocm_smoke_test_state: shared.State
+    rocm_smoke_test_require: Level
+    rocm_smoke_test_timeout: int
+    rocm_smoke_test_pytorch: list[str]
+
+
+class SmokeTest(NamedTuple):
+    state: shared.State | None = None
+    user: str | None = None
+    require: Level | None = None
+    timeout: int | None = None
+    targets: list[str] | None = None
+    pytorch: list[str] | None = None
+    ignore_gpus: list[str] | None = None
+    ignore_findings: list[str] | None = None
+    use_integrated: bool | None = None
+    best_effort: bool | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SmokeTestPlan(RolePlan):
+    arguments: SmokeTest | None = None
+
+    def has_work(self) -> bool:
+        """It proves the host anew on every run."""
+        return True
+
+
+def plan(facts: Facts, variables: Variables) -> SmokeTestPlan:
+    if variables["rocm_smoke_test_state"] == "absent":
+        return SmokeTestPlan(arguments=SmokeTest(state="absent") if facts.record.smoke else None)
+    if not shared.needs_rocm(facts, variables):
+        return SmokeTestPlan()
+    if variables["rocm_sdk_profile"] == "runtime" and not (facts.active and facts.active.compiler):
+        return SmokeTestPlan(notes=["The runtime profile has no compiler, so there is no smoke test."])
+    shared.require_accounts(facts)
+    arguments = SmokeTest(
+        user=variables["rocm_smoke_test_user"] or next(iter(variables["rocm_runtime_users"]), None),
+        require=variables["rocm_smoke_test_require"],
+        timeout=variables["rocm_smoke_test_timeout"],
+        targets=shared.named_targets(variables),
+        pytorch=variables["rocm_smoke_test_pytorch"],
+        **shared.policy(variables)._asdict(),
+    )
+    return SmokeTestPlan(arguments=arguments)

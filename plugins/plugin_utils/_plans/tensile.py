@@ -1,0 +1,92 @@
+"""rocm_tensile: the folders to add, repair or remove."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypedDict
+
+from ...module_utils._advice import tensile_plan
+from ...module_utils._advice.tensile_plan import Folder, Pack
+from ...module_utils._formats import gfx, urls
+from ...module_utils._formats.errors import Refused
+from ...module_utils._probe.model import Facts
+from .._checksums import parse_checksum
+from . import shared
+from .plan import RolePlan
+
+
+class PackVariable(TypedDict):
+    gfx: object
+    src: str
+    checksum: str | None
+    inner_path: str | None
+    max_size: str | None
+
+
+class Variables(shared.Variables):
+    rocm_tensile_state: shared.State
+    rocm_tensile_packs: list[PackVariable]
+    rocm_tensile_installs: list[str]
+    rocm_tensile_verify: bool
+
+
+class Library(NamedTuple):
+    path: str
+    gfx: str
+    state: shared.State
+    best_effort: bool
+    verify: bool
+    through: Sequence[str]
+    donor: str | None = None
+    src: str | None = None
+    checksum: str | None = None
+    inner_path: str | None = None
+    max_size: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TensilePlan(RolePlan):
+    folders: list[Library]
+
+    def has_work(self) -> bool:
+        return bool(self.folders)
+
+
+def plan(facts: Facts, variables: Variables) -> TensilePlan:
+    if variables["rocm_tensile_state"] == "absent":
+        return TensilePlan(folders=[_options(each, verify=False) for each in tensile_plan.removal(facts)])
+    choice = tensile_plan.Choice(
+        targets=tensile_plan.parse_targets(variables["rocm_tensile_targets"]),
+        packs=_by_target(variables["rocm_tensile_packs"]),
+        installs=variables["rocm_tensile_installs"],
+        workloads=variables["rocm_tensile_workloads"],
+        best_effort=variables["rocm_best_effort"],
+        verify=variables["rocm_tensile_verify"],
+    )
+    decided = tensile_plan.plan(facts, choice)
+    packs = list(choice.packs.values()) if shared.needs_rocm(facts, variables) else []
+    return TensilePlan(
+        folders=[_options(each, choice.verify) for each in decided.folders],
+        controller_files={"rocm_tensile_packs": [pack.src.strip() for pack in packs if "://" not in pack.src]},
+        notes=decided.notes,
+        warnings=decided.warnings,
+    )
+
+
+def _by_target(typed: list[PackVariable]) -> dict[str, Pack]:
+    packs: dict[str, Pack] = {}
+    for each in typed:
+        if "://" in each["src"] and not each["checksum"]:
+            raise Refused(f"rocm_tensile_packs: {urls.shown(each['src'])} is a URL, so it needs a checksum.")
+        checksum = ":".join(parse_checksum(each["checksum"])) if each["checksum"] else None
+        for target in gfx.parse_list(each["gfx"]):
+            if target in packs:
+                raise Refused(f"rocm_tensile_packs: there are two packs for {target}.")
+            packs[target] = Pack(each["src"], checksum, each["inner_path"] or None, each["max_size"] or None)
+    return packs
+
+
+def _options(folder: Folder, verify: bool) -> Library:
+    options = Library(folder.path, folder.gfx, folder.state, folder.best_effort, verify, folder.through, folder.donor)
+    return options._replace(**folder.pack._asdict()) if folder.pack else options

@@ -1,0 +1,89 @@
+"""The page's views across the hosts: findings by cause, Tensile coverage, and drift."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from ...module_utils._formats import gfx
+from ...module_utils._probe.model import SEVERITIES, Facts, Install, Severity
+from .fleet import Host, active_version
+
+Cell = Literal["tuned", "generic", "added", "stale", "fallback", "incomplete", "missing", "absent", "unknown"]
+
+
+class Cause(NamedTuple):
+    id: str
+    severity: Severity
+    fixes: dict[str, list[tuple[str, str]]]  # each with its hosts and their messages
+    hosts: int
+
+
+class InstallRow(NamedTuple):
+    path: str
+    version: str
+    cells: tuple[Cell, ...]
+    hosts: list[str]
+
+
+def findings_by_cause(hosts: list[Host]) -> list[Cause]:
+    causes: dict[tuple[int, str], dict[str, list[tuple[str, str]]]] = {}
+    for name, facts in _gathered(hosts):
+        for finding in facts.findings:
+            fixes = causes.setdefault((SEVERITIES.index(finding.severity), finding.id), {})
+            fixes.setdefault(finding.fix, []).append((name, finding.message))
+    return [
+        Cause(finding, SEVERITIES[rank], fixes, len({host for seen in fixes.values() for host, _text in seen}))
+        for (rank, finding), fixes in sorted(causes.items())
+    ]
+
+
+def coverage(hosts: list[Host]) -> tuple[list[str], list[InstallRow]]:
+    """The fleet's targets, and for each kind of install what it has for them. Hosts that agree share a row."""
+    found = {gpu.gfx for _name, facts in _gathered(hosts) for gpu in facts.compute_gpus if gpu.gfx}
+    targets = sorted(found, key=gfx.sort_key)
+    kinds: dict[tuple[str, str, tuple[Cell, ...]], list[str]] = {}
+    for name, facts in _gathered(hosts):
+        for install in facts.installs:
+            if install.rocblas:
+                cells = tuple(_cell(facts, install, target) for target in targets)
+                kinds.setdefault((install.path, install.version or "?", cells), []).append(name)
+    return targets, [InstallRow(*kind, names) for kind, names in sorted(kinds.items())]
+
+
+def drift(hosts: list[Host]) -> dict[str, list[tuple[str, list[str]]]]:
+    """For each property, its values with their hosts, the commonest first."""
+    values: dict[str, dict[str, list[str]]] = {
+        name: {} for name in ("ROCm", "Kernel", "ppfeaturemask", "Render group id")
+    }
+    for host, facts in _gathered(hosts):
+        if facts.verdict != "no_gpu":
+            gids = sorted({str(device.gid) for device in facts.devices if device.present})
+            mask = facts.driver.ppfeaturemask.live if facts.driver else None
+            found = (active_version(facts), facts.system.kernel, mask, ", ".join(gids))
+            for name, value in zip(values, found, strict=True):
+                values[name].setdefault(value or "none", []).append(host)
+    return {name: sorted(seen.items(), key=lambda item: (-len(item[1]), item[0])) for name, seen in values.items()}
+
+
+def _gathered(hosts: list[Host]) -> Iterator[tuple[str, Facts]]:
+    return ((host.name, host.rocm) for host in hosts if host.rocm)
+
+
+def _cell(facts: Facts, install: Install, target: str) -> Cell:
+    targets = install.rocblas.tensile.targets if install.rocblas else None
+    if targets is None:
+        return "unknown"
+    if target not in targets:
+        gpus = [gpu for gpu in facts.compute_gpus if gpu.gfx == target]
+        if install.sibling_fallback and any(gpu.route == "fallback" for gpu in gpus):
+            return "fallback"
+        return "missing" if gpus else "absent"
+    found = targets[target]
+    if not found.complete:
+        return "unknown" if found.complete is None else "incomplete"
+    if found.stale:
+        return "stale"
+    if found.origin == "managed":
+        return "added"
+    return "tuned" if found.tuned else "generic"

@@ -1,0 +1,70 @@
+"""The roles' tasks and variables agree with their plans."""
+
+import importlib
+import re
+import typing
+from pathlib import Path
+
+import pytest
+import yaml
+from ansible_collections.gpulab.rocm.plugins.module_utils._advice.repository_files import Repository
+from ansible_collections.gpulab.rocm.plugins.plugin_utils import _variables
+from ansible_collections.gpulab.rocm.plugins.plugin_utils._plans import driver, roles, runtime, smoke_test, tensile
+
+PROJECT = Path(__file__).resolve().parents[3]
+OPTIONS = {
+    "gpulab.rocm.sdk_repository": Repository,
+    "gpulab.rocm.ppfeaturemask": driver.Mask,
+    "gpulab.rocm.ttm_limit": driver.TtmLimit,
+    "gpulab.rocm.tensile_library": tensile.Library,
+    "gpulab.rocm.runtime_environment": runtime.RuntimeEnvironment,
+    "gpulab.rocm.smoke_test": smoke_test.SmokeTest,
+}
+
+
+def flat(tasks):
+    for task in tasks:
+        yield task
+        yield from flat([*task.get("block", []), *task.get("tasks", [])])
+
+
+def steps():
+    paths = PROJECT.glob("roles/*/tasks/*.yml")
+    tasks = (task for path in paths for task in flat(yaml.safe_load(path.read_text())))
+    return [task["gpulab.rocm.step"] for task in tasks if "gpulab.rocm.step" in task]
+
+
+def test_every_step_spells_out_its_module_and_arguments():
+    assert [each for each in steps() if "{{" in each["module"] or not isinstance(each["arguments"], dict)] == []
+
+
+@pytest.mark.parametrize("module", OPTIONS)
+def test_a_step_passes_each_option_of_its_plan_under_its_own_name(module):
+    """`default(omit)` would hide a misspelt one."""
+    arguments = max((each["arguments"] for each in steps() if each["module"] == module), key=len)
+    passed = [
+        name
+        for name, text in arguments.items()
+        if re.fullmatch(rf"{{{{ [\w.]+\.{name}( \| default\(omit\))? }}}}", text)
+    ]
+    assert sorted(passed) == sorted(OPTIONS[module]._fields)
+
+
+@pytest.mark.parametrize("role", [*roles.ROLES, "report"])
+def test_a_plan_declares_only_variables_that_exist_with_all_their_choices(role):
+    for name, hint in typing.get_type_hints(importlib.import_module(f"{roles.__package__}.{role}").Variables).items():
+        assert set(_variables.specs()[name].get("choices", [])) <= set(typing.get_args(hint)), name
+
+
+@pytest.mark.parametrize("role", sorted((PROJECT / "roles").iterdir()), ids=lambda role: role.name)
+def test_a_role_reads_no_other_roles_results(role):
+    text = "".join(path.read_text() for path in role.glob("tasks/*.yml"))
+    handed_in = {"__rocm_share_facts", "__rocm_packages"}
+    assert set(re.findall(r"\b__rocm_\w+", text)) - handed_in <= set(
+        re.findall(r"(?:register: |^ +)(__rocm_\w+)", text, re.M)
+    )
+
+
+def test_site_runs_the_roles_in_the_order_of_their_plans():
+    named = re.findall(r"name: gpulab\.rocm\.rocm_(\w+)", (PROJECT / "playbooks/site.yml").read_text())
+    assert named == list(roles.ROLES)
