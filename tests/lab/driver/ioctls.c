@@ -93,7 +93,7 @@ int kfd_ioctl(unsigned number, void *argument) {
     }
     case KFD(WAIT_EVENTS): { /* callers read their signals again after any wake-up */
         struct kfd_ioctl_wait_events_args *a = argument;
-        if (a->timeout) usleep(500);
+        if (a->timeout) usleep(LONGEST_PAUSE);
         a->wait_result = KFD_IOC_WAIT_RESULT_TIMEOUT;
         return 0;
     }

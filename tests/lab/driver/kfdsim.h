@@ -12,6 +12,10 @@
 #include <link.h>
 #include <stdint.h>
 
+/* Microseconds between two looks at an idle queue or signal. */
+#define SHORTEST_PAUSE 200
+#define LONGEST_PAUSE 6400
+
 #pragma GCC visibility push(hidden)
 
 typedef uint64_t u64;

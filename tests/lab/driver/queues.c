@@ -187,14 +187,20 @@ static int step_copy_engine(struct queue *queue) {
     return 1;
 }
 
+/* An idle GPU costs no CPU time, so the pause grows: else a fleet's polling would crowd out what is measured. */
 static void *drain_queues(void *unused) {
-    for (;;) {
+    for (unsigned pause = SHORTEST_PAUSE;;) {
         int busy = 0;
         pthread_mutex_lock(&queues_lock);
         for (struct queue *queue = queues; queue < queues + MAX_QUEUES; queue++)
             if (queue->live) busy |= queue->is_compute ? step_compute(queue) : step_copy_engine(queue);
         pthread_mutex_unlock(&queues_lock);
-        if (!busy) usleep(200);
+        if (busy) {
+            pause = SHORTEST_PAUSE;
+        } else {
+            usleep(pause);
+            if (pause < LONGEST_PAUSE) pause *= 2;
+        }
     }
     return unused;
 }
