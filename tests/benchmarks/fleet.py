@@ -60,19 +60,30 @@ def ad_hoc(lab: Lab, host: Host) -> None:
 
 
 def converged(lab: Lab, host: Host) -> None:
-    """A play's time is a start and so much a ping, so two plays tell how many pings take as long as site.yml."""
+    """A play's time is a start and so much a ping, so two plays tell how many pings take as long as another."""
     limit, few, many = f"--limit={host.name}", 4, 12
 
-    def pings(count: int) -> Callable[[], Run]:
-        playbook = lab.folder / f"pings-{count}.yml"
-        playbook.write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": [{"ping": {}}] * count}]))
+    def own(name: str, tasks: list[dict[str, object]]) -> Callable[[], Run]:
+        playbook = lab.folder / f"{name}.yml"
+        playbook.write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": tasks}]))
         return lambda: play(lab, playbook, limit).ok()
 
     play(lab, "site.yml", limit).ok()
     show("converged site.yml: remote calls", play(lab, "site.yml", limit, "-vvv").ok().output.count("SSH: EXEC"), None)
-    ours, short, long = medians(7, lambda: play(lab, "site.yml", limit).ok(), pings(few), pings(many))
+    ours, floor, short, long = medians(
+        7,
+        lambda: play(lab, "site.yml", limit).ok(),
+        own("floor", [{"gpulab.rocm.rocm_facts": {}}, {"gpulab.rocm.smoke_test": {}}]),
+        own("few", [{"ping": {}}] * few),
+        own("many", [{"ping": {}}] * many),
+    )
+
+    def in_pings(seconds: float) -> float:
+        return few + (many - few) * (seconds - short) / (long - short)
+
     detail = f"{ours:.3f} s; {few} pings {short:.3f} s, {many} pings {long:.3f} s"
-    show("converged site.yml, in pings of one play", few + (many - few) * (ours - short) / (long - short), 8, detail)
+    show("converged site.yml, in pings of one play", in_pings(ours), 8, detail)
+    show("  rocm_facts and smoke_test alone, with no role", in_pings(floor), None, f"{floor:.3f} s")
 
 
 def tasks_shown(lab: Lab, host: Host) -> None:
@@ -95,6 +106,8 @@ def many_hosts(lab: Lab) -> None:
         )
         ratio(f"{playbook}: 50 hosts against 5", many, (before + after) / 2, 10)
         show("  controller MB at 50 hosts, 20 forks (proportional set size)", memory, None)
+    uncrowded = _watched(lambda: play(lab, "site.yml", "--forks=5"))[0]
+    ratio("  the same with 5 forks, Ansible's default", uncrowded, (before + after) / 2, 10)
 
 
 def _watched(action: Callable[[], Run]) -> tuple[float, float]:
