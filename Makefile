@@ -29,6 +29,7 @@ stress: setup
 lint: setup
 	@tools/setup collections
 	ansible-lint </dev/null 2>&1
+	antsibull-changelog lint
 	python -m tools.reference --check
 
 molecule: lab
