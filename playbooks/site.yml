@@ -1,5 +1,6 @@
 ---
 # The first task checks every role's variables, so the roles' own checks are turned off.
+# The defaults serve --skip-tags always, under which each role gathers for itself.
 - name: Make ROCm work on every GPU
   hosts: all
   serial: "{{ rocm_serial | default(0) }}"
@@ -28,12 +29,12 @@
             rolespec_validate: false
             apply:
               tags: [rocm_sdk, sdk]
-          when: "'sdk' in __rocm_run.plan.roles"
+          when: "'sdk' not in __rocm_run.plan.converged | default([])"
           tags: [rocm_sdk, sdk]
 
         - name: Export whether a reboot is due already
           ansible.builtin.set_fact:
-            rocm_driver_reboot_required: "{{ ansible_facts.rocm.driver.reboot_required }}"
+            rocm_driver_reboot_required: "{{ ansible_facts.rocm.driver.reboot_required | default(false) }}"
           tags: [rocm_driver, driver]
 
         - name: Configure the driver
@@ -42,7 +43,7 @@
             rolespec_validate: false
             apply:
               tags: [rocm_driver, driver]
-          when: "'driver' in __rocm_run.plan.roles"
+          when: "'driver' not in __rocm_run.plan.converged | default([])"
           tags: [rocm_driver, driver]
 
         - name: Add missing Tensile files
@@ -51,7 +52,7 @@
             rolespec_validate: false
             apply:
               tags: [rocm_tensile, tensile]
-          when: "'tensile' in __rocm_run.plan.roles"
+          when: "'tensile' not in __rocm_run.plan.converged | default([])"
           tags: [rocm_tensile, tensile]
 
         - name: Set up users and the environment
@@ -60,7 +61,7 @@
             rolespec_validate: false
             apply:
               tags: [rocm_runtime, runtime]
-          when: "'runtime' in __rocm_run.plan.roles"
+          when: "'runtime' not in __rocm_run.plan.converged | default([])"
           tags: [rocm_runtime, runtime]
 
         - name: Prove that it works

@@ -19,8 +19,8 @@ def change(module: AnsibleModule, work: Callable[[Changes], Result], exclusive: 
     def guarded() -> Result:
         with changes.exclusive() if exclusive else nullcontext():
             result = work(changes)
-        if module.check_mode:  # a record that is out of date is no change, and still needs the real call
-            result["converged"] = not (changes.changed or changes.record_changed)
+        if module.check_mode:  # a record that is out of date, or a warning to give, needs the real call too
+            result["converged"] = not (changes.changed or changes.record_changed or changes.warnings)
         return result
 
     finish(module, guarded, changes.warnings)

@@ -76,6 +76,13 @@ def test_drift_is_still_found(lab, run, drift, tags):
     assert host.sh(STATE) == before
 
 
+def test_a_converged_module_still_warns_and_the_first_task_may_be_skipped(lab, run):
+    lab.hosts["apu"].sh("echo options amdgpu ppfeaturemask=0xfff7bfff > /etc/modprobe.d/zzz.conf")
+    runs = [run("gpulab.rocm.site", "--tags=driver", *more, warnings=1) for more in ([], ["--skip-tags=always"])]
+    lab.hosts["apu"].sh("rm /etc/modprobe.d/zzz.conf")
+    assert [(each.changed, "is read after our file" in each.text) for each in runs] == [(0, True)] * 2
+
+
 def test_the_plan_action_keeps_its_released_options(run):
     tasks = [
         {"debug": {}, "register": "quiet"},

@@ -15,13 +15,14 @@ from .run import Run
 
 @dataclass(frozen=True, kw_only=True)
 class SitePlan(Plan):
-    roles: Sequence[str] = ()  # those that have to run
+    converged: Sequence[str] = ()  # the roles that need not run
     refusal: str | None = None  # a task that fails keeps no facts for the report, so the next one fails instead
 
 
 def preflight(run: Run) -> SitePlan:
-    """For plays that import the roles themselves."""
-    return SitePlan(roles=list(_selected_plans(run)))
+    """For plays that import the roles themselves: a refusal fails this task, and no role is left out."""
+    _selected_plans(run)
+    return SitePlan()
 
 
 def plan(run: Run) -> SitePlan:
@@ -32,7 +33,7 @@ def plan(run: Run) -> SitePlan:
         return SitePlan(refusal=urls.hide(str(error)))
     converged = list(takewhile(lambda role: _is_converged(plans[role], run), plans))
     return SitePlan(
-        roles=[role for role in plans if role not in converged],
+        converged=converged,
         notes=[note for role in converged for note in plans[role].notes],
         warnings=[warning for role in converged for warning in plans[role].warnings],
     )

@@ -56,28 +56,28 @@ def test_the_reports_groups_and_severe_findings(machine, fail_on, severe):
 
 
 @pytest.mark.parametrize(
-    ("play", "roles", "rehearsed"),
+    ("play", "converged", "rehearsed"),
     [
-        ({}, ["smoke_test"], ["ppfeaturemask", "runtime_environment"]),
-        ({"pending": ["runtime_environment"]}, ["runtime", "smoke_test"], ["ppfeaturemask", "runtime_environment"]),
-        ({"pending": ["ppfeaturemask"]}, ["driver", "tensile", "runtime", "smoke_test"], ["ppfeaturemask"]),
-        ({"pending": ["ppfeaturemask"], "tags": ["sdk", "runtime"]}, [], ["runtime_environment"]),
+        ({}, ["sdk", "driver", "tensile", "runtime"], ["ppfeaturemask", "runtime_environment"]),
+        ({"pending": ["runtime_environment"]}, ["sdk", "driver", "tensile"], ["ppfeaturemask", "runtime_environment"]),
+        ({"pending": ["ppfeaturemask"]}, ["sdk"], ["ppfeaturemask"]),
+        ({"pending": ["ppfeaturemask"], "tags": ["sdk", "runtime"]}, ["sdk", "runtime"], ["runtime_environment"]),
     ],
 )
-def test_site_runs_the_roles_from_the_first_that_has_work(machine, play, roles, rehearsed):
+def test_site_runs_the_roles_from_the_first_that_has_work(machine, play, converged, rehearsed):
     run = machine.gpus("gfx90c").rocm(targets=["gfx90c"]).run({}, **play)
-    assert (run.plan("site")["roles"], run.rehearsed) == (roles, rehearsed)
+    assert (run.plan("site")["converged"], run.rehearsed) == (converged, rehearsed)
 
 
 def test_a_role_that_is_left_out_still_warns(machine):
     plan = machine.gpus("gfx908").rocm().plan("site")
-    assert (plan["roles"], "no sibling" in plan["warnings"][0]) == (["smoke_test"], True)
+    assert ("tensile" in plan["converged"], "no sibling" in plan["warnings"][0]) == (True, True)
 
 
 def test_a_reboot_with_consent_is_work(machine):
     machine.gpus("gfx1030").rocm().file("/etc/modprobe.d/oc.conf", "options amdgpu ppfeaturemask=1")
-    assert "driver" not in machine.plan("site")["roles"]
-    assert "driver" in machine.plan("site", rocm_driver_reboot=True)["roles"]
+    assert "driver" in machine.plan("site")["converged"]
+    assert "driver" not in machine.plan("site", rocm_driver_reboot=True)["converged"]
 
 
 @pytest.mark.parametrize(
@@ -87,9 +87,9 @@ def test_a_reboot_with_consent_is_work(machine):
         ({"rocm_sdk_local_packages": "/gone.deb"}, "no /gone"),
     ],
 )
-def test_a_refusal_leaves_out_every_role(machine, variables, why):
+def test_a_refusal_comes_before_any_rehearsal(machine, variables, why):
     run = machine.gpus("gfx1031").run(variables)
-    assert (why in run.plan("site")["refusal"], list(run.plan("site")["roles"]), run.rehearsed) == (True, [], [])
+    assert (why in run.plan("site")["refusal"], run.rehearsed) == (True, [])
 
 
 @pytest.mark.parametrize(
