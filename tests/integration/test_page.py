@@ -6,6 +6,7 @@ import os
 import re
 import subprocess
 
+from ansible_collections.gpulab.rocm.plugins.plugin_utils._outcome import Failure, Outcome
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._report import fleet, render
 
 from unit.fleets import made_up_fleet
@@ -34,18 +35,18 @@ CHROMIUM = [
 
 def test_it_sorts_and_filters(tmp_path):
     hosts = made_up_fleet(tmp_path, 999)
-    report = fleet.report([*hosts, fleet.host_entry("a", None, None, {"msg": "<img src=x>"})])
+    report = fleet.report([*hosts, fleet.host_entry("a", Outcome(None, failure=Failure("<img src=x>")))])
     (tmp_path / "page.html").write_text(
-        render.page(report, [row for host in report["hosts"] for row in fleet.rows(host)]) + USE_THE_PAGE
+        render.page(report, [row for host in report.hosts for row in fleet.rows(host)]) + USE_THE_PAGE
     )
     command = [*CHROMIUM, f"--user-data-dir={tmp_path}/profile", "--dump-dom", (tmp_path / "page.html").as_uri()]
     page = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
     matching = [
-        host["name"]
+        host.name
         for host in hosts
-        if "node-99" in host["name"] and "gfx1031" in [gpu["gfx"] for gpu in (host["rocm"] or {}).get("gpus", [])]
+        if "node-99" in host.name and host.rocm and "gfx1031" in [gpu.gfx for gpu in host.rocm.gpus]
     ]
     assert json.loads(html.unescape(re.search("<pre>(.*)</pre>", page)[1])) == {
-        "all": 1000, "descending": "node-999", "filtered": matching[::-1], "unreachable": report["summary"]["unreachable"], "injected": 0, "requests": 0,
+        "all": 1000, "descending": "node-999", "filtered": matching[::-1], "unreachable": report.summary["unreachable"], "injected": 0, "requests": 0,
     }  # fmt: skip
     assert matching
