@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from ..module_utils._formats import urls
 from ..plugin_utils import _secrets
 from ..plugin_utils._action import RoleAction
+from ..plugin_utils._terminal import tell
 
 _ARGUMENTS = {
     "module": {"type": "str", "required": True},
@@ -22,7 +24,9 @@ class ActionModule(RoleAction):
         options = self.validate_argument_spec(_ARGUMENTS)[1]
         arguments = _secrets.reveal(options["arguments"], lambda: self.variables(task_vars))
         with self._keepalive(options["keepalive"]):
-            return self.run_module(options["module"], arguments, task_vars)
+            result = self.run_module(options["module"], arguments, task_vars)
+        tell(task_vars["inventory_hostname"], map(urls.hide, result.get("notes", [])), [])
+        return result
 
     @contextmanager
     def _keepalive(self, wanted: bool) -> Iterator[None]:

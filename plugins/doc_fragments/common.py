@@ -56,6 +56,12 @@ options:
     description: Also take the gfx11 sibling pairs, which have the same register file but other hardware errata.
     type: bool
     default: false
+  sdk_wanted:
+    description: V(false) is for a host whose programs bring their own ROCm. Having no SDK is then no fault, and the
+      routes go by those programs.
+    type: bool
+    default: true
+    version_added: 1.2.0
 """
 
     REPLACE = r"""

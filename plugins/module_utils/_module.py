@@ -15,6 +15,7 @@ POLICY = {
     "ignore_findings": {"type": "list", "elements": "str", "default": []},
     "use_integrated": {"type": "bool", "default": False},
     "best_effort": {"type": "bool", "default": False},
+    "sdk_wanted": {"type": "bool", "default": True},
 }
 
 

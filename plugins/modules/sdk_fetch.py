@@ -6,18 +6,20 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: sdk_fetch
-short_description: Download an install's packages before others are removed for it
+short_description: Ask the package manager for an install, and download it, before any package changes
 version_added: 1.1.0
 author: The gpulab.rocm contributors (!UNKNOWN)
 description:
-  - Fills the package manager's cache, and fails if a package cannot be had or the removal would break another.
+  - Takes the first candidate whose packages exist and resolve, and fills the package manager's cache with them. Its
+    repository stays, and those of the others are taken out again.
+  - Fails if there is none, if a server does not answer, or if the removal would break another package.
   - The roles call this. Its options are not part of the stable interface.
 extends_documentation_fragment:
   - gpulab.rocm.common
 attributes:
   check_mode:
-    support: none
-    details: The repository need not exist yet in check mode.
+    support: partial
+    details: It adds no repository and refreshes no lists, and says what it could not verify.
 options:
   manager:
     description: The package manager.
@@ -25,10 +27,9 @@ options:
     choices: [apt, dnf, zypper, pacman]
     required: true
   installing:
-    description: Packages about to be installed.
+    description: Packages about to be installed, in the place of O(candidates).
     type: list
     elements: str
-    required: true
   removing:
     description: Packages that will be removed first.
     type: list
@@ -37,6 +38,54 @@ options:
   new_repository:
     description: The repository that was added for this install. It is taken out again on a failure.
     type: str
+  candidates:
+    description: The installs that would do, best first.
+    type: list
+    elements: dict
+    version_added: 1.2.0
+    suboptions:
+      title: {description: What messages call it., type: str, required: true}
+      installing: {description: Its packages., type: list, elements: str, required: true}
+      removing: {description: Packages that will be removed for it., type: list, elements: str, default: []}
+      without: {description: Repositories of ours that go for it., type: list, elements: str, default: []}
+      extras: {description: Packages to take too where they are offered., type: list, elements: str, default: []}
+      version_of: {description: The package whose version the limits apply to., type: str}
+      limits:
+        description: The versions that will do.
+        type: list
+        elements: dict
+        default: []
+        suboptions:
+          since: {description: The first one., type: str, default: "0"}
+          before: {description: The first that is too new., type: str, required: true}
+          why: {description: The reason to give., type: str, required: true}
+      repository:
+        description: The repository to add for it.
+        type: dict
+        suboptions:
+          name: {description: Names its files., type: str, required: true}
+          manager: {description: The package manager., type: str, choices: [apt, dnf, zypper]}
+          url: {description: Its address., type: str}
+          suite: {description: The apt suite., type: str}
+          key_url: {description: Its signing key., type: str}
+          fingerprints: {description: The primary keys to accept., type: list, elements: str, default: []}
+          pin: {description: The origin that is to outrank the distribution., type: str}
+          login: {description: C(USER:PASSWORD) or a token for both URLs., type: str}
+  neighbours:
+    description: Other repositories. A failure names those that exist.
+    type: list
+    elements: dict
+    default: []
+    version_added: 1.2.0
+    suboptions:
+      name: {description: Names its files., type: str, required: true}
+      manager: {description: The package manager., type: str, choices: [apt, dnf, zypper]}
+      url: {description: Its address., type: str}
+      suite: {description: The apt suite., type: str}
+      key_url: {description: Its signing key., type: str}
+      fingerprints: {description: The primary keys to accept., type: list, elements: str, default: []}
+      pin: {description: The origin that is to outrank the distribution., type: str}
+      login: {description: C(USER:PASSWORD) or a token for both URLs., type: str}
 """
 
 EXAMPLES = r"""
@@ -48,25 +97,75 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-#
+chosen:
+  description: The place of the candidate that was taken, from 0.
+  returned: success
+  type: int
+extras:
+  description: Those of its extras that are offered.
+  returned: success
+  type: list
+notes:
+  description: Why others were passed over, and what was not verified.
+  returned: success
+  type: list
 """
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._advice.candidates import Candidate, Limit
+from ..module_utils._advice.repository_files import Repository
 from ..module_utils._change import download
 from ..module_utils._changing_module import change
+from ..module_utils._repository_module import REPOSITORY, fetch
+
+NAMES = {"type": "list", "elements": "str"}
+LIMIT = {
+    "since": {"type": "str", "default": "0"},
+    "before": {"type": "str", "required": True},
+    "why": {"type": "str", "required": True},
+}
+CANDIDATE = {
+    "title": {"type": "str", "required": True},
+    "installing": {**NAMES, "required": True},
+    "removing": {**NAMES, "default": []},
+    "without": {**NAMES, "default": []},
+    "extras": {**NAMES, "default": []},
+    "version_of": {"type": "str"},
+    "limits": {"type": "list", "elements": "dict", "default": [], "options": LIMIT},
+    "repository": {"type": "dict", "options": REPOSITORY},
+}
 
 
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
             "manager": {"type": "str", "choices": ["apt", "dnf", "zypper", "pacman"], "required": True},
-            "installing": {"type": "list", "elements": "str", "required": True},
-            "removing": {"type": "list", "elements": "str", "default": []},
+            "installing": NAMES,
+            "removing": {**NAMES, "default": []},
             "new_repository": {"type": "str"},
-        }
+            "candidates": {"type": "list", "elements": "dict", "options": CANDIDATE},
+            "neighbours": {"type": "list", "elements": "dict", "default": [], "options": REPOSITORY},
+        },
+        required_one_of=[("installing", "candidates")],
+        mutually_exclusive=[("installing", "candidates")],
+        supports_check_mode=True,
     )
-    change(module, lambda changes: download.fetch(changes, **module.params))
+    options = module.params
+    candidates = [
+        Candidate(**each)._replace(
+            repository=each["repository"] and Repository(**each["repository"]),
+            limits=[Limit(**limit) for limit in each["limits"]],
+        )
+        for each in options["candidates"] or []
+    ]
+    request = download.Request(
+        manager=options["manager"],
+        candidates=candidates or [Candidate("The install", options["installing"] or [], options["removing"])],
+        neighbours=[Repository(**each) for each in options["neighbours"]],
+        new_repository=options["new_repository"],
+    )
+    change(module, lambda changes: download.fetch(changes, request, fetch))
 
 
 if __name__ == "__main__":

@@ -21,9 +21,9 @@ options:
     type: path
   state:
     description: V(restored) undoes the module's own choice. V(cleared) removes the link, for a move to TheRock's
-      layout.
+      layout. V(mended) only puts back the links that a release of TheRock has lost.
     type: str
-    choices: [present, restored, cleared]
+    choices: [present, restored, cleared, mended]
     default: present
 """
 
@@ -39,7 +39,7 @@ RETURN = r"""
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._change import link
+from ..module_utils._change import link, therock_links
 from ..module_utils._change.changes import Changes, Result
 from ..module_utils._changing_module import change
 
@@ -48,7 +48,7 @@ def main() -> None:
     module = AnsibleModule(
         argument_spec={
             "target": {"type": "path"},
-            "state": {"type": "str", "choices": ["present", "restored", "cleared"], "default": "present"},
+            "state": {"type": "str", "choices": ["present", "restored", "cleared", "mended"], "default": "present"},
         },
         required_if=[("state", "present", ("target",))],
         supports_check_mode=True,
@@ -58,6 +58,9 @@ def main() -> None:
     def work(changes: Changes) -> Result:
         if options["state"] == "present":
             return link.point(changes, options["target"])
+        if options["state"] == "mended":
+            therock_links.mend(changes)
+            return changes.result()
         return link.restore(changes) if options["state"] == "restored" else link.clear(changes)
 
     change(module, work)

@@ -63,39 +63,21 @@ RETURN = r"""
 #
 """
 
-from http.client import HTTPException
-
 from ansible.module_utils.basic import AnsibleModule
-from ansible.module_utils.urls import open_url
 
 from ..module_utils._advice.repository_files import Repository
 from ..module_utils._change import repository
 from ..module_utils._change.changes import Changes, Result
 from ..module_utils._changing_module import change
 from ..module_utils._formats import urls
-from ..module_utils._formats.errors import Refused
 from ..module_utils._module import STATE
-
-
-def fetch(url: str, login: str | None) -> bytes:
-    try:
-        with open_url(url, timeout=30, **urls.login_arguments(login)) as response:
-            return bytes(response.read(1 << 20))
-    except (OSError, ValueError, HTTPException) as error:
-        raise Refused(f"The key at {url} cannot be fetched: {error}. Nothing was changed.") from None
+from ..module_utils._repository_module import REPOSITORY, fetch
 
 
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
-            "name": {"type": "str", "required": True},
-            "manager": {"type": "str", "choices": ["apt", "dnf", "zypper"]},
-            "url": {"type": "str"},
-            "suite": {"type": "str"},
-            "key_url": {"type": "str", "no_log": False},
-            "fingerprints": {"type": "list", "elements": "str", "default": []},
-            "pin": {"type": "str"},
-            "login": {"type": "str", "no_log": True},
+            **REPOSITORY,
             "refresh": {"type": "bool", "default": False},
             "state": STATE,
         },

@@ -13,8 +13,8 @@ description:
   - Puts a whole set in C(<path>/<gfx>/), built aside and renamed into place. No packaged file changes.
   - Where other accounts can alter the directory or the way to it, root works with the rights that they all have.
   - The set is an installed sibling's, retargeted, or comes from a pack.
-  - Where the package covers the target, nothing is added and an earlier addition is removed. A folder that is not
-    ours is left alone.
+  - Where the package covers the target, nothing is added and an earlier addition is removed, but for O(generic). A
+    folder that is not ours is left alone.
 extends_documentation_fragment:
   - gpulab.rocm.common
   - gpulab.rocm.common.state
@@ -59,6 +59,12 @@ options:
     elements: path
     default: []
     version_added: 1.1.0
+  generic:
+    description: Put in the generic kernels only, even where the package covers the target. They are slower than the
+      tuned ones, which the folder then hides.
+    type: bool
+    default: false
+    version_added: 1.2.0
   pack_id:
     description: Set by the action plugin, from O(src).
     type: str
@@ -87,7 +93,7 @@ path:
   returned: success
   type: str
 source:
-  description: C(retarget:DONOR) or C(pack:DIGEST), where files of ours are in place.
+  description: C(retarget:DONOR), C(generic:DONOR) or C(pack:DIGEST), where files of ours are in place.
   returned: success
   type: str
 covers:
@@ -121,6 +127,7 @@ def main() -> None:
             "max_size": {"type": "str", "default": "8G"},
             "verify": {"type": "bool", "default": False},
             "through": {"type": "list", "elements": "path", "default": []},
+            "generic": {"type": "bool", "default": False},
             "pack_id": {"type": "str"},
             "pack_archive": {"type": "path"},
         },

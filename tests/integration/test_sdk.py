@@ -66,8 +66,9 @@ def test_therock_and_the_move_to_it(lab, start, sdk):
     sdk(version="10.0").ok()
     sdk(version="10.1", remove_others=True).ok()
     assert [each["name"] for each in facts(lab)["packages"]] == [
+        "amdrocm-base10.1",
         "amdrocm-core-dev10.1-gfx1031",
-        "amdrocm-core10.1",
+        "amdrocm-core10.1-gfx1031",
         "amdrocm10.1-gfx1031",
     ]
     assert (versions(lab), sdk(version="10.1.0").ok().changed) == ({"10.1.0": True}, 0)
@@ -79,7 +80,7 @@ def test_a_wrong_key_and_a_dead_mirror_leave_apt_working(lab, start, sdk):
     for options, why in [
         ({"key_fingerprints": []}, "not CA8BB4727A47B4D09B4EE8969386B48A1A693C5C"),
         ({"mirror": f"http://127.0.0.1:{free_port()}"}, "cannot be fetched"),
-        ({"version": "7.2.3"}, "could not be refreshed"),
+        ({"version": "7.2.3"}, "these repositories for this system: 7.1.1, 7.2.4, amdrocm-7, amdrocm-10."),
         ({"version": "6.2"}, "not offered for debian-13"),
     ]:
         run = sdk(**{"version": "7.2.4", **options})
@@ -108,7 +109,9 @@ def test_a_local_package_is_held_and_other_peoples_packages_are_safe(lab, start,
 def test_rpm_systems(lab, start, sdk, mirror, manager):
     host = start_with(manager, start, mirror)
     sdk("--check", version="7.1.1").ok()
-    assert "could not be refreshed" in sdk(version="7.2.3").text
+    assert "for this system: 7.1.1, 7.2.4, amdrocm-10." in sdk(version="7.2.3").text
+    refused = sdk(version="10.2")
+    assert ("It offers 10.1 for gfx1100." in refused.text, host.sh(f"{OUR_FILES}; rpm -qa gpg-pubkey")) == (True, "")
     sdk(version="7.1.1").ok()
     options = {"version": "7.2.4", "local_packages": [download(lab, mirror, "rocblas7.2.4-7.2.3.70204-9.x86_64.rpm")]}
     sdk(**options).ok()
@@ -129,7 +132,7 @@ def test_pacman(lab, start, sdk, mirror):
         + f"printf '{configuration}' > /etc/pacman.conf; mkdir -p /var/lib/pacman; pacman -Sy --noconfirm base\n"
     )
     host = start("trixie-tools", "gfx1100", setup=setup)
-    sdk("--check", source="auto").ok()
+    assert "index offers ROCm 7.2.0" in sdk("--check", source="auto").ok().text
     sdk(source="auto").ok()
     assert [(each["path"], each["layout"]) for each in facts(lab)["installs"]] == [("/opt/rocm", "distro")]
     assert sdk(source="auto").ok().changed == 0

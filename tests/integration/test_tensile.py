@@ -76,6 +76,18 @@ def test_a_pack_of_real_files_restores_a_stripped_target(lab, start):
     assert (facts(lab)["verdict"], role(lab, "rocm_tensile", rocm_tensile_packs=packs).ok().changed) == ("ready", 0)
 
 
+@pytest.mark.parametrize("image", ["forky-sdk", "trixie-sdk"], ids=["lazy masters", "a single master"])
+def test_gfx803_gets_generic_kernels_only_while_that_is_asked_for(lab, start, image):
+    host = start(image, "gfx803")
+    assert blas(host, "sgemm").gemm == ["tuned"]
+    role(lab, "rocm_tensile", rocm_tensile_generic=["gfx803"]).ok()
+    after = blas(host, f"{GEMMS} saxpy")
+    assert (after.status, after.gemm, after.saxpy) == (0, ["generic"] * 3, True), after.output
+    assert (finding_ids(lab), role(lab, "rocm_tensile", rocm_tensile_generic="803").ok().changed) == ([], 0)
+    role(lab, "rocm_tensile").ok()
+    assert blas(host, "sgemm").gemm == ["tuned"]
+
+
 def test_a_full_disk_and_a_users_own_folder(lab, start):
     host = start("forky-sdk", "gfx1031", podman_options=["--tmpfs=/small:size=20m"])
     path = tensile_path(lab)

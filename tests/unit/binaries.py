@@ -10,8 +10,11 @@ import zstandard
 FLAGS = {
     "gfx803": 0x2A, "gfx900": 0x12C, "gfx906": 0x52F, "gfx90a": 0x53F, "gfx90c": 0x132, "gfx1010": 0x133,
     "gfx1030": 0x36, "gfx1031": 0x37, "gfx1100": 0x41, "gfx1102": 0x47, "gfx1151": 0x4A, "gfx1200": 0x48,
+    "gfx11-generic": 0x01000054,
 }  # fmt: skip
 SHARD = "TensileLibrary_Type_SS_Contraction_l_Ailk_Bljk_Cijk_Dijk"
+
+EMPTY_SHARD = msgpack.packb({"solutions": [], "library": {"type": "Problem", "rows": []}})
 
 
 def code_object(gfx, version=4, padding=0):
@@ -80,16 +83,17 @@ def kpack_library():
     return elf(sections={".hip_fatbin": bytes(64), ".rocm_kpack_ref": reference})
 
 
-def tensile_set(gfx, tuned=True, version=4, compress=False, keys=("name", "index"), padding=0):
-    """The files of one target in the lazy layout."""
+def tensile_set(gfx, tuned=True, version=4, compress=False, keys=("name", "index"), padding=0, own_fallback=False):
+    """The files of one target in the lazy layout. `own_fallback` is that of 7.14, where no shard is shared."""
 
     def row(predicate, stem):
         return {"predicate": predicate, "library": {"type": "Placeholder", "value": stem}}
 
     code = code_object(gfx, version, padding)
     shard = msgpack.packb({"solutions": [dict.fromkeys(keys, 1)], "library": {}})
-    rows = [row({"type": "TruePred"}, f"{SHARD}_fallback")]
-    files = {f"Kernels.so-000-{gfx}.hsaco": code, f"{SHARD}_fallback_{gfx}.hsaco": code, f"{SHARD}_fallback.dat": shard}
+    fallback = f"{SHARD}_fallback_{gfx}" if own_fallback else f"{SHARD}_fallback"
+    rows = [row({"type": "TruePred"}, fallback)]
+    files = {f"Kernels.so-000-{gfx}.hsaco": code, f"{SHARD}_fallback_{gfx}.hsaco": code, f"{fallback}.dat": shard}
     if tuned:
         rows.insert(0, row({"type": "AMDGPU", "value": {"type": "Processor", "value": gfx}}, f"{SHARD}_{gfx}"))
         files[f"{SHARD}_{gfx}.dat"] = shard

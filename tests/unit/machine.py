@@ -41,6 +41,16 @@ SYSTEMS = {
 }
 
 
+def os_release(name):
+    distribution, _dash, version = name.partition("-")
+    like = {"rocky": "rhel", "almalinux": "rhel", "centos": "rhel", "sles": "suse", "ubuntu": "debian"}.get(
+        distribution, ""
+    )
+    return (
+        f"ID={distribution}\nID_LIKE={like}\n{'VERSION_ID' if version[0].isdigit() else 'VERSION_CODENAME'}={version}"
+    )
+
+
 def in_a_child(work, seconds=120):
     child = os.fork()
     if not child:
@@ -122,7 +132,7 @@ class Machine:
         return self
 
     def system(self, name):
-        return self.file("/etc/os-release", SYSTEMS[name])
+        return self.file("/etc/os-release", SYSTEMS.get(name) or os_release(name))
 
     def gpus(self, *cards):
         for folder in ("sys", "dev"):
@@ -172,6 +182,17 @@ class Machine:
             self.link("/etc/alternatives/rocm", path).link("/opt/rocm", "/etc/alternatives/rocm")
             self.file("/etc/ld.so.conf", "include ld.so.conf.d/*.conf\n")
             self.file("/etc/ld.so.conf.d/rocm.conf", "/opt/rocm/lib\n/opt/rocm/lib64\n")
+        return self
+
+    def therock(self, series, targets, version="0-1"):
+        """With the packages and the links that AMD's give it."""
+        top = f"/opt/rocm/core-{series}"
+        self.rocm(f"{series}.0", top, link=False, targets=targets).link("/opt/rocm/core", top)
+        for name in ("bin", "lib"):
+            self.link(f"/opt/rocm/{name}", f"{top}/{name}")
+        for target in targets:
+            for stem in ("amdrocm", "amdrocm-core-dev"):
+                self.package(f"{stem}{series}-{target}", f"{series}.{version}")
         return self
 
     def trixie(self):

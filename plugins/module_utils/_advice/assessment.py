@@ -14,6 +14,7 @@ from .rules.catalogue import RULES
 
 
 def assess(facts: Facts, problems: dict[str, Problem], policy: routes.Policy) -> Facts:
+    facts = replace(facts, sdk_wanted=policy.sdk_wanted, installs=routes.with_lead(facts, policy))
     facts = replace(facts, gpus=routes.assign(facts, policy))
     facts = replace(
         facts, workloads=[replace(each, runs_on=workloads.runs_on(facts, each)) for each in facts.workloads]

@@ -29,14 +29,16 @@ class Environment(NamedTuple):
 
 
 def plan(facts: Facts, choice: Choice) -> Environment:
-    install, current = facts.active, keeping.current_variables(facts)
+    install, current = facts.routed_by, keeping.current_variables(facts)
     selecting = {name: value for name, value in current.items() if runtime.selects_gpus(name)}
     selected, withheld, notes = selection.choose(facts, choice, selecting)
     warnings = [f"No override is set: {withheld}."] if withheld and choice.override == "auto" else []
     cards: dict[str, str] | None = card_layout(facts.gpus)
     kept: dict[str, str] = {}
 
-    blind = keeping.why_blind(facts, choice.policy, bool(choice.targets)) if current else None
+    blind = (
+        keeping.why_blind(facts, choice.policy, bool(choice.targets), choice.override == "auto") if current else None
+    )
     if blind:
         warnings.append(f"The variables of the last run are kept, since {blind}.")
         selected, notes = selection.keep(facts, choice, selecting, selected), []
@@ -50,7 +52,7 @@ def plan(facts: Facts, choice: Choice) -> Environment:
     else:
         extras = kept
     variables = {**selected, **{name: value for name, value in extras.items() if name not in theirs}}
-    if install and variables == current:
+    if (install or not facts.sdk_wanted) and variables == current:
         notes = []  # they were told when it was set
 
     prefix = _prefix(install)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Mapping
 
 from .._formats import gfx
+from .._formats.tensile import GENERIC_SOURCE
 from .._probe.records import Coverage
 
 if TYPE_CHECKING:
@@ -59,7 +60,15 @@ def runs(code: str, device: str, patched: bool = False) -> bool:
 def blas_target(install: Install, target: str) -> str:
     """Whose Tensile files an install opens for a GPU. Debian's patched rocBLAS goes straight to the sibling's."""
     siblings = retarget_donors(target) if install.sibling_fallback and not target.startswith("gfx12") else []
-    return siblings[0] if siblings else target
+    if siblings:
+        return siblings[0]
+    return set_for((install.rocblas.tensile.targets or {}) if install.rocblas else {}, target)
+
+
+def set_for(sets: Mapping[str, Coverage], target: str) -> str:
+    """A build that ships the set of a generic target opens it for each member that has none of its own."""
+    family = _generic(target) or ""
+    return family if target not in sets and family in sets and sets[family].origin == "package" else target
 
 
 def coverage(install: Install, target: str) -> Coverage | None:
@@ -89,7 +98,13 @@ def tensile_donor(install: Install, target: str, best_effort: bool = False) -> s
     """An installed sibling whose Tensile set can be retargeted."""
     for donor in retarget_donors(target, best_effort):
         found = coverage(install, donor)
-        if found and found.complete and found.lazy and found.origin != "managed":
+        # A folder of generic kernels only hides the package's set, which is still there.
+        if (
+            found
+            and found.complete
+            and found.lazy
+            and (found.origin != "managed" or found.source == GENERIC_SOURCE + donor)
+        ):
             return donor
     return None
 

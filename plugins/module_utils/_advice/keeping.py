@@ -31,7 +31,7 @@ def missing_cards(facts: Facts, policy: routes.Policy) -> dict[str, str]:
     return {pci: target for pci, target in recorded.items() if pci not in given_up and target not in given_up}
 
 
-def why_blind(facts: Facts, policy: routes.Policy, has_named_targets: bool) -> str | None:
+def why_blind(facts: Facts, policy: routes.Policy, has_named_targets: bool, is_automatic: bool) -> str | None:
     """What this run lacks to tell whether the present settings are still needed."""
     missing = missing_cards(facts, policy)
     if missing:
@@ -39,9 +39,10 @@ def why_blind(facts: Facts, policy: routes.Policy, has_named_targets: bool) -> s
         return f"{cards} is missing (if that is meant, list it in rocm_ignore_gpus)"
     if not facts.gpus and facts.record.runtime.cards is None and not has_named_targets:
         return "no GPU is found (if that is meant, set rocm_runtime_state: absent)"
-    if facts.active is None:
-        return "no ROCm install is found" if facts.compute_gpus else None
-    runs_as = runtime.view(facts.gpus, current_variables(facts), facts.active.runtime_version).runs_as
+    if facts.routed_by is None:
+        needs_one = facts.sdk_wanted or is_automatic
+        return "no ROCm install is found" if facts.compute_gpus and needs_one else None
+    runs_as = runtime.view(facts.gpus, current_variables(facts), facts.routed_by.runtime_version).runs_as
     for gpu in facts.compute_gpus:
         target = runs_as[gpu.pci] or ""
         if not gpu.has_route and target != gpu.gfx and isa.is_safe(gpu.gfx or "", target, policy.best_effort):

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from typing import Literal, Sequence
+from typing import Iterable, Literal, Sequence
 
-from .._formats import families
+from .._formats import families, gfx
+from .._formats.versions import version_tuple
 from .._probe.model import System
 from .releases import CLASSIC, Release
 
@@ -34,14 +35,23 @@ def for_amd(system: System, profile: Profile, release: Release, targets: Sequenc
     if release.scheme == CLASSIC:
         return [name.format(dev=dev) + (release.version if versioned else "") for name in _up_to(_CLASSIC, profile)]
     suffixes = [f"-{target}" for target in targets] or [""]
-    series = release.version.rpartition(".")[0]
-    return [f"{name.format(dev=dev)}{series}{suffix}" for name in _up_to(_THEROCK, profile) for suffix in suffixes]
+    return [
+        f"{name.format(dev=dev)}{release.series}{suffix}" for name in _up_to(_THEROCK, profile) for suffix in suffixes
+    ]
 
 
 def for_cxx(system: System, profile: Profile) -> list[str]:
     if profile == "runtime" or system.cxx_headers:
         return []
     return [families.cxx_package(system.family, system.gcc)]
+
+
+def therock_targets(names: Iterable[str]) -> dict[str, list[str]]:
+    """The targets that these packages hold, by release."""
+    found: dict[str, list[str]] = {}
+    for match in filter(None, (re.fullmatch(r"amdrocm([0-9]+\.[0-9]+)-(gfx\w+)", name) for name in names)):
+        found.setdefault(match[1], []).append(match[2])
+    return {series: sorted(found[series], key=gfx.sort_key) for series in sorted(found, key=version_tuple)}
 
 
 def is_asked_for(name: str) -> bool:

@@ -9,11 +9,11 @@ from .._formats import families, urls
 from .._formats.errors import Refused
 from .._formats.versions import version_tuple
 from .._probe.model import System
+from .offers import system_name
 from .releases import APT_SUITES, CLASSIC, Release, Scheme, short
 from .repository_files import Repository
 
 DRIVER = "amdgpu"  # the name of the driver's repository
-_UBUNTU_VERSIONS = {suite: name.partition("-")[2] for name, suite in APT_SUITES.items() if name.startswith("ubuntu")}
 
 
 class Mirror(NamedTuple):
@@ -21,28 +21,15 @@ class Mirror(NamedTuple):
     fingerprints: Sequence[str] = ()
 
 
-def system_name(system: System) -> str:
-    """`ubuntu-24.04`, `rhel-9.4` or `arch`. A derivative goes by what it is built on."""
-    family = families.named(system.family)
-    if "ubuntu" in family.ids and system.codename in _UBUNTU_VERSIONS:
-        return f"ubuntu-{_UBUNTU_VERSIONS[system.codename]}"
-    name = family.goes_by if family.goes_by and system.distribution not in family.apart else system.distribution
-    return f"{name}" if family.rolling else f"{name}-{system.version or system.codename}"
-
-
-def supports(release: Release, system: System) -> bool:
-    return system_name(system) in release.systems.split()
-
-
 def for_sdk(release: Release, system: System, mirror: Mirror) -> Repository:
-    scheme, folders = release.scheme or CLASSIC, _folders(release, system)
+    scheme, folders = release.scheme or CLASSIC, _folders(release.version, system)
     if scheme == CLASSIC:
         return _repository(release.version, scheme, f"{scheme.path}/{folders.classic}", system, mirror)
     return _repository(therock_name(release.version), scheme, f"{scheme.path}/{folders.therock}", system, mirror)
 
 
-def for_driver(release: Release, system: System, mirror: Mirror) -> Repository:
-    return _repository(DRIVER, CLASSIC, f"amdgpu/{release.driver}/{_folders(release, system).driver}", system, mirror)
+def for_driver(version: str, system: System, mirror: Mirror) -> Repository:
+    return _repository(DRIVER, CLASSIC, f"amdgpu/{version}/{_folders(version, system).driver}", system, mirror)
 
 
 def therock_name(version: str) -> str:
@@ -50,7 +37,7 @@ def therock_name(version: str) -> str:
     return f"amdrocm-{version.partition('.')[0]}"
 
 
-def _folders(release: Release, system: System) -> families.AmdFolders:
+def _folders(release: str, system: System) -> families.AmdFolders:
     """The family's folders, filled in for one system and release."""
     templates = families.named(system.family).amd
     if templates is None:
@@ -58,11 +45,11 @@ def _folders(release: Release, system: System) -> families.AmdFolders:
     name, _dash, version = system_name(system).partition("-")
     major = version.partition(".")[0]
     fields = {
-        "release": short(release.version),
+        "release": short(release),
         "version": version,
         "major": major,
         "system": name + (version.replace(".", "") if name == "ubuntu" else major),
-        "el": "el" if version_tuple(release.version) >= (6, 2) else "rhel",
+        "el": "el" if version_tuple(release) >= (6, 2) else "rhel",
         "el_version": major if major == "10" else version,
     }
     return families.AmdFolders(*(template.format(**fields) for template in templates))

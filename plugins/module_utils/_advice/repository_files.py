@@ -52,6 +52,13 @@ def render(repository: Repository) -> Files:
     return files._replace(texts={path: f"{HEADER}\n{text}" for path, text in files.texts.items()})
 
 
+def index_urls(repository: Repository) -> list[str]:
+    """A repository that exists has one of these."""
+    if repository.manager == "apt":
+        return [f"{repository.url}/dists/{repository.suite}/{name}" for name in ("InRelease", "Release")]
+    return [f"{repository.url}/repodata/repomd.xml"]
+
+
 def holds_login(text: str) -> bool:
     return bool(_LOGIN_LINE.search(text))
 

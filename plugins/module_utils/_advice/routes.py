@@ -21,6 +21,7 @@ class Policy(NamedTuple):
     ignore_findings: Sequence[str] = ()
     use_integrated: bool = False
     best_effort: bool = False
+    sdk_wanted: bool = True
 
 
 def parse_gpu_names(typed: object) -> list[str]:
@@ -37,14 +38,27 @@ def parse_gpu_names(typed: object) -> list[str]:
     return names
 
 
+def with_lead(facts: Facts, policy: Policy) -> list[Install]:
+    """With no SDK, the routes go by a program's own ROCm: one that needs an override, before one that needs none."""
+    bundles = [each for each in facts.installs if each.workload and each.rocblas]
+    if policy.sdk_wanted or facts.active or not bundles:
+        return facts.installs
+    gpus = [gpu for gpu in _with_roles(facts, policy) if gpu.compute and gpu.gfx]
+
+    def merit(install: Install) -> tuple[int, int]:
+        routed = [_with_route(gpu, install, policy.best_effort) for gpu in gpus]
+        return sum(bool(override_target(gpu, install)) for gpu in routed), sum(gpu.has_route for gpu in routed)
+
+    lead = max(bundles, key=merit)
+    return [replace(each, leads=each is lead) for each in facts.installs]
+
+
 def assign(facts: Facts, policy: Policy) -> list[Gpu]:
-    ignored = parse_gpu_names(policy.ignore_gpus)
-    notes = {gpu.pci: _why_passed_over(gpu, facts, ignored, policy) for gpu in facts.gpus}
-    gpus = [replace(gpu, compute=notes[gpu.pci] is None, note=notes[gpu.pci]) for gpu in facts.gpus]
-    install = facts.active
+    gpus, install = _with_roles(facts, policy), facts.routed_by
     if not facts.has("installs") or (install and install.rocblas and install.rocblas.tensile.targets is None):
         return gpus
-    gpus = [_with_route(gpu, install, policy.best_effort) if gpu.gfx else gpu for gpu in gpus]
+    if install or policy.sdk_wanted:  # else the ROCm that will be used is not on the host, and the routes are not known
+        gpus = [_with_route(gpu, install, policy.best_effort) if gpu.gfx else gpu for gpu in gpus]
     gpus = [replace(gpu, container=_container(gpu, facts)) for gpu in gpus]  # alone, a GPU shares no override
     if install and not runtime.aims_per_node(install.runtime_version):
         gpus = _share_one_override(gpus, install, policy.best_effort)
@@ -76,6 +90,13 @@ def rank(gpu: Gpu) -> tuple[bool, bool, int, int]:
     return not gpu.integrated, gpu.route != "override", gpu.vram_bytes or 0, gpu.compute_units or 0
 
 
+def _with_roles(facts: Facts, policy: Policy) -> list[Gpu]:
+    """Each says whether it is meant for compute."""
+    ignored = parse_gpu_names(policy.ignore_gpus)
+    notes = {gpu.pci: _why_passed_over(gpu, facts, ignored, policy) for gpu in facts.gpus}
+    return [replace(gpu, compute=notes[gpu.pci] is None, note=notes[gpu.pci]) for gpu in facts.gpus]
+
+
 def _why_passed_over(gpu: Gpu, facts: Facts, ignored: list[str], policy: Policy) -> str | None:
     if gpu.pci in ignored or gpu.gfx in ignored:
         return "ignored"
@@ -105,7 +126,7 @@ def _route(gpu: Gpu, install: Install | None, best_effort: bool, may_override: b
         return None, None
     if isa.serves(install, target):
         sibling = isa.blas_target(install, target)
-        return ("native", None) if sibling == target else ("fallback", sibling)
+        return ("fallback", sibling) if sibling in isa.donors(target) else ("native", None)
     donor = next((each for each in isa.donors(target, best_effort) if isa.serves(install, each)), None)
     if donor and may_override:
         return "override", donor
@@ -148,7 +169,7 @@ def _container(gpu: Gpu, facts: Facts) -> Container | None:
         return None
     paths = [KFD, *gpu.render_nodes]
     first = min(node for each in facts.gpus for node in each.runtime_nodes)
-    target = override_target(gpu, facts.active)
+    target = override_target(gpu, facts.routed_by)
     return Container(
         devices=paths,
         group_ids=sorted({device.gid for device in facts.devices if device.path in paths and device.gid}),

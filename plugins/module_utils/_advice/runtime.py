@@ -13,6 +13,7 @@ from .._probe.records import SYSTEM, Gpu, Scope
 
 OVERRIDE = "HSA_OVERRIDE_GFX_VERSION"
 VISIBILITY = ("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")
+_RDNA1 = ("gfx1010", "gfx1011", "gfx1012")
 
 
 class View(NamedTuple):
@@ -42,6 +43,11 @@ def rejects(gpu: Gpu, runtime_version: str | None) -> bool:
 def poisons(gpu: Gpu, runtime_version: str | None) -> bool:
     """Whether a refused card stops the runtime for all the others. The fix came after 7.14 was released."""
     return rejects(gpu, runtime_version) and bool(gpu.runtime_nodes) and version_tuple(runtime_version) < (10,)
+
+
+def cannot_launch(target: str | None, runtime_version: str | None, kernel: str | None) -> bool:
+    """ROCm 10.0 sizes an RDNA1 queue's save area for 40 waves. From 6.12 the kernel insists on 32."""
+    return target in _RDNA1 and version_tuple(runtime_version)[:2] == (10, 0) and version_tuple(kernel) >= (6, 12)
 
 
 def parse_override(value: str) -> str | None:
@@ -97,7 +103,7 @@ def login_scopes(facts: Facts) -> list[Scope]:
 
 
 def view_in(facts: Facts, scope: Scope, runtime_version: str | None = None) -> View:
-    version = runtime_version or (facts.active.runtime_version if facts.active else None)
+    version = runtime_version or (facts.routed_by.runtime_version if facts.routed_by else None)
     return view(facts.gpus, effective(facts.environment, scope), version)
 
 

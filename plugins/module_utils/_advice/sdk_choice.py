@@ -1,4 +1,4 @@
-"""Which source and release a host should get."""
+"""Which releases a host should get, best first."""
 
 from __future__ import annotations
 
@@ -9,11 +9,13 @@ from .._formats import families, gfx
 from .._formats.errors import Refused
 from .._formats.versions import version_tuple
 from .._probe.model import Facts, Install, Vendor
-from . import isa, releases, repositories
+from . import isa, offers, releases, repositories, runtime, strays
 from .package_names import Profile
 from .releases import Release
 
 Source = Literal["auto", Vendor]
+LLAMA_CPP_NEEDS = (6, 1)
+_NO_SDK = "rocm_sdk_source: none serves containers, and programs that bring their own ROCm."
 
 
 class Choice(NamedTuple):
@@ -26,6 +28,20 @@ class Choice(NamedTuple):
     migrate: bool = False
     remove_others: bool = False
     allow_unsupported: bool = False
+    best_effort: bool = False
+    override: str | None = None  # the target that rocm_runtime_override names
+
+
+class _Merit(NamedTuple):
+    """Larger is better, and the earlier fields weigh more."""
+
+    has_profile: bool
+    served: int
+    spares_rdna1: bool
+    builds_llama_cpp: bool
+    covered: int
+    is_unmixed: bool
+    version: tuple[int, ...]
 
 
 def parse_version(typed: object) -> str | None:
@@ -44,64 +60,31 @@ def parse_version(typed: object) -> str | None:
     return ".".join(str(int(part or 0)) for part in match.groups())
 
 
-def existing(facts: Facts) -> Install | None:
-    """A HIP library alone does not count: Open MPI and others bring it along."""
+def kept(facts: Facts, choice: Choice) -> Install | None:
+    """The install that is there, if it is what was asked for."""
     install = facts.active
-    return install if install and (install.rocblas or install.compiler or install.layout != "distro") else None
+    if install is None or choice.source not in ("auto", "distro" if install.layout == "distro" else "amd"):
+        return None
+    return install if _same_version(install.version or "", choice.version, install.layout == "classic") else None
 
 
-def choose(facts: Facts, choice: Choice) -> tuple[Release | None, str]:
-    """The release, or None to leave the host as it is, and why."""
-    install = existing(facts)
-    if install and _satisfies(install, choice):
-        if install.package is None:
-            return None, f"ROCm {install.version} in {install.path} belongs to no package, and is kept as it is."
-        if install.layout == "distro":
-            known = any(repositories.supports(each, facts.system) for each in releases.DISTRIBUTIONS)
-            kept = Release(install.version or "", None, "", "") if known or install.rocblas else None
-        else:
-            kept = _amd_release(install.version or "")
-        return kept, f"ROCm {install.version} is installed, and is kept at its source and version."
+def release_of(facts: Facts, install: Install) -> Release | None:
+    """None for an install that no package can be added to."""
+    if install.package is None:
+        return None
+    if install.layout != "distro":
+        return releases.like(install.version or "")
+    is_known = any(each.scheme is None for each in offers.for_system(facts.system))
+    return Release(install.version or "", None, "", "") if is_known or install.rocblas else None
 
-    name, targets = repositories.system_name(facts.system), wanted_targets(facts, choice)
-    offered = [each for each in (*releases.DISTRIBUTIONS, *releases.AMD) if choice.source in ("auto", source_of(each))]
-    supported = [each for each in offered if repositories.supports(each, facts.system)]
-    if choice.source != "amd" and _is_newer_distribution(facts):
-        supported.append(Release(choice.version or "0", None, name, ""))
-    candidates = [each for each in supported if _has_version(each, choice.version)]
-    if (
-        not candidates
-        and choice.allow_unsupported
-        and choice.version
-        and choice.source != "distro"
-        and families.named(facts.system.family).amd
-    ):
-        candidates = [_amd_release(choice.version)]
-    if not candidates:
-        listed = ", ".join(dict.fromkeys(f"{each.version} ({source_of(each)})" for each in supported)) or "none"
-        wanted = f"ROCm {choice.version}" if choice.version else "ROCm"
-        raise Refused(f"{wanted} is not offered for {name} from source {choice.source}. Offered there: {listed}.")
 
-    legacy = [gpu for gpu in facts.gpus if gpu.gfx and gpu.driver in (None, "amdgpu") and gfx.numbers(gpu.gfx)[0] < 9]
-    if legacy and not choice.allow_unsupported:
-        candidates = [each for each in candidates if version_tuple(each.version) < (7,)]
-        if not candidates:
-            raise Refused(
-                f"{legacy[0].pci} is a {legacy[0].gfx}. ROCm 7 and later refuse it, and 7.x then finds no other GPU either. "
-                "Choose an earlier rocm_sdk_version, or set rocm_sdk_allow_unsupported: true."
-            )
-    best = max(candidates, key=lambda each: _merit(each, targets, facts, choice))
-    covered = [target for target in targets if best.covers(target)]
-    rest = [target for target in targets if target not in covered]
-    reason = f"ROCm {best.version} from {'AMD' if best.scheme else 'the distribution'}"
-    reason += f" covers {', '.join(covered)}." if covered else " is the best on offer."
-    reason += f" Nothing on offer covers {', '.join(rest)} as well." if rest and len(candidates) > 1 else ""
-    reason += (
-        f" ROCm 7 and later were left out because of the {legacy[0].gfx}."
-        if legacy and not choice.allow_unsupported
-        else ""
-    )
-    return best, reason
+def candidates(facts: Facts, choice: Choice) -> list[Release]:
+    """Those after the first are for when the repository lacks it. None of them serves fewer GPUs."""
+    found = _with_a_package(facts, choice, _fit_for_every_card(facts, choice, _offered(facts, choice)))
+    merits = {each: _merit(each, facts, choice) for each in found}
+    best, *rest = sorted(found, key=merits.__getitem__, reverse=True)
+    fails_at_launch = [each for each in rest if each.series == "10.0" and offers.has_rdna1_at_risk(facts)]
+    return [best, *(each for each in rest if merits[each][:2] == merits[best][:2] and each not in fails_at_launch)]
 
 
 def source_of(release: Release) -> Vendor:
@@ -119,15 +102,88 @@ def wanted_targets(facts: Facts, choice: Choice) -> list[str]:
     return sorted({*(gpu.gfx for gpu in facts.compute_gpus if gpu.gfx), *choice.targets}, key=gfx.sort_key)
 
 
-def _satisfies(install: Install, choice: Choice) -> bool:
-    source = "distro" if install.layout == "distro" else "amd"
-    return choice.source in ("auto", source) and _same_version(
-        install.version or "", choice.version, install.layout == "classic"
+def served_as(release: Release, target: str, choice: Choice) -> str | None:
+    """Whose code of a release a target would run: its own, or a sibling's under an override."""
+    named = [choice.override] if choice.override and isa.is_safe(target, choice.override, True) else []
+    return next(filter(release.covers, (target, *named, *isa.donors(target, choice.best_effort))), None)
+
+
+def code_needed(release: Release, facts: Facts, choice: Choice) -> list[str]:
+    """The targets whose code the GPUs will ask for, under the overrides that are set or named too."""
+    targets = wanted_targets(facts, choice)
+    theirs = [each.value or "" for each in facts.environment if runtime.is_override(each.name) and not each.managed]
+    siblings = [
+        sibling
+        for sibling in filter(None, map(runtime.parse_override, theirs))
+        if any(isa.is_safe(target, sibling, True) for target in targets)
+    ]
+    needed = {*(served_as(release, target, choice) for target in targets), *siblings, choice.override}
+    return sorted(filter(release.covers, filter(None, needed)), key=gfx.sort_key)
+
+
+def _offered(facts: Facts, choice: Choice) -> list[Release]:
+    supported = [each for each in offers.for_system(facts.system) if choice.source in ("auto", source_of(each))]
+    found = [each for each in supported if _same_version(each.version, choice.version, each.scheme == releases.CLASSIC)]
+    if choice.version and not found:
+        found = _beyond_the_table(facts, choice, choice.version, supported)
+    if found:
+        return found
+    listed = (f"{each.version or 'its own'} ({source_of(each)})" for each in offers.for_system(facts.system))
+    raise Refused(
+        f"{f'ROCm {choice.version}' if choice.version else 'ROCm'} is not offered for "
+        f"{offers.system_name(facts.system)} from source {choice.source}. "
+        f"Offered there: {', '.join(dict.fromkeys(listed)) or 'none'}. {_NO_SDK}"
     )
 
 
-def _has_version(release: Release, version: str | None) -> bool:
-    return _same_version(release.version, version, release.scheme == releases.CLASSIC)
+def _beyond_the_table(facts: Facts, choice: Choice, version: str, supported: list[Release]) -> list[Release]:
+    """A version that came out after the table was written. Whether it exists is for the repository to say."""
+    found, release = [], releases.like(version)
+    is_new = version_tuple(version) > version_tuple(releases.AMD[0].version) and offers.supports(release, facts.system)
+    if choice.source != "distro" and families.named(facts.system.family).amd and (is_new or choice.allow_unsupported):
+        found.append(release)
+    has_its_own = facts.active is not None and facts.active.layout == "distro"  # upgrading it is not ours to do
+    if not has_its_own and not any(each.scheme for each in supported):
+        found += [each._replace(version=version) for each in supported]
+    return found
+
+
+def _fit_for_every_card(facts: Facts, choice: Choice, found: list[Release]) -> list[Release]:
+    gpu = offers.legacy_gpu(facts)
+    if gpu is None or choice.allow_unsupported:
+        return found
+    fit = [each for each in found if not runtime.rejects(gpu, each.version)]
+    if not fit:
+        raise Refused(
+            f"{why_not_7(facts)} rocm_sdk_allow_unsupported: true installs ROCm {found[-1].version} regardless."
+        )
+    return fit
+
+
+def why_not_7(facts: Facts) -> str | None:
+    gpu = offers.legacy_gpu(facts)
+    if gpu is None:
+        return None
+    return (
+        f"{gpu.pci} is a {gpu.gfx}. ROCm 7 and later refuse it, and 7.x then finds no other GPU either. "
+        f"Install {offers.suggestion(facts, 'gfx803')}."
+    )
+
+
+def _with_a_package(facts: Facts, choice: Choice, found: list[Release]) -> list[Release]:
+    """TheRock is packaged by target, so a release that lacks all of this host's has nothing to install."""
+    targets = wanted_targets(facts, choice)
+    is_unlisted = bool(choice.version) and all(each.series != found[0].series for each in releases.AMD)
+    if not targets or is_unlisted or choice.allow_unsupported:
+        return found
+    usable = [each for each in found if not each.is_therock or code_needed(each, facts, choice)]
+    if not usable:
+        release = found[-1]
+        raise Refused(
+            f"{release.title} has no package for {' or '.join(targets)}; it offers gfx{', gfx'.join(release.targets.split())}. "
+            f"Install {offers.suggestion(facts, targets[0])}. rocm_sdk_allow_unsupported: true asks the repository regardless."
+        )
+    return usable
 
 
 def _same_version(have: str, wanted: str | None, exact: bool) -> bool:
@@ -136,30 +192,14 @@ def _same_version(have: str, wanted: str | None, exact: bool) -> bool:
     return wanted is None or version_tuple(have)[:parts] == version_tuple(wanted)[:parts]
 
 
-def _amd_release(version: str) -> Release:
-    """A release that the table lacks is taken to be like the one before it."""
-    earlier = [each for each in releases.AMD if version_tuple(each.version) <= version_tuple(version)]
-    return (earlier[-1] if earlier else releases.AMD[0])._replace(version=version)
-
-
-def _is_newer_distribution(facts: Facts) -> bool:
-    """Releases after the last one in the table go on shipping ROCm."""
-    name, version = facts.system.distribution, version_tuple(facts.system.version)
-    return bool(version) and version > releases.NEWEST_LISTED.get(name or "", version)
-
-
-def _merit(
-    release: Release, targets: list[str], facts: Facts, choice: Choice
-) -> tuple[bool, int, int, bool, tuple[int, ...]]:
-    served = [target for target in targets if any(map(release.covers, (target, *isa.donors(target))))]
-    enough = has_profile(release, facts, choice)
-    unmixed = choice.migrate or not release.scheme or not clashing(facts, "distro")
-    return enough, len(served), sum(map(release.covers, targets)), unmixed, version_tuple(release.version)
-
-
-def clashing(facts: Facts, vendor: Vendor) -> list[str]:
-    """A vendor's ROCm packages, but for the runtime libraries that unrelated programs depend on."""
-    harmless = r"libhsa-runtime64-1|libhsakmt1|libamd-comgr[0-9]+|libamdhip64-[0-9]+"
-    return [
-        each.name for each in facts.packages or [] if each.vendor == vendor and not re.fullmatch(harmless, each.name)
-    ]
+def _merit(release: Release, facts: Facts, choice: Choice) -> _Merit:
+    targets, version = wanted_targets(facts, choice), version_tuple(release.version)
+    return _Merit(
+        has_profile=has_profile(release, facts, choice),
+        served=sum(served_as(release, target, choice) is not None for target in targets),
+        spares_rdna1=version < (10,) or not offers.has_rdna1_at_risk(facts),
+        builds_llama_cpp=not () < version < LLAMA_CPP_NEEDS,
+        covered=sum(map(release.covers, targets)),
+        is_unmixed=choice.migrate or not release.scheme or not strays.sdk_packages(facts, "distro"),
+        version=version,
+    )

@@ -7,7 +7,7 @@ import re
 from .._formats.errors import Refused
 from .._formats.versions import version_tuple
 from .._probe.model import Facts, Package
-from . import sdk_choice, sdk_link
+from . import sdk_link, strays
 from .releases import CLASSIC, Release
 from .sdk_choice import Choice
 
@@ -34,7 +34,7 @@ def _in_the_way(facts: Facts, release: Release, choice: Choice) -> list[str]:
         return rivals
     if (rivals or sdk_link.blocks(facts, release)) and not _is_active(facts, release):
         raise Refused(
-            f"Installing ROCm {release.version} would lay {why}. rocm_sdk_migrate: true removes "
+            f"{release.title} would lay {why}. rocm_sdk_migrate: true removes "
             f"{', '.join(rivals[:6]) or 'the link'}{' and more' if len(rivals) > 6 else ''} first. Nothing was changed."
         )
     return []
@@ -42,7 +42,7 @@ def _in_the_way(facts: Facts, release: Release, choice: Choice) -> list[str]:
 
 def _rivals(facts: Facts, release: Release) -> tuple[list[str], str]:
     """The packages that cannot stay beside a release, and why."""
-    amd, distro = sdk_choice.clashing(facts, "amd"), sdk_choice.clashing(facts, "distro")
+    amd, distro = strays.sdk_packages(facts, "amd"), strays.sdk_packages(facts, "distro")
     therock = [name for name in amd if name.startswith("amdrocm")]
     classic = [name for name in amd if name not in therock]
     if release.scheme is None:
@@ -59,7 +59,7 @@ def _rivals(facts: Facts, release: Release) -> tuple[list[str], str]:
 
 
 def _is_active(facts: Facts, release: Release) -> bool:
-    active = sdk_choice.existing(facts)
+    active = facts.active
     if active is None:
         return False
     if release.scheme is None:

@@ -11,18 +11,20 @@ def path_of(release: Release) -> str | None:
         return None
     if release.scheme == CLASSIC:
         return f"/opt/rocm-{release.version}"
-    return f"/opt/rocm/core-{release.version.rpartition('.')[0]}"
+    return f"/opt/rocm/core-{release.series}"
 
 
 def blocks(facts: Facts, release: Release) -> bool:
     """TheRock's packages would unpack through a classic /opt/rocm link."""
     is_link = any(each.kind == "link" and each.source == "/opt/rocm" for each in facts.references)
-    return is_link and release.scheme not in (None, CLASSIC)
+    return is_link and release.is_therock
 
 
 def target(facts: Facts, release: Release, is_named: bool, installing: bool) -> str | None:
     """None leaves the link alone. One that works moves only for a release that was named or is new."""
     path = path_of(release)
+    if path and release.is_therock and facts.active and facts.active.path == path and _lacks_links(facts, facts.active):
+        return path
     is_kept = not is_named and facts.active is not None and facts.active.path == path
     link_works = any(each.usable and _is_linked(each) for each in facts.installs)
     if path is None or (is_kept and link_works):
@@ -37,6 +39,12 @@ def repair(facts: Facts) -> str | None:
     if is_broken and install and install.protected and install.path.startswith("/opt/rocm-"):
         return _unless_in_place(facts, install.path, installing=False)
     return None
+
+
+def _lacks_links(facts: Facts, install: Install) -> bool:
+    """Removing one target's package of TheRock can take the links of its whole release along."""
+    needed = {"/opt/rocm/core", "/opt/rocm/lib", *(["/opt/rocm/bin"] if install.compiler else [])}
+    return not needed <= {each.source for each in facts.references if each.kind == "link" and each.resolved}
 
 
 def _is_linked(install: Install) -> bool:

@@ -52,8 +52,8 @@ def parse_override(typed: object) -> str:
 
 def choose(facts: Facts, choice: Choice, current: dict[str, str]) -> Selection:
     """`current` is the selection that is set. Programs depend on it, so reasons to hold back count only until then."""
-    install, gpus = facts.active, runtime.present(facts.gpus)
-    if install is None:
+    install, gpus = facts.routed_by, runtime.present(facts.gpus)
+    if install is None and facts.sdk_wanted:
         return Selection({}, notes=_forecast(facts, choice))
     rivals = _rivals(facts, choice, current)
     aims, withheld = _aims(facts, choice, install, current, rivals)
@@ -81,9 +81,9 @@ def keep(facts: Facts, choice: Choice, current: dict[str, str], fresh: dict[str,
     kept = current
     if choice.override == "never":
         kept = {name: value for name, value in kept.items() if not runtime.is_override(name)}
-    if not facts.active:
+    if not facts.routed_by:
         return kept
-    version = facts.active.runtime_version
+    version = facts.routed_by.runtime_version
     with_kept, with_fresh = (runtime.view(facts.gpus, variables, version) for variables in (kept, fresh))
     harms = any(
         gpu.pci not in with_kept.visible or not isa.is_safe(gpu.gfx or "", with_kept.runs_as[gpu.pci] or "", True)
@@ -115,7 +115,7 @@ def _rivals(facts: Facts, choice: Choice, current: dict[str, str]) -> list[Setti
 
 
 def _aims(
-    facts: Facts, choice: Choice, install: Install, current: dict[str, str], rivals: list[Setting]
+    facts: Facts, choice: Choice, install: Install | None, current: dict[str, str], rivals: list[Setting]
 ) -> tuple[dict[str, str], str | None]:
     """Whom each GPU is to pass as, by its address; or why none is to."""
     compute = [gpu for gpu in runtime.present(facts.gpus) if gpu.compute]
@@ -129,6 +129,10 @@ def _aims(
         rivals = [each for each in rivals if runtime.is_override(each.name)]
     withheld = _why_withheld(facts, choice, [gpu for gpu in compute if gpu.pci in aims], rivals)
     return ({}, withheld) if withheld else (aims, None)
+
+
+def _aims_per_node(install: Install | None) -> bool:
+    return install is not None and runtime.aims_per_node(install.runtime_version)
 
 
 def _are_alike(gpus: list[Gpu], aims: dict[str, str]) -> bool:
@@ -146,14 +150,18 @@ def _why_withheld(facts: Facts, choice: Choice, gpus: list[Gpu], rivals: list[Se
         for gpu in gpus:
             if workload.is_among(choice.workloads) and workloads.needs_real_target(workload, gpu):
                 return f"{workload.path} holds code for {gpu.gfx} and none for {gpu.donor}"
+    for bundle in (each for each in facts.installs if each.workload and not facts.active):
+        for gpu in gpus:
+            if isa.serves(bundle, gpu.gfx or "") and not isa.serves(bundle, gpu.donor or ""):
+                return f"the ROCm in {bundle.path} serves {gpu.gfx} and not {gpu.donor}"
     return None
 
 
-def _explicit(compute: list[Gpu], choice: Choice, install: Install) -> dict[str, str]:
+def _explicit(compute: list[Gpu], choice: Choice, install: Install | None) -> dict[str, str]:
     """Naming a value is the request that the best-effort pairs need."""
     target = choice.override
     unsafe = [gpu for gpu in compute if not choice.force and not isa.is_safe(gpu.gfx or "", target, best_effort=True)]
-    if unsafe and (unsafe == compute or not runtime.aims_per_node(install.runtime_version)):
+    if unsafe and (unsafe == compute or not _aims_per_node(install)):
         raise Refused(
             f"rocm_runtime_override: {gfx.override_value(target)} is unsafe on {unsafe[0].pci}: "
             f"{isa.why_unsafe(unsafe[0].gfx or 'this GPU', target)}. rocm_runtime_override_force: true sets it regardless."
@@ -161,10 +169,10 @@ def _explicit(compute: list[Gpu], choice: Choice, install: Install) -> dict[str,
     return {gpu.pci: target for gpu in compute if gpu not in unsafe and gpu.gfx != target}
 
 
-def _override_variables(gpus: list[Gpu], aims: dict[str, str], install: Install) -> dict[str, str]:
+def _override_variables(gpus: list[Gpu], aims: dict[str, str], install: Install | None) -> dict[str, str]:
     if not aims:
         return {}
-    if _are_alike(gpus, aims) or not runtime.aims_per_node(install.runtime_version):
+    if _are_alike(gpus, aims) or not _aims_per_node(install):
         best = max((gpu for gpu in gpus if gpu.pci in aims), key=routes.rank)
         return {runtime.OVERRIDE: gfx.override_value(aims[best.pci])}
     return {
@@ -175,14 +183,14 @@ def _override_variables(gpus: list[Gpu], aims: dict[str, str], install: Install)
     }
 
 
-def _may_show(gpu: Gpu, aims: dict[str, str], variables: dict[str, str], install: Install) -> bool:
+def _may_show(gpu: Gpu, aims: dict[str, str], variables: dict[str, str], install: Install | None) -> bool:
     """Hidden are the GPUs that ROCm has no code for, and those that a plain override would hit by the way."""
     plain = runtime.parse_override(variables.get(runtime.OVERRIDE, ""))
     if gpu.pci in aims:
         return True
     if plain:
         return isa.is_safe(gpu.gfx or "", plain) and (gpu.compute or gpu.gfx == plain)
-    if install.rocblas is None or gpu.route is None:
+    if install is None or install.rocblas is None or gpu.route is None:
         return True
     return gpu.route != "none" if gpu.compute else gpu.works_as_it_is
 

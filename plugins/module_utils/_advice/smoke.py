@@ -17,11 +17,15 @@ Result = Literal[Level, "skipped"]
 Diagnosis = Literal[
     "no_route", "needs_user", "not_found", "no_compiler", "missing_headers", "missing_device_libs", "build_failed",
     "no_device_yet", "no_device", "busy", "unkillable", "hang", "abort", "segfault", "crash", "call_failed",
-    "untouched", "silent_success", "wrong_result",
+    "untouched", "silent_success", "wrong_result", "no_sdk",
 ]  # fmt: skip
 
 STAGES: tuple[StageName, ...] = ("kernel", "sgemm", "saxpy")
 LEVELS: tuple[Level, ...] = ("failed", "built", "launched", "correct")
+NO_SDK = (
+    "No SDK is wanted here, so there is no compiler: the kernel, SGEMM and saxpy are not tested. "
+    "Only the environments in rocm_smoke_test_pytorch can be."
+)
 _AT_BUILD: tuple[Diagnosis, ...] = ("no_compiler", "missing_headers", "missing_device_libs", "build_failed")
 _WAY_OUT = "If it is not meant for compute, list it in rocm_ignore_gpus."
 _NEEDED_BYTES = 512 << 20
@@ -56,6 +60,13 @@ class Cause(NamedTuple):
     fix: str
 
 
+_GFX803_TUNED = Cause(
+    "tuned_kernels_suspect",
+    "The tuned SGEMM kernels of gfx803 are known to give NaN and to hang.",
+    "Set rocm_tensile_generic: [gfx803], and run site.yml.",
+)
+
+
 class Stage(NamedTuple):
     result: Result
     reason: str
@@ -66,6 +77,8 @@ class Stage(NamedTuple):
 
 
 def cannot_build(facts: Facts, targets: list[str], check_mode: bool, as_root: bool) -> Stage | None:
+    if not facts.sdk_wanted and not (targets and facts.active and facts.active.compiler):
+        return Stage("skipped", NO_SDK, "no_sdk")
     if not targets and facts.compute_gpus and not check_mode:
         return Stage("failed", f"No GPU here has a known target, or a route. {_WAY_OUT}", "no_route")
     if not targets:
@@ -115,6 +128,8 @@ def reason_not_to_run(
     others_work = any(each.pci in view.visible and each.route != "none" for each in facts.compute_gpus)
     if gpu.route == "none" and gpu.pci not in view.visible and others_work:
         return Stage("skipped", "It has no route on this install, and is hidden.")
+    if unserved and not facts.sdk_wanted:
+        return Stage("skipped", f"The ROCm that is installed does not serve {gpu.gfx}, and no SDK is wanted.", "no_sdk")
     if unserved and stage != "kernel":
         return Stage("failed", f"No route gives {gpu.gfx} a working rocBLAS. {_WAY_OUT}", "no_route")
     if (
@@ -180,6 +195,8 @@ def explain(found: Stage, facts: Facts, gpu: Gpu, stage: StageName) -> Stage:
     """Attach the finding that accounts for a failure."""
     if found.result != "failed":
         return found
+    if _blames_tuned_kernels(found, facts, gpu, stage):
+        return found._replace(finding=_GFX803_TUNED)
     for finding in subjects.of_gpu(facts.findings, gpu.pci):
         if found.diagnosis in _AT_BUILD:
             fits = finding.id in _BUILD_FINDINGS
@@ -188,6 +205,13 @@ def explain(found: Stage, facts: Facts, gpu: Gpu, stage: StageName) -> Stage:
         if fits and _ONLY_EXPLAIN.get(finding.id, stage) == stage:
             return found._replace(finding=Cause(finding.id, finding.message, finding.fix))
     return found
+
+
+def _blames_tuned_kernels(found: Stage, facts: Facts, gpu: Gpu, stage: StageName) -> bool:
+    files = isa.coverage(facts.active, "gfx803") if facts.active and gpu.gfx == "gfx803" else None
+    return (
+        stage == "sgemm" and found.diagnosis in ("wrong_result", "hang", "unkillable") and bool(files and files.tuned)
+    )
 
 
 def worst(stages: Iterable[Stage]) -> Result:

@@ -6,10 +6,11 @@ import posixpath
 from typing import Iterator, Literal, Mapping, NamedTuple, Sequence
 
 from .._formats import gfx
+from .._formats.tensile import GENERIC_SOURCE
 from .._probe.model import Facts, Install
 from .._probe.records import Coverage
 from .._probe.state import TensileFolder
-from . import isa, releases, runtime
+from . import isa, offers, runtime
 
 _REDIRECT = "ROCBLAS_TENSILE_LIBPATH"
 
@@ -28,6 +29,7 @@ class Choice(NamedTuple):
     workloads: Sequence[str] = ()
     best_effort: bool = False
     verify: bool = False
+    generic: Sequence[str] = ()  # the targets that get no tuned kernels
 
 
 class Folder(NamedTuple):
@@ -40,6 +42,7 @@ class Folder(NamedTuple):
     pack: Pack | None = None
     best_effort: bool = False
     through: Sequence[str] = ()
+    generic: bool = False
 
 
 class Folders(NamedTuple):
@@ -64,11 +67,13 @@ def removal(facts: Facts) -> list[Folder]:
 
 
 def plan(facts: Facts, choice: Choice) -> Folders:
-    targets = [gpu.gfx for gpu in facts.compute_gpus if gpu.gfx] if choice.targets is None else choice.targets
+    gpus = facts.compute_gpus
+    targets = [gpu.gfx for gpu in gpus if gpu.gfx] if choice.targets is None else choice.targets
     destinations, warnings = _destinations(facts, choice)
     decisions = []
     for install, path, coverage in _directories(facts):
-        asked_for = targets if install in destinations else []
+        passed_as = [target for target in choice.generic if any(target in (gpu.donor, gpu.runs_as) for gpu in gpus)]
+        asked_for = [*targets, *passed_as] if install in destinations else []
         # What an earlier run added is kept in order, even where it is no longer asked for.
         recorded = [posixpath.basename(each) for each in facts.record.tensile if posixpath.dirname(each) == path]
         for target in dict.fromkeys([*asked_for, *_managed(coverage), *recorded]):
@@ -105,7 +110,7 @@ def _absent(folder: str) -> Folder:
 
 def _forecast(facts: Facts, targets: Sequence[str], choice: Choice) -> list[str]:
     """Before there is an SDK to judge by, as in check mode on a bare host."""
-    if facts.active:
+    if facts.active or not facts.sdk_wanted:
         return []
     return [
         f"If the SDK lacks {target}, Tensile files will be made from {donor}'s."
@@ -149,42 +154,76 @@ def _decide(facts: Facts, install: Install, folder: Folder, choice: Choice) -> _
     target, found = folder.gfx, isa.coverage(install, folder.gfx)
     managed = found if found and found.origin == "managed" else None
     entry = facts.record.tensile.get(f"{folder.path}/{target}")
+    if (
+        target in choice.generic
+        and found
+        and (found.complete or managed)
+        and isa.blas_target(install, target) == target
+    ):
+        return _generic_only(install, folder, found, entry, choice)
+    if managed and managed.source == f"{GENERIC_SOURCE}{target}":
+        return _Decision(folder._replace(state="absent"))  # the package's own set is to serve again
     is_packaged = found is not None and (found.superseded or (found.complete and not managed))
     if is_packaged:
         return _Decision(folder._replace(state="absent") if managed or entry else None)
     sibling = isa.blas_target(install, target)
+    if sibling not in gfx.TARGETS and sibling != target and isa.has_gemm(install, target):
+        return _Decision()  # the set of its generic target serves it
     if sibling != target:
         return _Decision(
             note=f"rocBLAS in {install.path} runs {sibling}'s files on {target} by itself; none are added."
         )
     if any(gpu.gfx == target and runtime.rejects(gpu, install.runtime_version) for gpu in facts.gpus):
         return _Decision(
-            warning=f"ROCm {install.runtime_version} refuses {target}, so no files can help. Install {releases.suggestion(target)}."
+            warning=f"ROCm {install.runtime_version} refuses {target}, so no files can help. Install {offers.suggestion(facts, target)}."
         )
     if target in choice.packs:
         return _Decision(folder._replace(pack=choice.packs[target]))
-    return _without_a_pack(install, folder, managed, entry, choice)
+    return _without_a_pack(facts, install, folder, managed, entry, choice)
+
+
+def _generic_only(
+    install: Install, folder: Folder, found: Coverage, entry: TensileFolder | None, choice: Choice
+) -> _Decision:
+    if found.origin != "managed" and found.complete and not found.tuned:
+        return _Decision()  # the package has no others
+    is_made = (found.source or "").startswith(GENERIC_SOURCE) and found.complete and not found.stale
+    if is_made and entry and not entry.pending and not choice.verify:
+        return _Decision()
+    made_from = (found.source or "").partition(":")[2]
+    best_effort = choice.best_effort or made_from in isa.retarget_donors(folder.gfx, True)
+    donor = isa.tensile_donor(install, folder.gfx, best_effort)
+    if not donor and found.stale and not isa.has_kernels(install, folder.gfx):
+        warning = f"{install.path} no longer has {folder.gfx}, so its generic kernels are removed."
+        return _Decision(folder._replace(state="absent"), warning=warning)
+    return _Decision(folder._replace(generic=True, donor=donor, best_effort=best_effort))
 
 
 def _without_a_pack(
-    install: Install, folder: Folder, managed: Coverage | None, entry: TensileFolder | None, choice: Choice
+    facts: Facts,
+    install: Install,
+    folder: Folder,
+    managed: Coverage | None,
+    entry: TensileFolder | None,
+    choice: Choice,
 ) -> _Decision:
     target = folder.gfx
     works = bool(managed and managed.complete and not managed.stale)
-    if works and entry and not entry.pending and not choice.verify:
+    source = (managed and managed.source) or (entry and entry.source) or ""
+    lacks_tuned = source.startswith(GENERIC_SOURCE)
+    if works and entry and not entry.pending and not choice.verify and not lacks_tuned:
         return _Decision()
 
-    source = (managed and managed.source) or (entry and entry.source) or ""
     if source.startswith("pack:"):
         warning = (
             f"{target}'s files in {install.path} came from a pack and need it again: name it in rocm_tensile_packs."
         )
         return _Decision(warning=None if works else warning)
     # Files that were once made on request are repaired without asking again.
-    best_effort = choice.best_effort or source.startswith("retarget:")
+    best_effort = choice.best_effort or source.startswith(("retarget:", GENERIC_SOURCE))
     donor = isa.tensile_donor(install, target, best_effort)
     if donor:
-        return _Decision(folder._replace(donor=donor, best_effort=best_effort))
+        return _Decision(folder._replace(donor=donor, best_effort=best_effort, generic=target in choice.generic))
 
     found = isa.coverage(install, target)
     if works or (found and found.complete is None):
@@ -195,5 +234,6 @@ def _without_a_pack(
     if any(isa.serves(install, each) for each in isa.donors(target, choice.best_effort)):
         return _Decision()  # the override covers it
     return _Decision(
-        warning=f"{install.path} has no sibling to make {target}'s files from. Name a pack in rocm_tensile_packs, or install {releases.suggestion(target)}."
+        warning=f"{install.path} has no sibling to make {target}'s files from. "
+        f"Name a pack in rocm_tensile_packs, or install {offers.suggestion(facts, target)}."
     )

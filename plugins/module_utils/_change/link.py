@@ -7,16 +7,20 @@ import re
 from contextlib import suppress
 
 from .._formats.errors import Refused
+from .._probe.host import Host
 from .._probe.managed import MARK
 from .._probe.state import Link
 from .changes import Changes, Result
+from .therock_links import mend, registry
 
 LINK = "/opt/rocm"
 _ALTERNATIVES = "/etc/alternatives/"
 
 
 def point(changes: Changes, target: str) -> Result:
-    host = changes.host
+    if target.startswith(f"{LINK}/"):
+        mend(changes)
+    host = changes.host = Host(changes.host.root)  # links may have come
     if not host.is_dir(target) and not changes.check_mode:
         raise Refused(f"{target} is not installed, so {LINK} cannot point to it.")
     record = changes.state.link
@@ -33,7 +37,7 @@ def point(changes: Changes, target: str) -> Result:
         if current != wanted and (name or link == LINK) and changes.note(link, f"{current}\n", f"{wanted}\n"):
             if link not in record:
                 previous = current if name else host.link_target(link)
-                manual = _registry(changes, name)[:1] == ["manual"]
+                manual = registry(changes, name)[:1] == ["manual"]
                 with changes.recording() as state:
                     state.link[link] = Link(name, previous, manual)
             if name:
@@ -46,7 +50,7 @@ def point(changes: Changes, target: str) -> Result:
 def restore(changes: Changes) -> Result:
     for link, (name, previous, manual) in changes.state.link.items():
         if changes.note(link, f"{changes.host.real(link)}\n", f"{previous or ''}\n"):
-            if name and manual and previous and previous in _registry(changes, name):
+            if name and manual and previous and previous in registry(changes, name):
                 changes.run("update-alternatives", "--set", name, previous)
             elif name:
                 with suppress(Refused):  # the group went with its last package
@@ -79,13 +83,7 @@ def _alternative(changes: Changes, link: str, wanted: str) -> str | None:
         name = "rocm"
     else:
         return None
-    return name if wanted in _registry(changes, name) else None
-
-
-def _registry(changes: Changes, name: str | None) -> list[str]:
-    """The lines that describe an alternatives group. The first is its mode."""
-    path = changes.host.first(f"/var/lib/dpkg/alternatives/{name}", f"/var/lib/alternatives/{name}") if name else None
-    return (changes.host.read(path) or "").splitlines() if path else []
+    return name if wanted in registry(changes, name) else None
 
 
 def _replace_link(changes: Changes, target: str | None) -> None:

@@ -12,7 +12,7 @@ from .._probe import dependencies, reboot
 from .._probe import packages as probe
 from .._probe.managed import HEADER, MARK
 from .._probe.model import Package
-from .._probe.state import Owner, Packages
+from .._probe.state import Owner, Packages, put
 from . import files
 from .changes import Changes, Result
 
@@ -61,10 +61,9 @@ def begin(
 
 def finish(changes: Changes, owner: Owner) -> Result:
     with changes.recording() as state:
-        entry = state.packages.pop(owner, None)
+        entry = state.packages.get(owner)
         added = ownership.owned(owner, entry, _installed(changes), finished=True)
-        if added:
-            state.packages[owner] = Packages(added)
+        put(state.packages, owner, Packages(added) if added else None)
     changes.changed = entry is not None
     return changes.result(added=added)
 

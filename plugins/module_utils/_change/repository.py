@@ -1,51 +1,73 @@
-"""Adds a signed package repository, and takes it out again if it cannot be refreshed."""
+"""Adds a signed package repository, and takes it out again if it is of no use."""
 
 from __future__ import annotations
 
+import os
 import re
-from typing import Callable
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Callable, Iterator
 
 from .._advice import repository_files
 from .._advice.repository_files import Files, Repository
 from .._formats import openpgp
-from .._formats.errors import FormatError, Refused
+from .._formats.errors import Absent, FormatError, Refused
 from .._probe import state as record
 from .._probe.managed import MARK
 from . import scratch
 from .changes import Changes, Result
 
-Fetch = Callable[[str, "str | None"], bytes]  # from a URL and its login
+Fetch = Callable[[str, "str | None"], bytes]  # from a URL and its login; raises Absent for what is not there
+_APT_LISTS = "/var/lib/apt/lists"
 
 
 def add(changes: Changes, typed: Repository, refresh: bool, fetch: Fetch) -> Result:
     repository = repository_files.checked(typed)
-    wanted = repository_files.render(repository)
     theirs = _added_by_someone_else(changes, repository)
     if theirs:
         return changes.result(msg=f"{theirs} already has this repository, and was left as it is.")
-    earlier = changes.state.repositories.get(repository.name)
-    paths = sorted({wanted.key, *wanted.texts, *_our_files(earlier)})
-    before = {path: changes.read(path) for path in paths}
     # AMD extends its key's life under one fingerprint, so the file is fetched anew before each install.
-    known = before[wanted.key] if not refresh else None
-    key = _checked_key(repository, known.encode() if known else fetch(repository.key_url, repository.login))
-    texts = {**dict.fromkeys(paths), wanted.key: key, **wanted.texts}
+    known = None if refresh else changes.read(repository_files.render(repository).key)
+    key = _checked_key(repository, known.encode() if known else _fetch_key(repository, fetch))
+    with _added(changes, repository, key, refresh):
+        return changes.result()
 
-    _record(changes, repository.name, record.Repository(repository.manager, paths))
+
+@contextmanager
+def on_trial(changes: Changes, typed: Repository, fetch: Fetch) -> Iterator[bool]:
+    """It stays only if the block succeeds. Yields whether it was in place already."""
+    repository = repository_files.checked(typed)
+    if _added_by_someone_else(changes, repository):
+        yield True
+        return
+    key = _checked_key(repository, _fetch_key(repository, fetch))
+    if is_published(repository, fetch) is False:
+        raise Absent(f"there is no repository at {repository.url}.")
+    files = repository_files.render(repository)
+    was_in_place = changes.read(files.source) == files.texts[files.source]
+    with _added(changes, repository, key, refresh=True):
+        yield was_in_place
+
+
+@contextmanager
+def set_aside(changes: Changes, name: str) -> Iterator[None]:
+    """It comes back if the block fails."""
+    entry = changes.state.repositories.get(name)
+    texts = {path: changes.read(path) for path in _our_files(entry)}
+    with _undone_on_failure(changes, name, texts):
+        remove(changes, name)
+        yield
+
+
+def is_published(repository: Repository, fetch: Fetch) -> bool | None:
+    """None where the server does not say."""
     try:
-        for path, text in texts.items():
-            _put(changes, path, text, f"key {', '.join(repository.fingerprints)}\n" if path == wanted.key else None)
-        if (refresh or before != texts) and not changes.check_mode:
-            _refresh(changes, repository, wanted)
-    except (Refused, OSError) as error:
-        for path, old in before.items():
-            _put(changes, path, old)
-        _record(changes, repository.name, earlier)
-        raise Refused(
-            f"{repository.url} could not be refreshed, so its files are as they were before. {error}"
-        ) from None
-    _record(changes, repository.name, record.Repository(repository.manager, sorted([wanted.key, *wanted.texts])))
-    return changes.result()
+        for url in repository_files.index_urls(repository):
+            with suppress(Absent):
+                fetch(url, repository.login)
+                return True
+    except Refused:
+        return None
+    return False
 
 
 def remove(changes: Changes, name: str) -> Result:
@@ -53,6 +75,73 @@ def remove(changes: Changes, name: str) -> Result:
         _put(changes, path, None)
     _record(changes, name, None)
     return changes.result()
+
+
+@contextmanager
+def _added(changes: Changes, repository: Repository, key: str, refresh: bool) -> Iterator[None]:
+    wanted, earlier = repository_files.render(repository), changes.state.repositories.get(repository.name)
+    paths = sorted({wanted.key, *wanted.texts, *_our_files(earlier)})
+    texts = {**dict.fromkeys(paths), wanted.key: key, **wanted.texts}
+    before = {path: changes.read(path) for path in paths}
+    refreshes = (refresh or before != texts) and not changes.check_mode
+    with _undone_on_failure(changes, repository.name, before), ExitStack() as cleanup:
+        _record(changes, repository.name, record.Repository(repository.manager, paths))
+        for path, text in texts.items():
+            _put(changes, path, text, f"key {', '.join(repository.fingerprints)}\n" if path == wanted.key else None)
+        if refreshes:
+            cleanup.callback(_remove_new_traces, changes, repository, _traces(changes, repository))
+            _refresh_or_refuse(changes, repository, wanted)
+        yield
+        cleanup.pop_all()
+    _record(changes, repository.name, record.Repository(repository.manager, sorted([wanted.key, *wanted.texts])))
+
+
+@contextmanager
+def _undone_on_failure(changes: Changes, name: str, texts: dict[str, str | None]) -> Iterator[None]:
+    entry, changed, shown = changes.state.repositories.get(name), changes.changed, len(changes.diff)
+    try:
+        yield
+    except (Refused, OSError):
+        if entry:
+            _record(changes, name, entry)  # a file is recorded before it is written
+        for path, text in texts.items():
+            _put(changes, path, text)
+        _record(changes, name, entry)
+        changes.changed, changes.diff[shown:] = changed, []
+        raise
+
+
+def _fetch_key(repository: Repository, fetch: Fetch) -> bytes:
+    try:
+        return fetch(repository.key_url, repository.login)
+    except Refused as error:
+        raise type(error)(f"The key at {error} Nothing was changed.") from None
+
+
+def _traces(changes: Changes, repository: Repository) -> set[str]:
+    """What a refresh leaves besides our files: apt's lists, or the keys in rpm's database."""
+    if repository.manager == "apt":
+        ending = repository.url.rpartition("/")[2]
+        return {name for name in changes.host.names(_APT_LISTS) if f"_{ending}_dists_" in name}
+    return set(re.findall(r"^gpg-pubkey-\S+", changes.run("rpm", "-qa", "gpg-pubkey"), re.MULTILINE))
+
+
+def _remove_new_traces(changes: Changes, repository: Repository, earlier: set[str]) -> None:
+    for name in _traces(changes, repository) - earlier:
+        with suppress(Refused, FileNotFoundError):  # the failure that led here is the one to tell
+            if repository.manager == "apt":
+                os.unlink(changes.local(f"{_APT_LISTS}/{name}"))
+            else:
+                changes.run("rpm", "--erase", name)
+
+
+def _refresh_or_refuse(changes: Changes, repository: Repository, files: Files) -> None:
+    try:
+        _refresh(changes, repository, files)
+    except (Refused, OSError) as error:
+        raise Refused(
+            f"{repository.url} could not be refreshed, so its files are as they were before. {error}"
+        ) from None
 
 
 def _our_files(entry: record.Repository | None) -> list[str]:

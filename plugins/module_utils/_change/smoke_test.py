@@ -65,7 +65,11 @@ def run(changes: Changes, request: Request) -> Result:
         return stages
 
     by_gpu = {gpu.pci: test(gpu) for gpu in gpus}
-    frameworks = {path: stopped or _pytorch(changes, session, path, request) for path in request.pytorch}
+    # An environment brings its own ROCm, so having no SDK does not stop it.
+    held_up = (
+        smoke.cannot_run(facts, gpus, changes.check_mode) if stopped and stopped.diagnosis == "no_sdk" else stopped
+    )
+    frameworks = {path: held_up or _pytorch(changes, session, path, request) for path in request.pytorch}
     tested = {**{pci: smoke.summary(stages) for pci, stages in by_gpu.items()}, **frameworks}
     if stopped and not gpus:
         tested["The build"] = stopped

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, ContextManager, Iterable, Literal, NamedTuple,
 from .._advice import isa
 from .._formats import gfx
 from .._formats.errors import FormatError, NewerFormat, Refused
-from .._formats.tensile import MANIFEST
+from .._formats.tensile import GENERIC_SOURCE, MANIFEST
 from .._probe import gpus
 from .._probe import tensile as probe
 from .._probe.code import read_binary
@@ -38,6 +38,7 @@ class Request(NamedTuple):
     pack_id: str | None = None
     pack_archive: str | None = None  # None until the controller has been asked for the files
     through: Sequence[str] = ()  # the paths by way of which `path` was found
+    generic: bool = False
 
 
 class PackNeeded(Exception):
@@ -55,6 +56,8 @@ def ensure(changes: Changes, request: Request) -> Result:
         raise Refused(
             f"path: {request.path} is not a directory. Give the Tensile directory, such as /opt/rocm/lib/rocblas/library."
         )
+    if request.generic and request.pack_id:
+        raise Refused("generic: a pack is installed whole. Give generic or src, not both.")
     job = _Job(changes, request, base or request.path.rstrip("/"), target)
     with changes.exclusive(), scratch.unpacked(changes, request.pack_archive) as job.pack:
         if base is None:
@@ -173,12 +176,16 @@ class _Job:
             message = f"{found} exists and is not ours, so it was left alone."
             self.changes.warnings.append(message)
             return {"msg": message}
-        if probe.coverage(self.host, self.base, target, names).complete:
+        is_packaged = probe.coverage(self.host, self.base, target, names).complete
+        if is_packaged and not request.generic:
             self.remove()
             return {"msg": f"The package covers {target}; no added files are needed.", "covers": self.covers()}
 
-        donor = donor or (None if request.pack_id else self.pick_donor(names, folders))
-        source = f"pack:{request.pack_id}" if request.pack_id else f"retarget:{donor}"
+        if request.pack_id:
+            source = f"pack:{request.pack_id}"
+        else:
+            donor = target if is_packaged else donor or self.pick_donor(names, folders)
+            source = f"{GENERIC_SOURCE if request.generic else 'retarget:'}{donor}"
         fingerprint = probe.fingerprint(self.host, self.base)
         if (
             manifest
@@ -233,6 +240,8 @@ class _Job:
             if not self.pack:
                 raise PackNeeded
             return tensile_sources.pack(self.host, self.base, self.pack, self.target)
+        if donor == self.target:
+            return tensile_sources.retarget(self.host, self.base, self.target, self.target, generic=True)
         found = (probe.probe(self.host, self.base).targets or {}).get(donor or "")
         if not found or not found.complete:
             lacks = (
@@ -241,7 +250,7 @@ class _Job:
             raise Refused(f"The Tensile set of {donor} in {self.base} {lacks}, so it cannot be the donor.")
         if not found.lazy:
             raise Refused(f"{self.base} has one master for all targets, which cannot be retargeted. Use the override.")
-        return tensile_sources.retarget(self.host, self.base, donor or "", self.target)
+        return tensile_sources.retarget(self.host, self.base, donor or "", self.target, self.request.generic)
 
     def pick_donor(self, names: set[str], folders: dict[str, str]) -> str:
         choices = isa.retarget_donors(self.target, self.request.best_effort)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import io
 import posixpath
-from typing import BinaryIO, Iterator, NamedTuple
+from typing import BinaryIO, Iterable, Iterator, NamedTuple
 
 from .._formats import bundle, elf, gfx, tensile
 from .._formats.errors import FormatError, Refused
@@ -25,19 +25,26 @@ class Source(NamedTuple):
     unverified: list[str]
 
 
-def retarget(host: Host, base: str, donor: str, target: str) -> Source:
+def retarget(host: Host, base: str, donor: str, target: str, generic: bool = False) -> Source:
+    """`generic` leaves out the tuned kernels. The donor can then be the target itself."""
     flat, folders = tensile_probe.listing(host, base)
-    folder = folders.get(donor, base)
-    names = tensile_probe.listing(host, folder)[0] if donor in folders else flat
+    is_hidden_by_ours = host.exists(f"{base}/{donor}/{tensile.MANIFEST}") and tensile.master_name(donor, flat)
+    folder = base if is_hidden_by_ours else folders.get(donor, base)
+    names = flat if folder == base else tensile_probe.listing(host, folder)[0]
     master = tensile.master_name(donor, names) or ""
     if not master.endswith(".dat"):
-        raise Refused(f"{folder}/{master} is not MessagePack, so it cannot be retargeted.")
-    data = host.read_bytes(f"{folder}/{master}", tensile.MAX_MASTER_BYTES)
-    files = {master.replace(donor, target): _fixed(tensile.retarget_master(data, donor, target))}
-    members = _members(donor, master, data, names)
+        raise Refused(f"{folder}/{master} is not MessagePack, so it cannot be rewritten.")
+    if tensile.is_lazy(master):
+        data = host.read_bytes(f"{folder}/{master}", tensile.MAX_MASTER_BYTES)
+        data = tensile.generic_master(data) if generic else data
+        members, data = _members(donor, master, data, names), tensile.retarget_master(data, donor, target)
+    else:
+        data = host.read_bytes(f"{folder}/{master}", tensile.MAX_SINGLE_MASTER_BYTES)
+        members, data = sorted(names & set(tensile.helper_names(donor))), tensile.generic_single_master(data, target)
     _check_readable(host, folder, members)
+    files = {master.replace(donor, target): _fixed(data)}
     for name in members:
-        reader = _retargeted_code if name.endswith(tensile.CODE_SUFFIXES) else _copied
+        reader = _retargeted_code if name.endswith(tensile.CODE_SUFFIXES) and donor != target else _copied
         files[name.replace(donor, target)] = functools.partial(reader, host, f"{folder}/{name}", donor, target)
     return Source(files, [])
 
@@ -55,12 +62,12 @@ def pack(host: Host, base: str, pack_host: Host, target: str) -> Source:
     if master:
         data = pack_host.read_bytes(f"/{master}", tensile.MAX_MASTER_BYTES) if tensile.is_lazy(master) else b""
     else:
-        master, data = f"TensileLibrary_lazy_{target}.dat", _generic_master(host, base, installed)
+        master, data = f"TensileLibrary_lazy_{target}.dat", _generic_master(host, base, installed, target)
     try:
         stems = tensile.shard_stems(master, data) if data else []
     except FormatError as error:
         raise Refused(f"The pack's {master} is damaged: {error}.") from None
-    missing = [each[0] for each in tensile.required_files(target, master, stems) if names.isdisjoint(each)]
+    missing = tensile_probe.missing_files(pack_host, "/", target, master, stems, names)
     if missing:
         raise Refused(
             f"The pack is incomplete for {target}: it lacks {len(missing)} file(s), such as {', '.join(missing[:3])}."
@@ -98,16 +105,16 @@ def _never_matched(target: str, master: str) -> bool:
 
 
 def _members(target: str, master: str, data: bytes, names: set[str]) -> list[str]:
-    wanted = tensile.required_files(target, master, tensile.shard_stems(master, data))
-    return sorted({name for choices in wanted for name in choices if name in names})
+    return sorted(names & tensile.possible_files(target, master, tensile.shard_stems(master, data)))
 
 
-def _generic_master(host: Host, base: str, installed: set[str]) -> bytes:
+def _generic_master(host: Host, base: str, installed: set[str], target: str) -> bytes:
     """Builds for targets that Tensile does not know can lack a master. The generic part of any master serves."""
     name = min((each for each in installed if tensile.is_lazy(each) and each.endswith(".dat")), default=None)
     if not name:
         raise Refused("The pack has no master file (TensileLibrary_lazy_<gfx>.dat).")
-    return tensile.generic_master(host.read_bytes(f"{base}/{name}", tensile.MAX_MASTER_BYTES))
+    generic = tensile.generic_master(host.read_bytes(f"{base}/{name}", tensile.MAX_MASTER_BYTES))
+    return tensile.retarget_master(generic, tensile.target_in_name(name) or target, target)
 
 
 def _check_fit(
@@ -143,15 +150,21 @@ def _check_fit(
     ):
         raise Refused("The pack is for a newer ROCm: its code objects are compressed, and this rocBLAS's are not.")
 
-    shard = min(
-        (name for name in installed if name.endswith("_fallback.dat") and pack_host.exists(f"/{name}")), default=None
-    )
-    if not shard:
-        return ["It shares no shard with this rocBLAS, so their formats could not be compared.", _ARGUMENTS_UNKNOWN]
-    lacking = _solution_keys(host, f"{base}/{shard}") - _solution_keys(pack_host, f"/{shard}")
-    if lacking:
-        raise Refused(f"The pack is for another rocBLAS version: its solutions lack {', '.join(sorted(lacking)[:5])}.")
-    return [_ARGUMENTS_UNKNOWN]
+    ours, theirs = _generic_shards(installed), _generic_shards(pack_host.names("/"))
+    for stem in sorted(ours.keys() & theirs.keys()):
+        needed, present = _solution_keys(host, f"{base}/{ours[stem]}"), _solution_keys(pack_host, f"/{theirs[stem]}")
+        if present and needed - present:
+            lacking = ", ".join(sorted(needed - present)[:5])
+            raise Refused(f"The pack is for another rocBLAS version: its solutions lack {lacking}.")
+        if needed and present:  # an empty shard shows nothing
+            return [_ARGUMENTS_UNKNOWN]
+    return ["It shares no shard with this rocBLAS, so their formats could not be compared.", _ARGUMENTS_UNKNOWN]
+
+
+def _generic_shards(names: Iterable[str]) -> dict[str, str]:
+    """An index of each kind of problem. From 7.14 their names end in a target."""
+    indexes = (name for name in sorted(names) if tensile.is_generic(name) and name.endswith(".dat"))
+    return {name.partition("_fallback")[0]: name for name in indexes}
 
 
 def _solution_keys(host: Host, path: str) -> set[str]:

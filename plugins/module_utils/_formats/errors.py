@@ -13,3 +13,7 @@ class NewerFormat(FormatError):
 
 class Refused(ValueError):
     """A request cannot be carried out. The message is for the user and names the cause."""
+
+
+class Absent(Refused):
+    """A server or a repository answered, and does not have what was asked for."""

@@ -28,6 +28,8 @@ class Family(NamedTuple):
     rolling: bool = False
     amd: AmdFolders | None = None
     rocm: tuple[str, ...] = ()  # its own packages: what each profile adds to the one before it
+    rocblas: str | None = None  # the one of those that has the release's number
+    therock_needs: tuple[str, ...] = ()  # AMD lists them as prerequisites
     ml_since: tuple[int, ...] = ()  # its earlier ROCm releases lack MIOpen and other parts that PyTorch needs
     patched_hip: bool = False  # some of its HIP releases run a sibling's code
 
@@ -49,6 +51,8 @@ FAMILIES: dict[FamilyName, Family] = {
             "libhipblaslt-dev libhipcub-dev libhipfft-dev libhiprand-dev libhipsolver-dev libhipsparse-dev libmiopen-dev "
             "librccl-dev librocprim-dev librocrand-dev librocsolver-dev librocthrust-dev librocm-smi-dev libroctx-dev",
         ),
+        rocblas="librocblas-dev",
+        therock_needs=("libatomic1", "libquadmath0"),
         ml_since=(7,),
         patched_hip=True,
     ),
@@ -69,6 +73,8 @@ FAMILIES: dict[FamilyName, Family] = {
             "hipblaslt-devel hipcub-devel hipfft-devel hiprand-devel hipsolver-devel hipsparse-devel miopen-devel "
             "rccl-devel rocprim-devel rocrand-devel rocsolver-devel rocthrust-devel rocm-smi-devel roctracer-devel",
         ),
+        rocblas="rocblas",
+        therock_needs=("libatomic", "libquadmath"),
     ),
     "suse": Family(
         ids=("suse", "sles", "opensuse"),
@@ -77,6 +83,7 @@ FAMILIES: dict[FamilyName, Family] = {
         cxx="gcc-c++",
         goes_by="sles",
         amd=AmdFolders(classic="zyp/{release}/main", therock="{system}/x86_64", driver="sle/{version}/main/x86_64"),
+        therock_needs=("libatomic1", "libquadmath0"),
     ),
     "arch": Family(
         ids=("arch",),
@@ -85,6 +92,7 @@ FAMILIES: dict[FamilyName, Family] = {
         goes_by="arch",
         rolling=True,
         rocm=("rocminfo hip-runtime-amd rocblas", "", "hipblas", "rocm-ml-sdk"),
+        rocblas="rocblas",
     ),
 }
 

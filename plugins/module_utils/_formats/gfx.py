@@ -70,6 +70,7 @@ _GENERIC_MACH = {0x51: _G9, 0x52: _G101, 0x53: _G103, 0x54: _G11, 0x59: _G12, 0x
 _BY_MACH = {**{row.mach: row.name for row in TARGETS.values()}, **_GENERIC_MACH}
 
 NAME = r"gfx[0-9]{1,2}[0-9a-f]{2}"
+GENERIC_NAME = r"gfx[0-9]{1,2}(?:-[0-9])?-generic"
 
 
 def from_mach(mach: int) -> str | None:

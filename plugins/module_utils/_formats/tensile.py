@@ -4,23 +4,33 @@ from __future__ import annotations
 
 import io
 import re
-from typing import Any, Container, Iterator
+from typing import Any, Container, Iterator, NamedTuple
 
 from . import gfx, msgpack
 from .compression import decompress
 from .errors import FormatError
 
 MAX_MASTER_BYTES = 32 << 20
+MAX_SINGLE_MASTER_BYTES = 512 << 20
 MAX_SET_BYTES = 8 << 30
 MANIFEST = "gpulab-rocm.json"
 MANIFEST_SCHEMA = 1
+GENERIC_SOURCE = "generic:"  # starts the source of a set that was made without its tuned kernels
 INDEX_SUFFIXES = (".dat", ".dat.zlib", ".yaml")
 CODE_SUFFIXES = (".co", ".hsaco")
 XNACK = ("", "-xnack-", "-xnack+")
-TARGET_FOLDER = re.compile(rf"({gfx.NAME})(-xnack[+-]|-strict)?")
-_TARGET_FILE = re.compile(rf"[_-]({gfx.NAME})(?:-xnack[+-])?\.(?:dat|dat\.zlib|yaml|co|hsaco)$")
+TARGET_FOLDER = re.compile(rf"({gfx.NAME}|{gfx.GENERIC_NAME})(-xnack[+-]|-strict)?")
+_TARGET_FILE = re.compile(rf"[_-]({gfx.NAME}|{gfx.GENERIC_NAME})(?:-xnack[+-])?\.(?:dat|dat\.zlib|yaml|co|hsaco)$")
+_ALWAYS_KNOWN = ("gfx900", "gfx906")  # a master that names an unknown processor does not load
 
 _PLACEHOLDER = re.compile(rb"\xa4type\xabPlaceholder\xa5value\xd9(.)", re.DOTALL)
+
+
+class Shard(NamedTuple):
+    """The names that each of its two files can have. Any one will do."""
+
+    solutions: list[str]
+    code: list[str]
 
 
 def target_in_name(file_name: str) -> str | None:
@@ -80,16 +90,30 @@ def is_generic(stem: str) -> bool:
     return "_fallback" in stem
 
 
-def required_files(target: str, master: str, stems: list[str]) -> Iterator[list[str]]:
-    """For each file that a lazy set needs, the names of which any one will do. The master names no code objects."""
+def holds_no_solutions(name: str, data: bytes) -> bool:
+    if name.endswith(".yaml"):
+        return bool(re.search(rb"^solutions:\s*\[\s*\]", data, re.MULTILINE))
+    return decode_index(name, data).get("solutions") == []
+
+
+def helper_names(target: str) -> list[str]:
+    return [f"Kernels.so-000-{target}{xnack}.hsaco" for xnack in XNACK]
+
+
+def shard(target: str, master: str, stem: str) -> Shard:
+    """The master names no code objects. All targets share the index of a generic shard, until 7.14."""
     suffixes = [".yaml"] if master.endswith(".yaml") else [".dat", ".dat.zlib"]
-    yield [f"Kernels.so-000-{target}{xnack}.hsaco" for xnack in XNACK]
-    for stem in stems:
-        yield [stem + suffix for suffix in suffixes]
-        if stem.endswith("_fallback"):
-            yield [f"{stem}_{target}{xnack}.hsaco" for xnack in XNACK]
-        else:
-            yield [f"{stem}{xnack}{suffix}" for suffix in CODE_SUFFIXES for xnack in XNACK]
+    if stem.endswith("_fallback"):
+        index = [name + suffix for name in (stem, f"{stem}_{target}") for suffix in suffixes]
+        return Shard(index, [f"{stem}_{target}{xnack}.hsaco" for xnack in XNACK])
+    code = [f"{stem}{xnack}{suffix}" for suffix in CODE_SUFFIXES for xnack in XNACK]
+    return Shard([stem + suffix for suffix in suffixes], code)
+
+
+def possible_files(target: str, master: str, stems: list[str]) -> set[str]:
+    """Every name that a file of a set can have, but the master's."""
+    shards = [shard(target, master, stem) for stem in stems]
+    return {*helper_names(target), *(name for each in shards for name in (*each.solutions, *each.code))}
 
 
 def retarget_master(data: bytes, donor: str, target: str) -> bytes:
@@ -117,3 +141,10 @@ def generic_master(data: bytes) -> bytes:
         row for row in library["rows"] if isinstance(row, dict) and row.get("predicate") == {"type": "TruePred"}
     ]
     return msgpack.encode(master)
+
+
+def generic_single_master(data: bytes, target: str) -> bytes:
+    """A single master takes 1 GB to decode. So a target's tuned rows are given to a processor that is not there."""
+    absent = next(name for name in _ALWAYS_KNOWN if name != target)
+    tuned, unmatched = (msgpack.encode({"type": "Processor", "value": name}) for name in (target, absent))
+    return data.replace(tuned, unmatched)

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import re
+
 from .._formats.kernel_options import integer
 from . import boot, reboot
 from .host import Host
+from .managed import MARK
 from .model import Driver, Kernel
 from .records import Gpu
 
@@ -60,7 +63,15 @@ def probe(host: Host, gpus: list[Gpu], running: str | None) -> Driver:
         dkms_installed=dkms_installed,
         secure_boot=secure_boot,
         dkms_key_enrolled=_key_enrolled(host) if secure_boot else None,
+        dkms_release=_dkms_release(host),
     )
+
+
+def _dkms_release(host: Host) -> str | None:
+    folders = ("apt/sources.list.d", "yum.repos.d", "zypp/repos.d")
+    path = host.first(*(f"/etc/{folder}/{MARK}-amdgpu.*" for folder in folders))
+    found = re.findall(r"/amdgpu/([0-9.]+)/", host.read(path, private=True) or "") if path else []
+    return found[-1] if found else None
 
 
 def ttm_module(host: Host, dkms: bool) -> str:

@@ -117,6 +117,8 @@ def _gpu(host: Host, address: str, pci: _Pci | None, nodes: list[_Node], all_rea
     first = nodes[0].properties if nodes else {}
     device_id = f"{pci.device if pci else first.get('device_id', 0):04x}"
     target = _from_kfd(first) or _from_ip_discovery(host, pci) or gfx.from_device_id(device_id)
+    if target == "gfx902" and gfx.from_device_id(device_id) == "gfx90c":
+        target = "gfx90c"  # early kernels give Renoir the number of Raven, and the runtime goes by the PCI id
     row = gfx.TARGETS.get(target or "")
     integrated = bool(row and row.apu) or device_id == _MI300A
     unique_id = first.get("unique_id")

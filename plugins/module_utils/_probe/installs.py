@@ -9,7 +9,7 @@ from dataclasses import replace
 from .._formats import gfx
 from .._formats.errors import FormatError
 from .._formats.tensile import is_tensile_file
-from .._formats.versions import natural_key, release, version_tuple
+from .._formats.versions import natural_key, release, rocm_of_hip, version_tuple
 from . import loader, protection, tensile
 from .code import read_binary
 from .host import Host
@@ -23,11 +23,12 @@ LIBRARY = re.compile(
 )
 _LIBRARY_FOLDERS = ("lib", "lib64", "rocblas/lib", "hip/lib", "hsa/lib")
 _CODE_FOLDERS = ("bin", "lib", "lib64", "libexec", "llvm/bin", "llvm/lib")
+_CLANG_FOLDERS = ("lib/llvm/lib/clang/*", "lib/llvm-*/lib/clang/*", "lib/clang/*", "lib64/rocm/llvm/lib/clang/*")
 _DEVICE_LIBS = (
-    "amdgcn/bitcode", "lib/llvm/lib/clang/*/lib/amdgcn/bitcode", "lib/llvm/amdgcn/bitcode",
-    "lib/llvm-*/lib/clang/*/amdgcn/bitcode", "lib/*-linux-gnu/amdgcn/bitcode", "lib64/amdgcn/bitcode",
-    "lib/clang/*/amdgcn/bitcode", "lib64/rocm/llvm/lib/clang/*/amdgcn/bitcode",
-)  # fmt: skip
+    "amdgcn/bitcode",
+    *(f"{clang}/{inner}amdgcn/bitcode" for clang in _CLANG_FOLDERS for inner in ("lib/", "")),
+    *(f"{folder}/amdgcn/bitcode" for folder in ("lib/llvm", "lib/*-linux-gnu", "lib64")),
+)
 _HEADERS = {"hip": ("hip/hip_runtime.h",), "rocblas": ("rocblas/rocblas.h", "rocblas.h"), "hsa": ("hsa/hsa.h",)}
 _WITH_FILE_LISTS: tuple[Layout, ...] = ("distro", "classic")
 # Debian patched HIP, from 5.7 until 6.4.3, to run a same-ISA sibling's code; its rocBLAS followed.
@@ -42,6 +43,7 @@ class Installs:
         self._packages = packages or []
         self._patched = patched
         self._environment = environment
+        self._stray: Install | None = None
         self.found: dict[str, Install] = {}
 
     def discover(self, loader_folders: list[str]) -> None:
@@ -66,6 +68,8 @@ class Installs:
         for real, links in aliases.items():
             if real != "/opt/rocm" or not hub or host.exists("/opt/rocm/.info/version"):
                 self._add(self._prefix(real, sorted(links)))
+        if "/usr" in self.found and _is_stray(self.found["/usr"]):
+            self._stray = self.found.pop("/usr")
         for folder in host.glob("/usr/local/lib/ollama/rocm*", "/usr/lib/ollama/rocm*"):
             self.holding(f"{host.real(folder)}/librocblas.so", posixpath.dirname(folder), None)
 
@@ -82,8 +86,14 @@ class Installs:
             install = self._describe(wheel[0], folders, "therock", release(metadata.rpartition("_core-")[2]))
         else:
             named = re.search(r"/rocm_v([0-9]+(?:_[0-9]+)?)$", folder)
-            install = self._describe(folder, [folder], "bundled", named[1].replace("_", ".") if named else version)
+            version = named[1].replace("_", ".") if named else rocm_of_hip(version)
+            install = self._describe(folder, [folder], "bundled", version)
         return self._add(replace(install, workload=workload)) if install.usable else None
+
+    def adopt_stray(self, hip_library: str, workload: str) -> None:
+        """Libraries that are no SDK are still the runtime of a program that loads them."""
+        if self._stray and self._stray.hip_library == hip_library:
+            self.found.setdefault(self._stray.path, replace(self._stray, workload=workload))
 
     def _add(self, install: Install) -> Install:
         if install.usable or install.components or (install.version and install.layout != "distro"):
@@ -134,7 +144,7 @@ class Installs:
         from_hip = ".".join((components.get("amdhip64") or "").split(".")[:2])
         if "." in from_hip:
             version, hip_version, runtime_version = (
-                each or from_hip for each in (version, hip_version, runtime_version)
+                each or rocm_of_hip(from_hip) for each in (version, hip_version, runtime_version)
             )
         cmake = host.glob(*(f"{folder}/cmake/{kind}*/*-config.cmake" for folder in folders for kind in ("hip", "roc")))
         device_libs = host.first(*(f"{path}/{folder}/ocml.bc" for folder in _DEVICE_LIBS))
@@ -156,7 +166,7 @@ class Installs:
             and _PATCHED_HIP[0] <= version_tuple(hip_version) < _PATCHED_HIP[1],
             components=components,
             package=None,
-            compiler=host.first(f"{path}/bin/hipcc", f"{path}/hip/bin/hipcc"),
+            compiler=self._compiler(path),
             device_libs=posixpath.dirname(device_libs) if device_libs else None,
             cmake={posixpath.basename(file)[: -len("-config.cmake")]: file for file in cmake},
             headers=[
@@ -164,6 +174,12 @@ class Installs:
             ],
             rocm_smi_bindings=posixpath.dirname(bindings) if bindings else None,
         )
+
+    def _compiler(self, prefix: str) -> str | None:
+        """AMD's packages link /usr/bin/hipcc to their own, which gives /usr no compiler."""
+        found = self._host.first(f"{prefix}/bin/hipcc", f"{prefix}/hip/bin/hipcc")
+        is_borrowed = prefix == "/usr" and found and not (self._host.real(found) or "").startswith("/usr/")
+        return None if is_borrowed else found
 
     def _libraries(self, folders: list[str]) -> dict[str, str]:
         """The real file of each ROCm library; of two versions, the one that builds link against, else the newer."""
@@ -250,6 +266,11 @@ class Installs:
         if best:
             alterable = self._alterable(best)
             self.found[best.path] = replace(best, active=True, alterable=alterable, protected=alterable is None)
+
+
+def _is_stray(install: Install) -> bool:
+    """Open MPI and others depend on the distribution's HIP and HSA libraries, which alone are no SDK."""
+    return not (install.rocblas or install.compiler or install.headers)
 
 
 def _file_version(library: str) -> str | None:

@@ -56,6 +56,7 @@ class Install:
     alterable: str | None = None  # of the active install: something in it that an ordinary account can change
     protected: bool = False  # it is the active install, and only root can change it
     workload: str | None = None
+    leads: bool = False  # on a host that wants no SDK and has none: the program's ROCm that the routes go by
 
     @property
     def usable(self) -> bool:
@@ -121,6 +122,7 @@ class Driver:
     dkms_installed: bool
     secure_boot: bool | None
     dkms_key_enrolled: bool | None
+    dkms_release: str | None  # the one that our repository of the driver leads to
 
 
 @dataclass(frozen=True)
@@ -248,6 +250,7 @@ class Facts:
     leftovers: list[str]
     findings: list[Finding]
     record_error: str | None = None
+    sdk_wanted: bool = True
 
     @cached_property
     def record(self) -> State:
@@ -261,6 +264,15 @@ class Facts:
     @property
     def active(self) -> Install | None:
         return next((install for install in self.installs if install.active and install.usable), None)
+
+    @property
+    def routed_by(self) -> Install | None:
+        """The install that the routes and the environment are made for."""
+        return self.active or next((install for install in self.installs if install.leads), None)
+
+    @property
+    def reboot_required(self) -> bool:
+        return bool(self.driver and self.driver.reboot_required)
 
     @property
     def compute_gpus(self) -> list[Gpu]:

@@ -17,6 +17,7 @@ from .managed import decode_record
 from .records import Coverage, Origin, Tensile
 
 _CHUNK = 1 << 20
+_MAX_EMPTY_SHARD_BYTES = 256 << 10
 
 
 class FileEntry(TypedDict, total=False):
@@ -93,7 +94,7 @@ def listing(host: Host, path: str) -> tuple[set[str], dict[str, str]]:
 
 def coverage(host: Host, path: str, target: str, files: set[str], packaged: set[str] | None = None) -> Coverage:
     master = tensile.master_name(target, files)
-    helpers = next((name for name in next(tensile.required_files(target, "", [])) if name in files), None)
+    helpers = next((name for name in tensile.helper_names(target) if name in files), None)
     origin: Origin = "package" if packaged is None or (helpers or master) in packaged else "foreign"
     if not master:
         return Coverage(False, False, origin, [f"TensileLibrary_lazy_{target}.dat"])
@@ -104,13 +105,25 @@ def coverage(host: Host, path: str, target: str, files: set[str], packaged: set[
         return Coverage(
             None if unreadable else False, None, origin, [] if unreadable else [f"{master} (damaged)"], True
         )
-    missing = [names[0] for names in tensile.required_files(target, master, stems) if files.isdisjoint(names)]
+    missing = missing_files(host, path, target, master, stems, files)
     held = _code_target(host, f"{path}/{helpers}") if helpers else None
     if held and held != target:
         missing.append(f"{helpers} (holds {held} code)")
     # A single master is too large to decode; the tuned kernels of its targets are in a .co each.
     tuned = any(not tensile.is_generic(stem) for stem in stems) if lazy else f"TensileLibrary_{target}.co" in files
     return Coverage(not missing, tuned, origin, missing, lazy)
+
+
+def missing_files(host: Host, path: str, target: str, master: str, stems: list[str], files: set[str]) -> list[str]:
+    helpers = tensile.helper_names(target)
+    missing = helpers[:1] if files.isdisjoint(helpers) else []
+    for shard in (tensile.shard(target, master, stem) for stem in stems):
+        index = next((name for name in shard.solutions if name in files), None)
+        if index is None:
+            missing.append(shard.solutions[0])
+        if files.isdisjoint(shard.code) and not (index and _is_empty_shard(host, posixpath.join(path, index))):
+            missing.append(shard.code[0])
+    return missing
 
 
 def read_manifest(host: Host, folder: str) -> Manifest | None:
@@ -158,7 +171,7 @@ def files_of_the_set(host: Host, folder: str, target: str) -> set[str]:
     """What a folder's own master refers to, for when its manifest cannot say which files are ours."""
     master = tensile.master_name(target, host.names(folder)) or f"TensileLibrary_lazy_{target}.dat"
     stems = _shard_stems(host, f"{folder}/{master}") if tensile.is_lazy(master) else None
-    return {master, *(name for names in tensile.required_files(target, master, stems or []) for name in names)}
+    return {master, *tensile.possible_files(target, master, stems or [])}
 
 
 def fingerprint(host: Host, path: str) -> str | None:
@@ -199,13 +212,15 @@ def _folder_coverage(
         if manifest is None:
             return found
         missing = sorted({*found.missing, *damaged_files(host, folder, manifest)})
-        superseded = bool(coverage(host, base, target, base_files).complete)
+        source = str(manifest.get("source"))
+        hides_on_purpose = source.startswith(tensile.GENERIC_SOURCE)
+        superseded = not hides_on_purpose and bool(coverage(host, base, target, base_files).complete)
         return replace(
             found,
             origin="managed",
             complete=found.complete and not missing,
             missing=missing,
-            source=str(manifest.get("source")),
+            source=source,
             stale=superseded or manifest.get("fingerprint") != fingerprint(host, base),
             superseded=superseded,
         )
@@ -220,6 +235,13 @@ def _shard_stems(host: Host, master: str) -> list[str] | None:
         except FormatError:
             return None
     return None
+
+
+def _is_empty_shard(host: Host, index: str) -> bool:
+    """One with no solutions has no code object, and needs none."""
+    with suppress(OSError, FormatError):
+        return tensile.holds_no_solutions(index, host.read_bytes(index, _MAX_EMPTY_SHARD_BYTES))
+    return False
 
 
 def _code_target(host: Host, path: str) -> str | None:

@@ -70,6 +70,8 @@ class _Inspection:
         stated = next((each.hip_version for each in found if each.hip_version), None)
         blas, hip = (_named(libraries, name) for name in ("librocblas", "libamdhip64"))
         install = self._installs.holding(blas, path, stated) if blas else None
+        if hip:
+            self._installs.adopt_stray(hip, path)
         return Workload(
             path=path,
             platform=self._platform(found, bool(targets or libraries), [*roots, *loaded]),

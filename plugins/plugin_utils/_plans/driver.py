@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from ...module_utils._advice import keeping, mask, package_names, releases, repositories
+from ...module_utils._advice import keeping, mask, offers, package_names, releases, repositories
 from ...module_utils._advice.apu import apu_bytes
+from ...module_utils._advice.candidates import Candidate
 from ...module_utils._advice.rules.driver import is_ryzen
 from ...module_utils._formats.errors import Refused
 from ...module_utils._formats.versions import version_tuple
@@ -72,7 +73,7 @@ def plan(facts: Facts, variables: Variables) -> DriverPlan:
         packages=packages,
         mask=new_mask,
         ttm=ttm,
-        awaits_reboot=variables["rocm_driver_reboot"] and bool(facts.driver and facts.driver.reboot_required),
+        awaits_reboot=variables["rocm_driver_reboot"] and facts.reboot_required,
         notes=[going] if packages.remove else [],
     )
 
@@ -135,15 +136,26 @@ def _dkms(facts: Facts, mirror: repositories.Mirror) -> Transaction:
         return transaction.make(facts, "driver")
     if not driver.dkms_installed:
         _check_dkms(facts)
-    offered = [each for each in releases.AMD if repositories.supports(each, facts.system)]
-    if not offered:
-        raise Refused(f"rocm_driver_source: AMD offers no DKMS driver for {repositories.system_name(facts.system)}.")
-    installed = version_tuple(facts.active.version) if facts.active and facts.active.layout != "distro" else ()
-    release = next((each for each in offered if version_tuple(each.version) == installed), offered[-1])
-    repository = repositories.for_driver(release, facts.system, mirror)
     failed = any(each.name == package_names.DKMS and not each.configured for each in facts.packages or [])
     install = [package_names.DKMS] if failed or not driver.dkms_installed else []
-    return transaction.make(facts, "driver", repository=repository, install=install)
+    candidates = [
+        Candidate(f"AMD's driver {release}", install, repository=repositories.for_driver(release, facts.system, mirror))
+        for release in _driver_releases(facts, driver.dkms_release)
+    ]
+    return transaction.first_of([transaction.make(facts, "driver", each) for each in candidates])
+
+
+def _driver_releases(facts: Facts, in_use: str | None) -> list[str]:
+    """The SDK's own, else a newer one, which serves it too. The repository in use moves only for a newer SDK."""
+    offered = [each for each in releases.AMD if each.driver and offers.lists(each, facts.system)]
+    if not offered:
+        raise Refused(f"rocm_driver_source: AMD offers no DKMS driver for {offers.system_name(facts.system)}.")
+    drivers = [each.driver or "" for each in offered]
+    sdk = facts.active if facts.active and facts.active.layout != "distro" else None
+    paired = releases.like(sdk.version or "").driver if sdk else None
+    if in_use and (paired not in drivers or version_tuple(in_use) >= version_tuple(paired)):
+        return [in_use]
+    return drivers[drivers.index(paired) :] if paired and paired in drivers else drivers[::-1]
 
 
 def _check_dkms(facts: Facts) -> None:

@@ -15,7 +15,6 @@ from .plan import Call, RolePlan
 
 class Variables(shared.Variables):
     rocm_runtime_state: shared.State
-    rocm_runtime_override: object
     rocm_runtime_override_force: bool
     rocm_runtime_restart_services: bool
 

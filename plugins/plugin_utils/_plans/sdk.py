@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from ...module_utils._advice import package_names, repositories, sdk_choice, sdk_conflicts, sdk_link
+from ...module_utils._advice import offers, repositories, sdk_choice, sdk_link, sdk_packages, sdk_reasons, selection
 from ...module_utils._advice.releases import Release
 from ...module_utils._advice.repository_files import Repository
 from ...module_utils._advice.sdk_choice import Choice
-from ...module_utils._formats import families
+from ...module_utils._formats import families, gfx
 from ...module_utils._formats.errors import Refused
 from ...module_utils._probe.model import Facts
 from . import shared, transaction
@@ -19,7 +21,6 @@ from .transaction import Transaction
 
 class Variables(shared.Variables):
     rocm_sdk_state: shared.State
-    rocm_sdk_source: sdk_choice.Source
     rocm_sdk_version: object
     rocm_sdk_local_packages: list[str]
     rocm_sdk_migrate: bool
@@ -33,51 +34,54 @@ class SdkPlan(RolePlan):
     packages: Transaction
     local_packages: Sequence[str]
     local_transaction: Transaction  # the tasks add the files that the host turns out to lack
-    link: str | None
     restore_link: bool
+
+    @property
+    def link(self) -> str | None:
+        return self.packages.link
 
     @property
     def work(self) -> bool:
         return self.has_work() or self.packages.has_steps
 
     def has_work(self) -> bool:
-        changes_link = self.link is not None or self.restore_link
-        return self.packages.has_work() or changes_link or self.release_holds or bool(self.local_packages)
+        return self.packages.has_work() or self.restore_link or self.release_holds or bool(self.local_packages)
 
     def checks(self) -> list[Call]:
         return self.packages.checks()
 
 
+class _Decided(NamedTuple):
+    packages: Transaction
+    notes: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+
+
 def plan(facts: Facts, variables: Variables) -> SdkPlan:
-    choice, removing = _choice(variables), variables["rocm_sdk_state"] == "absent"
-    packages, link, notes = transaction.make(facts, "sdk"), None, []
-    local_packages: Sequence[str] = []
+    source, removing = variables["rocm_sdk_source"], variables["rocm_sdk_state"] == "absent"
+    choice = _choice(variables, "auto" if source == "none" else source)
+    is_wanted = not removing and source != "none" and shared.needs_rocm(facts, variables)
+    local_packages = choice.local_packages if is_wanted else []
     if removing:
-        packages = transaction.removal(facts, "sdk")
-    elif shared.needs_rocm(facts, variables):
-        local_packages = choice.local_packages
-        release, reason = _release(facts, choice)
-        if release is None:
-            link = sdk_link.repair(facts)
-        else:
-            packages = _transaction(facts, release, choice)
-            link = sdk_link.target(facts, release, bool(choice.version), bool(packages.install))
-            notes = [reason] if packages.install or packages.remove else []
+        decided = _Decided(transaction.removal(facts, "sdk"))
+    else:
+        decided = _packages(facts, choice) if is_wanted else _Decided(transaction.make(facts, "sdk"))
     return SdkPlan(
-        release_holds=bool(facts.record.holds) and not local_packages,
-        packages=packages,
+        release_holds=bool(facts.record.holds) and not local_packages and (removing or source != "none"),
+        packages=decided.packages,
         local_packages=local_packages,
         local_transaction=replace(transaction.make(facts, "sdk"), work=True),
-        link=link,
         restore_link=removing and bool(facts.record.link),
         controller_files={"rocm_sdk_local_packages": local_packages},
-        notes=notes,
+        notes=decided.notes,
+        warnings=decided.warnings,
     )
 
 
-def _choice(variables: Variables) -> Choice:
+def _choice(variables: Variables, source: sdk_choice.Source) -> Choice:
+    override = selection.parse_override(variables["rocm_runtime_override"])
     return Choice(
-        source=variables["rocm_sdk_source"],
+        source=source,
         version=sdk_choice.parse_version(variables["rocm_sdk_version"]),
         profile=variables["rocm_sdk_profile"],
         targets=shared.named_targets(variables),
@@ -86,51 +90,65 @@ def _choice(variables: Variables) -> Choice:
         migrate=variables["rocm_sdk_migrate"],
         remove_others=variables["rocm_sdk_remove_others"],
         allow_unsupported=variables["rocm_sdk_allow_unsupported"],
+        best_effort=variables["rocm_best_effort"],
+        override=override if override in gfx.TARGETS else None,
     )
 
 
-def _release(facts: Facts, choice: Choice) -> tuple[Release | None, str]:
-    """The release and why it was chosen. None leaves the packages as they are."""
+def _packages(facts: Facts, choice: Choice) -> _Decided:
+    found = _releases(facts, choice)
+    if not found:
+        return _Decided(replace(transaction.make(facts, "sdk"), link=sdk_link.repair(facts)))
+    best, transactions = found[0], [_transaction(facts, found[0], choice)]
+    for release in found[1:]:
+        with suppress(Refused):  # it would need a consent that the best one does not
+            transactions.append(_transaction(facts, release, choice))
+    packages = transaction.first_of(transactions)
+    if not (packages.install or packages.remove):
+        return _Decided(packages)
+    if sdk_choice.kept(facts, choice):
+        return _Decided(packages, [f"ROCm {best.version} is installed, and is kept at its source and version."])
+    packages = replace(packages, neighbours=_neighbours(facts, choice) if choice.version and best.scheme else [])
+    return _Decided(packages, sdk_reasons.notes(facts, best, choice), sdk_reasons.warnings(facts, best, choice))
+
+
+def _releases(facts: Facts, choice: Choice) -> list[Release]:
+    """Best first. With none, the packages are left as they are."""
     family, distribution = families.named(facts.system.family), facts.system.distribution
     if facts.packages is None or family.manager is None:
-        if sdk_choice.existing(facts):
-            return None, ""
-        raise Refused(f"{distribution} has no package database that can be used (apt, dnf, zypper or pacman).")
+        if facts.active:
+            return []
+        raise Refused(
+            f"{distribution} has no package database that can be used (apt, dnf, zypper or pacman). "
+            "Install ROCm yourself, or set rocm_sdk_source: none."
+        )
     for path in choice.local_packages:
         if not (family.package_suffix and path.endswith(family.package_suffix)):
             kind = family.package_suffix or "none are supported"
             raise Refused(f"rocm_sdk_local_packages: {path} is not a package for {distribution} ({kind}).")
-    release, reason = sdk_choice.choose(facts, choice)
-    if release and not sdk_choice.has_profile(release, facts, choice) and not choice.allow_unsupported:
+    kept = sdk_choice.kept(facts, choice)
+    found = list(filter(None, [sdk_choice.release_of(facts, kept)])) if kept else sdk_choice.candidates(facts, choice)
+    if found and not sdk_choice.has_profile(found[0], facts, choice) and not choice.allow_unsupported:
         raise Refused(
-            f"rocm_sdk_profile: the distribution's ROCm {release.version} lacks MIOpen and other parts of ml. Take the "
+            f"rocm_sdk_profile: the distribution's ROCm {found[0].version} lacks MIOpen and other parts of ml. Take the "
             "blas profile or AMD's packages (rocm_sdk_source: amd); rocm_sdk_allow_unsupported: true tries regardless."
         )
-    return release, reason
+    return found
 
 
 def _transaction(facts: Facts, release: Release, choice: Choice) -> Transaction:
-    remove = sdk_conflicts.to_remove(facts, release, choice)
-    install = _to_install(facts, release, choice, remove)
-    repository = _repository(facts, release, choice, bool(install))
+    wanted = sdk_packages.candidate(facts, release, choice)
+    installing = bool(wanted.installing)
+    repository = _repository(facts, release, choice, installing)
+    obsolete = _obsolete_repositories(facts, choice, repository, bool(wanted.removing), installing)
+    # AMD's repository outranks the distribution, and has names such as hipcc too.
+    wanted = wanted._replace(repository=repository, without=() if release.scheme else obsolete)
     return replace(
-        transaction.make(facts, "sdk", repository, remove, install),
-        clear_link=bool(install) and sdk_link.blocks(facts, release),
-        drop_repositories=_obsolete_repositories(facts, choice, repository, bool(remove)),
+        transaction.make(facts, "sdk", wanted),
+        clear_link=installing and sdk_link.blocks(facts, release),
+        drop_repositories=obsolete,
+        link=sdk_link.target(facts, release, bool(choice.version), installing),
     )
-
-
-def _to_install(facts: Facts, release: Release, choice: Choice, remove: list[str]) -> list[str]:
-    if release.scheme:
-        targets = [target for target in sdk_choice.wanted_targets(facts, choice) if release.covers(target)]
-        versioned = not sdk_conflicts.is_installed_unversioned(facts, release)
-        wanted = package_names.for_amd(facts.system, choice.profile, release, targets, versioned)
-    else:
-        wanted = package_names.for_distribution(facts.system, choice.profile)
-    installed = {each.name: each for each in facts.packages or []}
-    staying = {name for name, package in installed.items() if package.configured and name not in remove}
-    compilers = package_names.for_cxx(facts.system, choice.profile)
-    return [*(name for name in wanted if name not in staying), *(name for name in compilers if name not in installed)]
 
 
 def _repository(facts: Facts, release: Release, choice: Choice, installing: bool) -> Repository | None:
@@ -142,9 +160,18 @@ def _repository(facts: Facts, release: Release, choice: Choice, installing: bool
     return repository if installing or repository.name in ours else None
 
 
-def _obsolete_repositories(facts: Facts, choice: Choice, kept: Repository | None, removing: bool) -> list[str]:
+def _neighbours(facts: Facts, choice: Choice) -> list[Repository]:
+    """Where the other versions would be, so that a refusal can say which the server has."""
+    amds = [each for each in offers.for_system(facts.system) if each.scheme]
+    found = (repositories.for_sdk(each, facts.system, choice.mirror) for each in amds)
+    return list({each.name: each for each in found}.values())
+
+
+def _obsolete_repositories(
+    facts: Facts, choice: Choice, kept: Repository | None, removing: bool, installing: bool
+) -> list[str]:
     others = [name for name in transaction.repositories_of(facts, "sdk") if kept is None or name != kept.name]
     if removing or choice.remove_others:
         return others
-    # This finishes a migration that was interrupted after its removal.
-    return [name for name in others if choice.migrate and not transaction.is_in_use(facts, name)]
+    # An interrupted run left these: one that it was trying, or one whose release it had removed.
+    return [name for name in others if (choice.migrate or installing) and not transaction.is_in_use(facts, name)]

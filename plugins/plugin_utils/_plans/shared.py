@@ -8,6 +8,7 @@ from ...module_utils._advice import tensile_plan
 from ...module_utils._advice.package_names import Profile
 from ...module_utils._advice.repositories import Mirror
 from ...module_utils._advice.routes import Policy
+from ...module_utils._advice.sdk_choice import Source
 from ...module_utils._formats.errors import Refused
 from ...module_utils._probe.model import Facts
 
@@ -21,11 +22,13 @@ class Variables(TypedDict):
     rocm_ignore_findings: list[str]
     rocm_use_integrated: bool
     rocm_best_effort: bool
+    rocm_sdk_source: Literal[Source, "none"]
     rocm_sdk_profile: Profile
     rocm_sdk_mirror: str
     rocm_sdk_key_fingerprints: list[str]
     rocm_tensile_targets: object
     rocm_tensile_workloads: list[str]
+    rocm_runtime_override: object
     rocm_runtime_users: list[str]
     rocm_runtime_services: list[str]
     rocm_smoke_test_user: str
@@ -40,6 +43,7 @@ class FactsOptions(NamedTuple):
     ignore_findings: list[str]
     use_integrated: bool
     best_effort: bool
+    sdk_wanted: bool
 
 
 def facts_options(variables: Variables) -> FactsOptions:
@@ -60,6 +64,7 @@ def policy(variables: Variables) -> Policy:
         ignore_findings=variables["rocm_ignore_findings"],
         use_integrated=variables["rocm_use_integrated"],
         best_effort=variables["rocm_best_effort"],
+        sdk_wanted=variables["rocm_sdk_source"] != "none",
     )
 
 

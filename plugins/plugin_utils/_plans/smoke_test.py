@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ...module_utils._advice.smoke import Level
+from ...module_utils._advice.smoke import NO_SDK, Level
 from ...module_utils._probe.model import Facts
 from . import shared
 from .plan import RolePlan
@@ -29,6 +29,7 @@ class SmokeTest(NamedTuple):
     ignore_findings: list[str] | None = None
     use_integrated: bool | None = None
     best_effort: bool | None = None
+    sdk_wanted: bool | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +46,8 @@ def plan(facts: Facts, variables: Variables) -> SmokeTestPlan:
         return SmokeTestPlan(arguments=SmokeTest(state="absent") if facts.record.smoke else None)
     if not shared.needs_rocm(facts, variables):
         return SmokeTestPlan()
-    if variables["rocm_sdk_profile"] == "runtime" and not (facts.active and facts.active.compiler):
+    policy, has_compiler = shared.policy(variables), bool(facts.active and facts.active.compiler)
+    if policy.sdk_wanted and variables["rocm_sdk_profile"] == "runtime" and not has_compiler:
         return SmokeTestPlan(notes=["The runtime profile has no compiler, so there is no smoke test."])
     shared.require_accounts(facts)
     arguments = SmokeTest(
@@ -54,6 +56,6 @@ def plan(facts: Facts, variables: Variables) -> SmokeTestPlan:
         timeout=variables["rocm_smoke_test_timeout"],
         targets=shared.named_targets(variables),
         pytorch=variables["rocm_smoke_test_pytorch"],
-        **shared.policy(variables)._asdict(),
+        **policy._asdict(),
     )
-    return SmokeTestPlan(arguments=arguments)
+    return SmokeTestPlan(arguments=arguments, notes=[] if policy.sdk_wanted or has_compiler else [NO_SDK])

@@ -29,6 +29,7 @@ class Variables(shared.Variables):
     rocm_tensile_packs: list[PackVariable]
     rocm_tensile_installs: list[str]
     rocm_tensile_verify: bool
+    rocm_tensile_generic: object
 
 
 class Library(NamedTuple):
@@ -38,6 +39,7 @@ class Library(NamedTuple):
     best_effort: bool
     verify: bool
     through: Sequence[str]
+    generic: bool
     donor: str | None = None
     src: str | None = None
     checksum: str | None = None
@@ -63,7 +65,11 @@ def plan(facts: Facts, variables: Variables) -> TensilePlan:
         workloads=variables["rocm_tensile_workloads"],
         best_effort=variables["rocm_best_effort"],
         verify=variables["rocm_tensile_verify"],
+        generic=gfx.parse_list(variables["rocm_tensile_generic"]),
     )
+    for target in choice.generic:
+        if target in choice.packs:
+            raise Refused(f"rocm_tensile_generic: {target} has a pack in rocm_tensile_packs too. Keep one of the two.")
     decided = tensile_plan.plan(facts, choice)
     packs = list(choice.packs.values()) if shared.needs_rocm(facts, variables) else []
     return TensilePlan(
@@ -88,5 +94,7 @@ def _by_target(typed: list[PackVariable]) -> dict[str, Pack]:
 
 
 def _options(folder: Folder, verify: bool) -> Library:
-    options = Library(folder.path, folder.gfx, folder.state, folder.best_effort, verify, folder.through, folder.donor)
+    options = Library(
+        folder.path, folder.gfx, folder.state, folder.best_effort, verify, folder.through, folder.generic, folder.donor
+    )
     return options._replace(**folder.pack._asdict()) if folder.pack else options

@@ -6,12 +6,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ...module_utils._advice import ownership, repositories
+from ...module_utils._advice.candidates import Candidate
 from ...module_utils._advice.repository_files import Repository
 from ...module_utils._formats import families
 from ...module_utils._formats.errors import Refused
 from ...module_utils._probe.model import Facts
 from ...module_utils._probe.state import Owner
 from .plan import Call
+
+_NOTHING = Candidate("", ())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,15 +23,21 @@ class Transaction:
     manager: families.Manager | None
     work: bool  # whether the package manager and the record have something to do
     repository: Repository | None = None
-    new_repository: str | None = None  # its name, if no installed release came from it
+    is_repository_ours: bool = False  # it is on the host already, and is kept in order
     remove: Sequence[str] = ()
     clear_link: bool = False
     install: Sequence[str] = ()
     files: Sequence[str] = ()
+    mend_links: bool = False
     drop_repositories: Sequence[str] = ()
+    link: str | None = None  # what /opt/rocm is then to lead to
+    # What the package manager is asked about: this install, then that of each fallback.
+    candidates: Sequence[Candidate] = ()
+    fallbacks: Sequence[Transaction] = ()
+    neighbours: Sequence[Repository] = ()
 
     def has_work(self) -> bool:
-        return self.work or bool(self.drop_repositories)
+        return self.work or bool(self.drop_repositories) or self.link is not None
 
     def checks(self) -> list[Call]:
         return [Call("gpulab.rocm.sdk_repository", self.repository)] if self.repository else []
@@ -38,22 +47,29 @@ class Transaction:
         return self.has_work() or self.repository is not None
 
 
-def make(
-    facts: Facts,
-    owner: Owner,
-    repository: Repository | None = None,
-    remove: Sequence[str] = (),
-    install: Sequence[str] = (),
-) -> Transaction:
+def make(facts: Facts, owner: Owner, wanted: Candidate = _NOTHING) -> Transaction:
     """With nothing asked for, it still finishes what an interrupted run left open."""
+    is_unsettled, repository = _is_unsettled(facts, owner), wanted.repository
+    has_therock = owner == "sdk" and any(each.name.startswith("amdrocm") for each in facts.packages or [])
     return Transaction(
         owner=owner,
         manager=families.named(facts.system.family).manager,
-        work=bool(remove or install) or _is_unsettled(facts, owner),
+        work=bool(wanted.removing or wanted.installing) or is_unsettled,
         repository=repository,
-        new_repository=repository.name if repository and not is_in_use(facts, repository.name) else None,
-        remove=remove,
-        install=install,
+        is_repository_ours=repository is not None and repository.name in facts.record.repositories,
+        remove=wanted.removing,
+        install=wanted.installing,
+        mend_links=has_therock and (bool(wanted.removing) or is_unsettled),
+        candidates=[wanted] if wanted.installing else [],
+    )
+
+
+def first_of(transactions: Sequence[Transaction]) -> Transaction:
+    """The first, with the others for when its packages cannot be had."""
+    first = transactions[0]
+    fallbacks = [each for each in transactions[1:] if first.install and each.install]
+    return replace(
+        first, fallbacks=fallbacks, candidates=[asked for each in (first, *fallbacks) for asked in each.candidates]
     )
 
 
@@ -61,7 +77,7 @@ def removal(facts: Facts, owner: Owner) -> Transaction:
     entry = facts.record.packages.get(owner)
     if entry and facts.packages is None:
         raise Refused("The package database cannot be read, so the packages to remove are not known.")
-    removing = make(facts, owner, remove=ownership.owned(owner, entry, facts.packages or []))
+    removing = make(facts, owner, _NOTHING._replace(removing=ownership.owned(owner, entry, facts.packages or [])))
     return replace(removing, work=entry is not None, drop_repositories=repositories_of(facts, owner))
 
 

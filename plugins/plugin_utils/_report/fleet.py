@@ -85,7 +85,7 @@ def rows(host: Host) -> Iterator[Row]:
     if facts is None:
         yield base._replace(verdict=host.status)
         return
-    reboot_required = "yes" if facts.driver and facts.driver.reboot_required else ""
+    reboot_required = "yes" if facts.reboot_required else ""
     base = base._replace(rocm=active_version(facts), reboot_required=reboot_required)
     for gpu in facts.gpus:
         yield _gpu_row(base, facts, gpu, host.smoke)

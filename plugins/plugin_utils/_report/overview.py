@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from ...module_utils._advice import isa
 from ...module_utils._formats import gfx
 from ...module_utils._probe.model import SEVERITIES, Facts, Install, Severity
 from .fleet import Host, active_version
@@ -74,12 +75,12 @@ def _cell(facts: Facts, install: Install, target: str) -> Cell:
     targets = install.rocblas.tensile.targets if install.rocblas else None
     if targets is None:
         return "unknown"
-    if target not in targets:
+    found = targets.get(isa.set_for(targets, target))
+    if found is None:
         gpus = [gpu for gpu in facts.compute_gpus if gpu.gfx == target]
         if install.sibling_fallback and any(gpu.route == "fallback" for gpu in gpus):
             return "fallback"
         return "missing" if gpus else "absent"
-    found = targets[target]
     if not found.complete:
         return "unknown" if found.complete is None else "incomplete"
     if found.stale:

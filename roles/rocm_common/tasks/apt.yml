@@ -3,11 +3,11 @@
   gpulab.rocm.step:
     module: ansible.builtin.apt
     arguments:
-      name: "{{ __rocm_packages.remove }}"
+      name: "{{ __rocm_common_taken.remove }}"
       state: absent
       purge: true
       lock_timeout: 600
-  when: __rocm_packages.remove | length > 0
+  when: __rocm_common_taken.remove | length > 0
 
 - name: Clear the way for TheRock
   ansible.builtin.import_tasks: clear_link.yml
@@ -16,18 +16,18 @@
   gpulab.rocm.step:
     module: ansible.builtin.apt
     arguments:
-      name: "{{ __rocm_packages.install }}"
+      name: "{{ __rocm_common_install }}"
       install_recommends: false
       fail_on_autoremove: true
       lock_timeout: 600
-  when: __rocm_packages.install | length > 0
+  when: __rocm_common_install | length > 0
 
 - name: Install package files
   gpulab.rocm.step:
     module: ansible.builtin.apt
     arguments:
-      deb: "{{ __rocm_packages.files | join(',') }}"
+      deb: "{{ __rocm_common_taken.files | join(',') }}"
       install_recommends: false
       allow_downgrade: true
       lock_timeout: 600
-  when: __rocm_packages.files | length > 0
+  when: __rocm_common_taken.files | length > 0

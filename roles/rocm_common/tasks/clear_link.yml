@@ -4,4 +4,4 @@
     module: gpulab.rocm.sdk_link
     arguments:
       state: cleared
-  when: __rocm_packages.clear_link
+  when: __rocm_common_taken.clear_link

@@ -3,9 +3,9 @@
   gpulab.rocm.step:
     module: ansible.builtin.dnf
     arguments:
-      name: "{{ __rocm_packages.remove }}"
+      name: "{{ __rocm_common_taken.remove }}"
       state: absent
-  when: __rocm_packages.remove | length > 0
+  when: __rocm_common_taken.remove | length > 0
 
 - name: Clear the way for TheRock
   ansible.builtin.import_tasks: clear_link.yml
@@ -14,7 +14,7 @@
   gpulab.rocm.step:
     module: ansible.builtin.dnf
     arguments:
-      name: "{{ __rocm_packages.install + __rocm_packages.files }}"
+      name: "{{ __rocm_common_install + __rocm_common_taken.files }}"
       install_weak_deps: false
-      allow_downgrade: "{{ __rocm_packages.files | length > 0 }}"
-  when: (__rocm_packages.install + __rocm_packages.files) | length > 0
+      allow_downgrade: "{{ __rocm_common_taken.files | length > 0 }}"
+  when: (__rocm_common_install + __rocm_common_taken.files) | length > 0

@@ -1,7 +1,7 @@
 ---
-# Carries out __rocm_packages, one transaction of a plan. The repository and the download come first, so that a
-# wrong key, a dead mirror or a missing package stops the host before anything is removed.
-- name: Add the repository
+# Carries out __rocm_packages, one transaction of a plan, or the first of its fallbacks that can be had. Asking comes
+# first, so that a wrong key, a dead mirror or a missing package stops the host before any package changes.
+- name: Keep the repository in order
   gpulab.rocm.step:
     module: gpulab.rocm.sdk_repository
     arguments:
@@ -14,7 +14,7 @@
       pin: "{{ __rocm_packages.repository.pin | default(omit) }}"
       login: "{{ __rocm_packages.repository.login | default(omit) }}"
       refresh: "{{ __rocm_packages.install | length > 0 }}"
-  when: __rocm_packages.repository is not none
+  when: __rocm_packages.is_repository_ours
 
 - name: Refresh the package lists
   gpulab.rocm.step:
@@ -24,48 +24,18 @@
       update_cache_retries: 2
   when: __rocm_packages.manager == 'apt' and __rocm_packages.install | length > 0 and not ansible_check_mode
 
-- name: Fetch the new packages before the old ones go
+- name: Ask the package manager, and fetch the packages
   gpulab.rocm.step:
     module: gpulab.rocm.sdk_fetch
     arguments:
       manager: "{{ __rocm_packages.manager }}"
-      installing: "{{ __rocm_packages.install }}"
-      removing: "{{ __rocm_packages.remove }}"
-      new_repository: "{{ __rocm_packages.new_repository }}"
-  when: __rocm_packages.remove | length > 0 and __rocm_packages.install | length > 0 and not ansible_check_mode
+      candidates: "{{ __rocm_packages.candidates }}"
+      neighbours: "{{ __rocm_packages.neighbours }}"
+  when: __rocm_packages.candidates | length > 0
+  register: __rocm_common_fetched
 
-- name: Note what is installed
-  gpulab.rocm.step:
-    module: gpulab.rocm.sdk_record
-    arguments:
-      step: begin
-      owner: "{{ __rocm_packages.owner }}"
-      manager: "{{ __rocm_packages.manager }}"
-      removing: "{{ __rocm_packages.remove }}"
-      installing: "{{ __rocm_packages.install + __rocm_packages.files }}"
-  when: __rocm_packages.work
-
-# In check mode the repository and the package lists need not exist yet, so the step above shows the plan.
-- name: Run the package manager
-  ansible.builtin.include_tasks: "{{ __rocm_packages.manager }}.yml"
-  when: __rocm_packages.work and not ansible_check_mode
-
-- name: Record what was added
-  gpulab.rocm.step:
-    module: gpulab.rocm.sdk_record
-    arguments:
-      step: finish
-      owner: "{{ __rocm_packages.owner }}"
-      manager: "{{ __rocm_packages.manager }}"
-  when: __rocm_packages.work and not ansible_check_mode
-
-- name: Remove repositories that are no longer used
-  gpulab.rocm.step:
-    module: gpulab.rocm.sdk_repository
-    arguments:
-      name: "{{ item }}"
-      state: absent
-  loop: "{{ __rocm_packages.drop_repositories }}"
-  loop_control:
-    break_when: __rocm_common_dropped is failed
-  register: __rocm_common_dropped
+- name: Carry out the transaction that was taken
+  ansible.builtin.import_tasks: transaction.yml
+  vars:
+    __rocm_common_taken: "{{ ([__rocm_packages] + __rocm_packages.fallbacks)[__rocm_common_fetched.chosen | default(0)] }}"
+    __rocm_common_install: "{{ __rocm_common_taken.install + __rocm_common_fetched.extras | default([]) }}"

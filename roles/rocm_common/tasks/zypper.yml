@@ -3,9 +3,9 @@
   gpulab.rocm.step:
     module: community.general.zypper
     arguments:
-      name: "{{ __rocm_packages.remove }}"
+      name: "{{ __rocm_common_taken.remove }}"
       state: absent
-  when: __rocm_packages.remove | length > 0
+  when: __rocm_common_taken.remove | length > 0
 
 - name: Clear the way for TheRock
   ansible.builtin.import_tasks: clear_link.yml
@@ -14,6 +14,6 @@
   gpulab.rocm.step:
     module: community.general.zypper
     arguments:
-      name: "{{ __rocm_packages.install + __rocm_packages.files }}"
-      oldpackage: "{{ __rocm_packages.files | length > 0 }}"
-  when: (__rocm_packages.install + __rocm_packages.files) | length > 0
+      name: "{{ __rocm_common_install + __rocm_common_taken.files }}"
+      oldpackage: "{{ __rocm_common_taken.files | length > 0 }}"
+  when: (__rocm_common_install + __rocm_common_taken.files) | length > 0

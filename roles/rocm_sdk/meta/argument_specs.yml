@@ -15,12 +15,14 @@ argument_specs:
         default: present
       rocm_sdk_source:
         description: V(auto) keeps an existing install; on a bare host it takes the source that covers the GPUs
-          best.
+          best. V(none) installs and removes nothing, for hosts whose programs bring their own ROCm or that only run
+          containers.
         type: str
         choices:
           - auto
           - distro
           - amd
+          - none
         default: auto
       rocm_sdk_version:
         description: The release, in quotes, such as "6.4.1". It also becomes the one that /opt/rocm leads to. Empty
@@ -61,6 +63,6 @@ argument_specs:
         type: bool
         default: false
       rocm_sdk_allow_unsupported:
-        description: Try O(rocm_sdk_version) even if the table does not list it for this system or its GPUs.
+        description: Ask the repository for O(rocm_sdk_version) even if the table rules it out for this system or its GPUs.
         type: bool
         default: false

@@ -15,7 +15,7 @@
           manager: "{{ __rocm_sdk.plan.packages.manager }}"
       when: __rocm_sdk.plan.release_holds
 
-    - name: Add and remove packages
+    - name: Add and remove packages, and choose what /opt/rocm leads to
       ansible.builtin.include_role:
         name: gpulab.rocm.rocm_common
         tasks_from: packages
@@ -27,13 +27,12 @@
       ansible.builtin.include_tasks: local_packages.yml
       when: __rocm_sdk.plan.local_packages | length > 0
 
-    - name: Choose what /opt/rocm leads to
+    - name: Put /opt/rocm back as it was
       gpulab.rocm.step:
         module: gpulab.rocm.sdk_link
         arguments:
-          target: "{{ __rocm_sdk.plan.link or omit }}"
-          state: "{{ 'restored' if __rocm_sdk.plan.restore_link else 'present' }}"
-      when: __rocm_sdk.plan.link is not none or __rocm_sdk.plan.restore_link
+          state: restored
+      when: __rocm_sdk.plan.restore_link
 
     - name: Gather the facts again
       gpulab.rocm.plan:

@@ -22,6 +22,7 @@
           ignore_findings: "{{ __rocm_smoke_test.plan.arguments.ignore_findings | default(omit) }}"
           use_integrated: "{{ __rocm_smoke_test.plan.arguments.use_integrated | default(omit) }}"
           best_effort: "{{ __rocm_smoke_test.plan.arguments.best_effort | default(omit) }}"
+          sdk_wanted: "{{ __rocm_smoke_test.plan.arguments.sdk_wanted | default(omit) }}"
       when: __rocm_smoke_test.plan.arguments is not none
       register: rocm_smoke_test_result
 

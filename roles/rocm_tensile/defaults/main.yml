@@ -7,3 +7,4 @@ rocm_tensile_installs:
   - active
 rocm_tensile_workloads: []
 rocm_tensile_verify: false
+rocm_tensile_generic: []

@@ -55,3 +55,8 @@ argument_specs:
         description: Look for damage by hashes, not only by size and time.
         type: bool
         default: false
+      rocm_tensile_generic:
+        description: Targets that get the generic kernels only, such as gfx803 where its tuned SGEMM gives NaN or hangs.
+          They are slower. Dropping a target from the list gives it its tuned kernels back.
+        type: raw
+        default: []

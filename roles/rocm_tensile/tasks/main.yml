@@ -23,6 +23,7 @@
           max_size: "{{ item.max_size | default(omit) }}"
           verify: "{{ item.verify }}"
           through: "{{ item.through }}"
+          generic: "{{ item.generic }}"
       loop: "{{ __rocm_tensile.plan.folders }}"
       loop_control:
         label: "{{ item.path }}/{{ item.gfx }}"

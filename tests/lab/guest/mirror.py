@@ -1,4 +1,4 @@
-"""Builds signed repositories of tiny packages with AMD's names and layout. Usage: mirror.py FOLDER"""
+"""Builds signed repositories of tiny packages, for a part of what AMD publishes. Usage: mirror.py FOLDER"""
 
 from __future__ import annotations
 
@@ -9,8 +9,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import published
+
 CLASSIC = {"7.1.1": "70101", "7.2.4": "70204"}
-THEROCK = {"7.14": "rocm/packages-multi-arch", "10.0": "rocm/core/packages", "10.1": "rocm/core/packages"}
+TARGETS = [each for each in published.THEROCK_TARGETS if each in ("gfx1010", "gfx1030", "gfx1031", "gfx1100")]
 KEYS = ("rocm/rocm.gpg.key", "rocm/packages-multi-arch/gpg/rocm.gpg", "rocm/gpg/packages.gpg")
 
 
@@ -27,22 +29,29 @@ def sh(script: str, cwd: Path | str = "/") -> None:
 
 
 def classic(release: str, dev: str) -> Iterator[Package]:
-    top, version, core = f"/opt/rocm-{release}", f"{release}.{CLASSIC[release]}-1", f"rocm-core{release}"
+    top, version = f"/opt/rocm-{release}", f"{release}.{CLASSIC[release]}-1"
+    core, runtime, *others = published.classic_names(release, dev)
     yield Package(core, version, {f"{top}/.info/version": release}, links=(("/opt/rocm", "rocm", top),))
-    yield Package(f"rocm-hip-runtime{release}", version, {f"{top}/lib/libamdhip64.so.7": ""}, core)
-    for name in ("rocblas", f"rocm-hip-runtime-{dev}", f"rocblas-{dev}", f"hipblas-{dev}"):
-        yield Package(f"{name}{release}", version, {f"{top}/share/{name}": "stock"}, core)
+    yield Package(runtime, version, {f"{top}/lib/libamdhip64.so.7": ""}, core)
+    for name in others:
+        yield Package(name, version, {f"{top}/share/{name.removesuffix(release)}": "stock"}, core)
 
 
-def therock(series: str, dev: str) -> Iterator[Package]:
-    top, version, core = f"/opt/rocm/core-{series}", f"{series}.0-1", f"amdrocm-core{series}"
+def therock(series: str, dev: str, targets: list[str]) -> Iterator[Package]:
+    """Each target's core package registers the links of the whole release, and takes them away when it goes."""
+    top, version, base = f"/opt/rocm/core-{series}", f"{series}.0-1", f"amdrocm-base{series}"
     links = (("/opt/rocm/core", "core", top), ("/opt/rocm/lib", "rocm-lib", f"{top}/lib"))
-    yield Package(
-        core, version, {f"{top}/.info/version": f"{series}.0", f"{top}/lib/libamdhip64.so.7": ""}, links=links
-    )
-    for gfx in ("gfx1031", "gfx1100"):
-        for name in (f"amdrocm{series}-{gfx}", f"amdrocm-core-{dev}{series}-{gfx}"):
+    yield Package(base, version, {f"{top}/.info/version": f"{series}.0", f"{top}/lib/libamdhip64.so.7": ""})
+    for target in targets:
+        core, *others = published.therock_names(series, dev, target)
+        yield Package(core, version, {f"{top}/share/{core}": ""}, base, links)
+        for name in others:
             yield Package(name, version, {f"{top}/share/{name}": ""}, core)
+
+
+def distribution(version: str) -> Iterator[Package]:
+    for name in (*published.DISTRIBUTIONS["debian-13"], "libatomic1"):
+        yield Package(name, f"{version}-1", {f"/usr/share/stand-in/{name}": ""})
 
 
 def write_tree(top: Path, files: dict[str, str]) -> None:
@@ -152,21 +161,26 @@ def main(top: Path) -> None:
     for release in CLASSIC:
         for package in classic(release, "dev"):
             deb(package, top / f"rocm/apt/{release}/pool")
+        deb(Package("hipcc", f"1.1.1.{CLASSIC[release]}-1", {}), top / f"rocm/apt/{release}/pool")  # Debian has one too
         index_apt(top / f"rocm/apt/{release}", "noble", "repo.radeon.com")
         for package in classic(release, "devel"):
             rpm(package, top / f"rocm/el9/{release}/main")
         index_rpm(top / f"rocm/el9/{release}/main")
     sh("cp -r el9 zyp", top / "rocm")
-    for series, path in THEROCK.items():
-        for package in therock(series, "dev"):
+    for path, releases in published.THEROCK_SERIES.items():
+        for package in (each for series in releases for each in therock(series, "dev", TARGETS)):
             deb(package, top / path / "debian13/pool")
         index_apt(top / path / "debian13", "stable", "AMD")
-    for package in therock("10.1", "devel"):
+    for package in therock("10.1", "devel", ["gfx1100"]):
         rpm(package, top / "rocm/core/packages/rhel9/x86_64")
     index_rpm(top / "rocm/core/packages/rhel9/x86_64")
     sh("cp -r rhel9 sles15", top / "rocm/core/packages")
     deb(Package("amdgpu-dkms", "6.19.0-1", {"/usr/src/amdgpu-6.19.0/dkms.conf": ""}), top / "amdgpu/31.60/ubuntu/pool")
     index_apt(top / "amdgpu/31.60/ubuntu", "noble", "repo.radeon.com")
+    for version in ("5.5.1", "10.0.0"):
+        for package in distribution(version):
+            deb(package, top / f"distribution/{version}/pool")
+        index_apt(top / f"distribution/{version}", "main", "distribution")
     patched = Package("rocblas7.2.4", "7.2.3.70204-9", {"/opt/rocm-7.2.4/share/rocblas": "patched"}, "rocm-core7.2.4")
     deb(patched, top / "local")
     rpm(patched, top / "local")

@@ -44,6 +44,7 @@ ADVICE = {
     "kernels_missing": ("warning", "sets the override"),
     "hipblaslt_missing": ("warning", "TORCH_BLAS_PREFER_HIPBLASLT=0"),
     "legacy_gpu_breaks_runtime": ("error", "rocm_sdk_source: distro"),
+    "rdna1_launches_fail": ("error", 'rocm_sdk_version: "7.14"'),
     "gpu_unknown": ("warning", "rocm_ignore_gpus"),
     "override_invalid": ("error", "Remove it from /etc/environment"),
     "override_invalid: per_node_number_addresses_the_cpu": ("warning", "ollama.service.d/gpu.conf"),

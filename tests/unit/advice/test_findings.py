@@ -313,6 +313,16 @@ def polaris_beside_a_good_card(m, broken):
     m.rocm(pick(broken, "7.2.4", "6.4.0")).env(ROCR_VISIBLE_DEVICES=1)
 
 
+@case("rdna1_launches_fail", ["gfx1010"], rocm=False)
+def on_10_0(m, broken):
+    m.rocm(pick(broken, "10.0.0", "10.1.0"))
+
+
+@case("rdna1_launches_fail", ["gfx1012"], rocm=False)
+def from_kernel_6_12(m, broken):
+    m.rocm("10.0.0").file("/proc/sys/kernel/osrelease", pick(broken, "6.12.1-1", "6.8.0-45"))
+
+
 @case("gpu_unknown", [Card("gfx1030", driver=None)])
 def newer_than_the_table(m, broken):
     m.file(f"/sys/bus/pci/devices/{FIRST}/device", pick(broken, "0x7fff", "0x73bf"))

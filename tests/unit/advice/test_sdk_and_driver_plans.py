@@ -46,8 +46,8 @@ def test_auto_takes_only_the_targets_that_the_host_has(machine):
     plan = machine.gpus("gfx1031").system("forky").plan("sdk")
     assert plan["packages"]["install"] == ["rocminfo", "libamdhip64-dev", "librocblas-dev", "hipcc", "libhipblas-dev"]
     plan = machine.system("ubuntu-22.04").plan("sdk")
-    assert plan["packages"]["install"] == ["amdrocm10.1-gfx1031", "amdrocm-core-dev10.1-gfx1031"]
-    assert plan["notes"] == ["ROCm 10.1.0 from AMD covers gfx1031."]
+    assert plan["packages"]["install"] == ["amdrocm10.2-gfx1031", "amdrocm-core-dev10.2-gfx1031"]
+    assert plan["notes"] == ["ROCm 10.2.0 from AMD covers gfx1031."]
 
 
 def test_never_7_beside_a_polaris_card(machine):
@@ -61,7 +61,7 @@ def test_never_7_beside_a_polaris_card(machine):
 def test_an_unsupported_version_lists_the_supported_ones(machine):
     with pytest.raises(Refused, match=r"6\.0\.0 is not offered for ubuntu-24\.04.*6\.2\.0 \(amd\)"):
         packages(machine.gpus("gfx1030"), version="6.0")
-    assert packages(machine, version="10.2", allow_unsupported=True)["install"][0] == "amdrocm10.2-gfx1030"
+    assert packages(machine, version="6.0", allow_unsupported=True)["install"][0] == "rocm-hip-runtime6.0.0"
 
 
 @pytest.mark.parametrize("packaged", [True, "versioned", False])
@@ -129,7 +129,7 @@ def test_headers_for_the_gcc_that_clang_picks(machine):
 def test_a_host_without_a_gpu_is_passed_over_unless_targets_are_named(machine):
     assert not machine.plan("sdk")["work"]
     assert machine.plan("smoke_test")["arguments"] is None
-    assert machine.plan("sdk", rocm_tensile_targets="1031")["packages"]["install"][0] == "amdrocm10.1-gfx1031"
+    assert machine.plan("sdk", rocm_tensile_targets="1031")["packages"]["install"][0] == "amdrocm10.2-gfx1031"
 
 
 @pytest.mark.parametrize(

@@ -106,3 +106,20 @@ def test_a_shortfall_names_its_cause_and_how_to_repeat_it(machine):
     (sentence,) = shortfalls(stage, "correct")
     assert sentence.startswith(f"{FIRST} is `failed`, not `correct`. It aborted. Cause: tensile_missing: rocBLAS in")
     assert sentence.endswith("(rocm_runtime_override: auto). To repeat it: smoke sgemm")
+
+
+@pytest.mark.parametrize(
+    ("target", "tuned", "stage", "diagnosis", "named"),
+    [
+        ("gfx803", True, "sgemm", "wrong_result", True),
+        ("gfx803", True, "sgemm", "hang", True),
+        ("gfx803", True, "sgemm", "unkillable", True),
+        ("gfx803", True, "kernel", "hang", False),
+        ("gfx803", False, "sgemm", "wrong_result", False),
+        ("gfx1030", True, "sgemm", "wrong_result", False),
+    ],
+)
+def test_the_fix_for_gfx803s_tuned_sgemm(machine, target, tuned, stage, diagnosis, named):
+    facts = machine.gpus(target).rocm(targets=[target], tuned=tuned).facts()
+    explained = smoke.explain(Stage("failed", "", diagnosis), facts, facts.gpus[0], stage)
+    assert ("rocm_tensile_generic: [gfx803]" in smoke.shortfalls({FIRST: explained}, "correct")[0]) == named

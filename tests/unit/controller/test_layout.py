@@ -20,6 +20,7 @@ LAYERS = [
     "module_utils._change",
     "module_utils._module",
     "module_utils._changing_module",
+    "module_utils._repository_module",
     "modules",
     "plugin_utils",
     "action",

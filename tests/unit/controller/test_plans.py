@@ -31,6 +31,7 @@ def test_the_facts_cover_what_any_role_names():
         "ignore_findings": ["nomodeset"],
         "use_integrated": False,
         "best_effort": True,
+        "sdk_wanted": True,
     }
 
 

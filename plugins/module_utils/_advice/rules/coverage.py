@@ -7,15 +7,15 @@ from typing import Iterator
 from ..._probe.environment import effective
 from ..._probe.model import Facts, Install, Subject
 from ..._probe.records import Gpu, Origin
-from .. import isa, releases, runtime
+from .. import isa, offers, runtime
 from .rule import Raised, rule
 
 HIPBLASLT_OFF = {"TORCH_BLAS_PREFER_HIPBLASLT": "0", "ROCBLAS_USE_HIPBLASLT": "0"}
 
 
 def _in_use(facts: Facts) -> Iterator[tuple[Install, Gpu, str]]:
-    """Each compute GPU with the target that the active rocBLAS will be asked for."""
-    install = facts.active
+    """Each compute GPU with the target that rocBLAS will be asked for."""
+    install = facts.routed_by
     if install and install.rocblas:
         for scope in runtime.login_scopes(facts):
             view = runtime.view_in(facts, scope)
@@ -25,24 +25,29 @@ def _in_use(facts: Facts) -> Iterator[tuple[Install, Gpu, str]]:
                     yield install, gpu, target
 
 
-def _fix(gpu: Gpu) -> str:
+def _fix(facts: Facts, install: Install, gpu: Gpu) -> str:
     if gpu.works_as_it_is:
         return f"Remove the override; {gpu.gfx} is covered without it."
+    if install.workload and gpu.route == "override" and not facts.record.runtime.withheld:
+        return f"Run site.yml: it sets the override, so that it passes as {gpu.donor} (rocm_runtime_override: auto)."
+    if install.workload:
+        files = f"Add {install.workload} to rocm_tensile_workloads, which gives it GEMM. " if gpu.donor else ""
+        return f"{files}Install {offers.suggestion(facts, gpu.gfx or '')}."
     if gpu.route == "override":
         return (
             f"Run site.yml: it adds Tensile files from {gpu.donor} and sets the override (rocm_runtime_override: auto)."
         )
     if gpu.donor:
-        return f"Run the rocm_tensile role, which adds files from {gpu.donor}. All of BLAS needs {releases.suggestion(gpu.gfx or '')}."
+        return f"Run the rocm_tensile role, which adds files from {gpu.donor}. All of BLAS needs {offers.suggestion(facts, gpu.gfx or '')}."
     on_request = [donor for donor in isa.donors(gpu.gfx, True) if donor not in isa.donors(gpu.gfx)]
     other = f"try {on_request[0]}'s code (rocm_best_effort: true)" if on_request else "add a pack (rocm_tensile_packs)"
-    return f"Install {releases.suggestion(gpu.gfx or '')}, or {other}."
+    return f"Install {offers.suggestion(facts, gpu.gfx or '')}, or {other}."
 
 
 @rule("installs")
 def legacy_gpu_breaks_runtime(facts: Facts) -> Raised:
     """ROCm 7 and later refuse a card older than Vega. On 7.x it stops the runtime for every GPU."""
-    version = facts.active.runtime_version if facts.active else None
+    version = facts.routed_by.runtime_version if facts.routed_by else None
     for gpu in facts.gpus:
         everyone = runtime.poisons(gpu, version)
         if everyone or (gpu.compute and runtime.rejects(gpu, version)):
@@ -51,8 +56,27 @@ def legacy_gpu_breaks_runtime(facts: Facts) -> Raised:
                 Subject("software", "runtime") if everyone else Subject("gpu", gpu.pci),
                 f"ROCm {version} refuses {gpu.pci} ({gpu.gfx})"
                 + (", and then finds no GPU at all, even if that card is hidden." if everyone else "."),
-                f"Install {releases.suggestion('gfx803')}; or run jobs in containers that are not given its render node.",
+                f"Install {offers.suggestion(facts, 'gfx803')}; or run jobs in containers that are not given its render node.",
             )
+
+
+@rule("installs")
+def rdna1_launches_fail(facts: Facts) -> Raised:
+    """ROCm 10.0 is reported to fail every launch on gfx1010 to gfx1012, with kernel 6.12 or later."""
+    kernel = facts.system.kernel
+    for install in (each for each in facts.installs if each.active or each.workload):
+        for gpu in facts.compute_gpus:
+            if runtime.cannot_launch(gpu.gfx, install.runtime_version, kernel):
+                better = (
+                    "a build on ROCm 7.14 or earlier" if install.workload else offers.suggestion(facts, gpu.gfx or "")
+                )
+                yield (
+                    "error",
+                    Subject("workload", install.workload) if install.workload else Subject("gpu", gpu.pci),
+                    f"With kernel {kernel}, the ROCm {install.runtime_version} in {install.path} is reported to fail "
+                    f"every launch on {gpu.pci} ({gpu.gfx}), with HSA_STATUS_ERROR_OUT_OF_RESOURCES.",
+                    f"Install {better}, or boot a kernel before 6.12.",
+                )
 
 
 @rule("installs", "environment")
@@ -67,7 +91,7 @@ def tensile_missing(facts: Facts) -> Raised:
                 "error",
                 Subject("gpu", gpu.pci),
                 message,
-                ("Unset ROCBLAS_TENSILE_LIBPATH, or: " if redirected else "") + _fix(gpu),
+                ("Unset ROCBLAS_TENSILE_LIBPATH, or: " if redirected else "") + _fix(facts, install, gpu),
             )
 
 
@@ -129,13 +153,14 @@ def kernels_missing(facts: Facts) -> Raised:
                 f"{install.rocblas.library} has no kernels for {target}, so routines such as axpy and gemv fail"
                 + ("; GEMM works." if gemm else ".")
                 + (f" No override is set: {withheld}." if withheld else ""),
-                _fix(gpu),
+                _fix(facts, install, gpu),
             )
 
 
 def lacks_hipblaslt(install: Install, target: str) -> bool:
     targets = install.hipblaslt.tensile.targets if install.hipblaslt else None
-    return targets is not None and (target not in targets or targets[target].complete is False)
+    found = targets.get(isa.set_for(targets, target)) if targets else None
+    return targets is not None and (found is None or found.complete is False)
 
 
 @rule("installs", "environment")

@@ -86,7 +86,7 @@ def override_contested(facts: Facts) -> Raised:
 def override_invalid(facts: Facts) -> Raised:
     """An override is malformed, names no known target, or addresses no GPU."""
     nodes = {f"{runtime.OVERRIDE}_{node}" for gpu in facts.gpus for node in gpu.runtime_nodes}
-    version = facts.active.runtime_version if facts.active else None
+    version = facts.routed_by.runtime_version if facts.routed_by else None
     for setting in facts.environment:
         if not runtime.is_override(setting.name) or setting.value is None or runtime.is_computed(setting.value):
             continue
@@ -197,7 +197,7 @@ def devices_hidden(facts: Facts) -> Raised:
 @rule("environment", "installs")
 def unfit_gpu_visible(facts: Facts) -> Raised:
     """A GPU that the install has no code for is visible, and can break the good card beside it."""
-    install = facts.active
+    install = facts.routed_by
     for scope in runtime.login_scopes(facts) if install else []:
         view = runtime.view_in(facts, scope)
         fit = [pci for pci in view.visible if install and isa.has_kernels(install, view.runs_as[pci] or "")]

@@ -7,7 +7,7 @@ import posixpath
 from ..._formats import families
 from ..._probe.environment import effective
 from ..._probe.model import Facts, Install, Severity, Subject
-from .. import runtime
+from .. import runtime, strays
 from .rule import Raised, rule
 
 
@@ -17,8 +17,8 @@ def _shared(facts: Facts) -> list[Install]:
 
 @rule("installs")
 def rocm_not_installed(facts: Facts) -> Raised:
-    """There is a compute GPU and no ROCm, or a ROCm without rocBLAS."""
-    if not facts.compute_gpus:
+    """There is a compute GPU and no ROCm, or a ROCm without rocBLAS. Not under `rocm_sdk_source: none`."""
+    if not facts.compute_gpus or not facts.sdk_wanted:
         return
     if facts.active is None:
         husks = "".join(f" {install.path} is a leftover with no HIP or rocBLAS." for install in _shared(facts))
@@ -27,7 +27,7 @@ def rocm_not_installed(facts: Facts) -> Raised:
             "warning" if bundled else "error",
             Subject("software", "rocm"),
             f"No system-wide ROCm was found.{husks}",
-            "Run the rocm_sdk role.",
+            "Run the rocm_sdk role. If the programs bring their own ROCm, set rocm_sdk_source: none.",
         )
     elif facts.active.rocblas is None:
         yield (
@@ -75,7 +75,7 @@ def link_missing(facts: Facts) -> Raised:
             "warning",
             Subject("path", path),
             f"{path} is installed, but /opt/rocm/lib is missing, so programs do not find its libraries.",
-            "Only the amdrocm-core package registers the links: run the rocm_sdk role.",
+            "Run the rocm_sdk role. Only an amdrocm-core package registers the links, and removing any can take them away.",
         )
     elif (
         path.startswith("/opt/rocm-")
@@ -171,17 +171,14 @@ def loader_path_stale(facts: Facts) -> Raised:
 @rule("installs")
 def packages_mixed(facts: Facts) -> Raised:
     """AMD's and the distribution's ROCm packages are both installed, or AMD's apt repository has no pin."""
-    names = {
-        vendor: [each.name for each in facts.packages or [] if each.vendor == vendor] for vendor in ("amd", "distro")
-    }
+    amd, distro = strays.sdk_packages(facts, "amd"), strays.sdk_packages(facts, "distro")
     headers = [install.path for install in _shared(facts) if {"hsa", "hip"} & set(install.headers)]
     fix = "Keep one source: set rocm_sdk_source, and rocm_sdk_migrate: true to remove the other's packages."
-    if names["amd"] and names["distro"]:
-        amd, distro = (", ".join(found[:4]) for found in names.values())
+    if amd and distro:
         yield (
             "warning",
             Subject("software", "packages"),
-            f"AMD's packages ({amd}) stand beside the distribution's ({distro}).",
+            f"AMD's packages ({', '.join(amd[:4])}) stand beside the distribution's ({', '.join(distro[:4])}).",
             fix,
         )
     elif "/usr" in headers and len(headers) > 1:
