@@ -39,7 +39,7 @@ def lose_each_call(lab, host, *arguments, reaches_host=False, only=(), **variabl
 @pytest.mark.parametrize(
     "losses",
     [
-        pytest.param({"only": (5, 6, 8)}, id="the note, the removal and the install"),
+        pytest.param({"only": (4, 5, 7)}, id="the note, the removal and the install"),
         pytest.param({}, id="every call", marks=EXHAUSTIVE),
         pytest.param({"reaches_host": True}, id="every answer", marks=EXHAUSTIVE),
     ],

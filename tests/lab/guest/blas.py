@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import glob
+import os
 import sys
 from typing import Any
 
@@ -13,7 +14,8 @@ ONE: dict[str, Any] = {"s": ctypes.c_float(1), "d": ctypes.c_double(1), "h": cty
 
 
 def load(name: str) -> ctypes.CDLL:
-    return ctypes.CDLL(max(glob.glob(f"/usr/lib/*/{name}.so.[0-9]")))
+    folder = os.environ.get("LD_LIBRARY_PATH", "/usr/lib/*")
+    return ctypes.CDLL(max(glob.glob(f"{folder}/{name}.so.[0-9]")))
 
 
 def check(call: str, status: int) -> None:
