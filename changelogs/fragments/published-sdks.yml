@@ -18,3 +18,4 @@ bugfixes:
     shard, a set for a generic target, or 7.14's Tensile layout.
   - rocm_facts - a program that bundles HIP 7.15 or later is given ROCm's version, 10.0 or later.
   - rocm_tensile - a pack with an empty shard is accepted.
+  - rocm_tensile, binary_info - rocBLAS is found in a named folder that holds ROCm's libraries and no program.

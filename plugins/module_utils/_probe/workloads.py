@@ -54,8 +54,8 @@ class _Inspection:
             roots = self._scan(real)
         else:
             roots = [self._named_file(real), *self._ollama_runners(real)]
-        own = [binary for binary in roots if not LIBRARY.fullmatch(posixpath.basename(binary.path))] or roots
-        own = [binary for binary in own if binary.path.endswith("/libtorch_hip.so")] or own
+        programs = [binary for binary in roots if not LIBRARY.fullmatch(posixpath.basename(binary.path))]
+        own = [binary for binary in programs if binary.path.endswith("/libtorch_hip.so")] or programs or roots
         libraries, loaded = self._load(own)
         back_ends = self._ggml_back_ends(own, loaded)
         if back_ends:
@@ -64,7 +64,7 @@ class _Inspection:
         if not any(binary.targets for binary in own):
             own += [binary for binary in loaded if not LIBRARY.fullmatch(posixpath.basename(binary.path))]
         targets = sorted({target for binary in own for target in binary.targets}, key=gfx.sort_key)
-        if any(each.platform == "rocm" for each in found):
+        if not programs or any(each.platform == "rocm" for each in found):
             libraries.update(self._bundled_but_unlinked(libraries))
 
         stated = next((each.hip_version for each in found if each.hip_version), None)
@@ -197,7 +197,7 @@ class _Inspection:
         return {name: path for name, path in chosen.items() if LIBRARY.fullmatch(name)}, loaded
 
     def _bundled_but_unlinked(self, linked: dict[str, str | None]) -> dict[str, str | None]:
-        """Frameworks also open libraries by name at run time."""
+        """Frameworks also open libraries by name at run time, and a folder may hold nothing but the libraries."""
         wanted = tuple(
             name for name in ("librocblas.", "libamdhip64.", "libhsa-runtime64.") if not _named(linked, name)
         )

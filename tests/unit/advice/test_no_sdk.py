@@ -54,6 +54,13 @@ def test_tensile_files_go_only_to_the_programs_that_are_named_for_them(machine):
     assert (folder["path"].startswith("/srv/venv/"), folder["donor"]) == (True, "gfx1030")
 
 
+@pytest.mark.parametrize(("holder", "named"), [(OLLAMA, "/usr/local/lib/ollama"), ("/srv/app/lib", "/srv/app/lib")])
+def test_a_named_folder_may_hold_the_libraries_without_the_program(machine, holder, named):
+    machine.gpus("gfx1031").blas(holder).ask(workloads=[named])
+    made = machine.plan("tensile", **NONE, rocm_tensile_workloads=named)
+    assert ([each["path"] for each in made["folders"]], made["warnings"]) == ([f"{holder}/rocblas/library"], [])
+
+
 def test_an_sdk_that_is_there_is_left_as_it_is(machine):
     machine.gpus("gfx1030").rocm(packaged="versioned").record(holds={"rocblas6.4.0": "1"})
     assert not machine.plan("sdk", **NONE, rocm_sdk_profile="ml")["work"]
