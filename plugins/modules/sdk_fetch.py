@@ -62,7 +62,7 @@ options:
       repository:
         description: The repository to add for it.
         type: dict
-        suboptions:
+        suboptions: &repository
           name: {description: Names its files., type: str, required: true}
           manager: {description: The package manager., type: str, choices: [apt, dnf, zypper]}
           url: {description: Its address., type: str}
@@ -77,15 +77,7 @@ options:
     elements: dict
     default: []
     version_added: 1.2.0
-    suboptions:
-      name: {description: Names its files., type: str, required: true}
-      manager: {description: The package manager., type: str, choices: [apt, dnf, zypper]}
-      url: {description: Its address., type: str}
-      suite: {description: The apt suite., type: str}
-      key_url: {description: Its signing key., type: str}
-      fingerprints: {description: The primary keys to accept., type: list, elements: str, default: []}
-      pin: {description: The origin that is to outrank the distribution., type: str}
-      login: {description: C(USER:PASSWORD) or a token for both URLs., type: str}
+    suboptions: *repository
 """
 
 EXAMPLES = r"""

@@ -20,7 +20,8 @@ _ALTERNATIVES = "/etc/alternatives/"
 def point(changes: Changes, target: str) -> Result:
     if target.startswith(f"{LINK}/"):
         mend(changes)
-    host = changes.host = Host(changes.host.root)  # links may have come
+        changes.host = Host(changes.host.root)  # links may have come
+    host = changes.host
     if not host.is_dir(target) and not changes.check_mode:
         raise Refused(f"{target} is not installed, so {LINK} cannot point to it.")
     record = changes.state.link
