@@ -2,9 +2,12 @@
 
 import contextlib
 
-from integration.mirrors import AS_OTHER_SYSTEM, HEADERS, ONLY_THE_MIRROR, OUR_FILES, package_names
+import pytest
+
+from integration.mirrors import AS_OTHER_SYSTEM, HEADERS, ONLY_THE_MIRROR, OUR_FILES, package_names, start_with
 from lab.control import finding_ids
 from lab.hardware import Card
+from lab.hosts import free_port
 
 TRACES = f"{OUR_FILES}; ls /var/lib/apt/lists | grep rocm; :"
 STABLE = "/srv/rocm/core/packages/debian13"
@@ -50,6 +53,35 @@ def test_a_missing_package_leaves_the_old_rocm_and_auto_takes_the_next(lab, star
             "install ok installed",
         ]
         assert sdk(source="auto").ok().changed == 0
+
+
+def test_an_outage_does_not_choose_the_sdk(start, sdk, mirror):
+    host = start("trixie", "gfx1100", setup=HEADERS + with_distribution(mirror, "5.5.1"))
+    for options, why in [
+        ({"mirror": f"http://127.0.0.1:{free_port()}"}, "cannot be fetched"),
+        ({"mirror": f"{mirror['rocm_sdk_mirror']}private/"}, "HTTP Error 401"),
+        ({"key_fingerprints": []}, "has fingerprint"),
+    ]:
+        run = sdk(source="auto", **options)
+        assert (run.status, why in run.text, package_names(host), host.sh(TRACES)) == (2, True, [], ""), run.output
+
+
+@pytest.mark.parametrize(
+    ("manager", "index"),
+    [
+        ("apt", "apt/7.2.4/dists/noble/InRelease"),
+        ("dnf", "el9/7.2.4/main/repodata/repomd.xml"),
+        ("zypper", "zyp/7.2.4/main/repodata/repomd.xml"),
+    ],
+)
+def test_a_repository_that_cannot_be_refreshed_is_taken_out_again(start, sdk, mirror, mirror_host, manager, index):
+    host = start_with(manager, start, mirror)
+    mirror_host.sh(f"cp -p /srv/rocm/{index} /whole; echo damaged > /srv/rocm/{index}")
+    try:
+        run = sdk(version="7.2.4")
+    finally:
+        mirror_host.sh(f"mv /whole /srv/rocm/{index}")
+    assert (run.status, "could not be refreshed" in run.text, host.sh(TRACES)) == (2, True, ""), run.output
 
 
 def test_a_siblings_package_and_the_links_that_a_removal_takes(lab, start, sdk):
