@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 export PYTHONPATH := $(CURDIR)/tests:$(CURDIR)/collections
 
-.PHONY: help setup lab quick stress lint unit molecule integration test test-release test-faults test-interpreter test-vm test-gpu demo bench docs dist clean
+.PHONY: help setup lab quick stress lint unit molecule integration test test-release test-places test-faults test-interpreter test-vm test-gpu demo bench docs dist clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 14
@@ -41,12 +41,15 @@ molecule: lab
 
 integration: lab
 	@tools/setup collections browser
-	pytest -q -n 2 --dist loadfile --durations=5 tests/integration -m "not vm and not faults and not interpreter"
+	pytest -q -n 2 --dist loadfile --durations=5 tests/integration -m "not vm and not faults and not interpreter and not places"
 
 test: lab quick stress lint molecule integration ## quick, ansible-lint, molecule, and real ROCm on the simulated driver
 
 test-release: lab ## ansible-test, galaxy-importer, antsibull, and the newest ansible-core
 	tools/release-checks
+
+test-places: lab ## The command under real Slurm, podman, udev and package managers
+	pytest -q -n 2 --dist loadfile --durations=5 tests/integration -m places
 
 test-faults: lab ## Lose each ssh call of each role in turn, before and after it reaches the host
 	pytest -q -n 2 tests/integration -m faults
@@ -68,7 +71,8 @@ bench: lab ## Print the speed and memory ratios
 docs: setup ## Write docs/reference from the argument specs and the modules
 	python -m tools.reference
 
-dist: setup ## Build the collection's tarball
+dist: setup ## Build the collection's tarball, and the command gpulab-rocm as one file
+	python -m tools.command dist/gpulab-rocm
 	ansible-galaxy collection build --force --output-path dist </dev/null 2>&1
 
 clean: ## Remove the lab's containers and images, and the virtual environments

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import NamedTuple, Sequence
+from typing import TYPE_CHECKING, NamedTuple, Sequence
 
 from ._advice import subjects
 from ._advice.assessment import assess
@@ -15,6 +15,9 @@ from ._probe.host import ABSENT, Host
 from ._probe.model import Facts, Finding, Workload
 from ._probe.survey import survey
 
+if TYPE_CHECKING:
+    from ._probe.caller import Caller
+
 
 class Request(NamedTuple):
     users: Sequence[str] | None = None  # None: on a live host, the connecting account, unless that is root
@@ -25,6 +28,8 @@ class Request(NamedTuple):
     policy: Policy = Policy()
     search_homes: bool = False
     discover: bool = True  # with no workload listed, judge the programs that are plainly there
+    groups: Sequence[str] = ()
+    caller: Caller | None = None
 
 
 def inspect(host: Host, request: Request) -> Facts:
@@ -37,6 +42,8 @@ def inspect(host: Host, request: Request) -> Facts:
         request.services,
         request.search_homes,
         request.discover,
+        request.groups,
+        request.caller,
     )
     return assess(survey(host, asked), host.problems, request.policy)
 

@@ -22,6 +22,12 @@ options:
       - By default the account that Ansible connects as, unless that is root or O(root) is set.
     type: list
     elements: str
+  groups:
+    description: Groups whose members' device access is judged.
+    type: list
+    elements: str
+    default: []
+    version_added: 1.2.0
   workloads:
     description:
       - What to judge as M(gpulab.rocm.binary_info) does, each in the places where it runs.
@@ -86,6 +92,7 @@ def main() -> None:
         argument_spec={
             "root": {"type": "path", "default": "/"},
             "users": {"type": "list", "elements": "str"},
+            "groups": {"type": "list", "elements": "str", "default": []},
             "workloads": {"type": "list", "elements": "str", "default": []},
             "search_homes": {"type": "bool", "default": False},
             "scripts": {"type": "list", "elements": "path", "default": []},
@@ -98,6 +105,7 @@ def main() -> None:
     options = module.params
     request = Request(
         users=None if options["users"] is None else names(options["users"]),
+        groups=names(options["groups"]),
         workloads=names(options["workloads"]),
         search_homes=options["search_homes"],
         scripts=names(options["scripts"]),

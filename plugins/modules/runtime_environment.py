@@ -12,6 +12,8 @@ author: The gpulab.rocm contributors (!UNKNOWN)
 description:
   - Keeps a block in C(/etc/environment), a profile script, a loader path and systemd drop-ins, and joins users to
     groups.
+  - On request it also gives groups the devices, and provides the command C(gpulab-rocm), its package hooks, Slurm's
+    prolog and a CDI spec. Each of those is left as it is where its option is left out.
   - The roles call this. Its options are not part of the stable interface.
 extends_documentation_fragment:
   - gpulab.rocm.common
@@ -56,6 +58,56 @@ options:
   withheld:
     description: Why no override is set, to record.
     type: str
+  service_variables:
+    description: By unit, the variables that it gets in the place of O(variables). Null unsets one.
+    type: dict
+    default: {}
+    version_added: 1.2.0
+  admit:
+    description: Groups whose members may open the devices.
+    type: list
+    elements: str
+    version_added: 1.2.0
+  exclusive:
+    description: Take back what was given to accounts and groups that are not in O(users) and O(admit).
+    type: bool
+    default: false
+    version_added: 1.2.0
+  choices:
+    description: What the inventory chose, to record for the command.
+    type: dict
+    version_added: 1.2.0
+  command:
+    description: Whether the command and its package hooks are installed.
+    type: bool
+    version_added: 1.2.0
+  command_source:
+    description: Set by the action plugin, from O(command).
+    type: str
+    default: ""
+    version_added: 1.2.0
+  command_archive:
+    description: Set by the action plugin, from O(command).
+    type: path
+    version_added: 1.2.0
+  slurm:
+    description: Whether Slurm's prolog and O(gres_lines) are provided.
+    type: bool
+    version_added: 1.2.0
+  gres_lines:
+    description: This node's lines for C(gres.conf).
+    type: list
+    elements: str
+    version_added: 1.2.0
+  cdi:
+    description: Whether there is a CDI spec, with O(cdi_devices).
+    type: bool
+    version_added: 1.2.0
+  cdi_devices:
+    description: Each with its C(name), C(nodes), C(group_ids) and C(variables).
+    type: list
+    elements: dict
+    version_added: 1.2.0
 """
 
 EXAMPLES = r"""
@@ -79,9 +131,10 @@ restart_required:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import _compile_once  # noqa: F401
-from ..module_utils._change import environment
+from ..module_utils._change import environment, runtime
 from ..module_utils._changing_module import change
 from ..module_utils._module import STATE
+from ..module_utils._probe.state import from_stored
 
 _LISTS = ("path", "library_paths", "users", "groups", "services")
 
@@ -94,6 +147,15 @@ def main() -> None:
             "restart_services": {"type": "bool", "default": False},
             "cards": {"type": "dict"},
             "withheld": {"type": "str"},
+            "service_variables": {"type": "dict", "default": {}},
+            "admit": {"type": "list", "elements": "str"},
+            "exclusive": {"type": "bool", "default": False},
+            "choices": {"type": "dict"},
+            **{name: {"type": "bool"} for name in ("command", "slurm", "cdi")},
+            "command_source": {"type": "str", "default": ""},
+            "command_archive": {"type": "path"},
+            "gres_lines": {"type": "list", "elements": "str"},
+            "cdi_devices": {"type": "list", "elements": "dict"},
             "state": STATE,
         },
         supports_check_mode=True,
@@ -106,9 +168,22 @@ def main() -> None:
             variables={name: str(value) for name, value in options["variables"].items()},
             cards=options["cards"] and {pci: str(layout) for pci, layout in options["cards"].items()},
             withheld=options["withheld"],
-            **{name: options[name] for name in _LISTS},
+            service_variables={
+                unit: {name: None if value is None else str(value) for name, value in own.items()}
+                for unit, own in options["service_variables"].items()
+            },
+            **{name: options[name] for name in (*_LISTS, "exclusive")},
         )
-    change(module, lambda changes: environment.ensure(changes, wanted, present))
+
+    def places() -> runtime.Places:
+        given = runtime.Places(**{name: options[name] for name in runtime.Places._fields})
+        if options["choices"] is None:
+            return given
+        return given._replace(choices=from_stored({"choices": options["choices"]}).choices)
+
+    change(
+        module, lambda changes: runtime.ensure(changes, wanted, places() if present else runtime.NONE_SERVED, present)
+    )
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Prints the collection's speed and memory figures. Usage: python -m benchmarks [host|commands|converged|fleet|report]..."""
+"""Prints the collection's speed and memory figures. Usage: python -m benchmarks [host|commands|converged|fleet|run|report]..."""
 
 from __future__ import annotations
 
@@ -28,6 +28,8 @@ def main(parts: list[str]) -> None:
             for index in range(2, 6):
                 lab.start(Machine(f"node{index}", "forky-sdk", [Card("gfx1031")]))
             fleet.many_hosts(lab)
+        if "run" in parts:
+            on_host.command(lab)
         if "report" in parts:
             fleet.large_report()
     finally:
@@ -35,4 +37,4 @@ def main(parts: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["host", "commands", "converged", "fleet", "report"])
+    main(sys.argv[1:] or ["host", "commands", "converged", "fleet", "run", "report"])

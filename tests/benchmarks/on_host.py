@@ -8,12 +8,22 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from lab.control import ansible, tensile_path
+from lab import hosts
+from lab.control import ansible, play, tensile_path
+from lab.hardware import Card
 from lab.hosts import Host, Lab
 from unit import binaries
 from unit.machine import LIBRARY, Machine
 
 from .figures import medians, ratio, show
+
+_LARGE_VENV = """
+python3 -m venv --without-pip /srv/venv; cd /srv/venv/lib/python3*/site-packages
+mkdir -p package{1..100}/part{1..30} torch/lib
+printf '%s\\n' package*/part*/ | xargs -I@ touch @{0..9}.py
+printf "__version__ = '2.5.1+rocm6.4'\\nhip = '6.4.0'\\n" > torch/version.py
+ln -s $(find /usr/lib -name libggml-hip.so) torch/lib/libtorch_hip.so
+"""
 
 
 def payload(lab: Lab, host: Host, name: str, **options: Any) -> str:
@@ -57,6 +67,23 @@ def modules(lab: Lab, host: Host) -> None:
     show("  peak MB", ours[1], 100)
     ratio("retargeting with no change against ping, on the host", unchanged[0], ping[0], None)
     show("  ms beyond what any module takes to start", (unchanged[0] - ping[0]) * 1000, 100)
+
+
+def command(lab: Lab) -> None:
+    """`--like` judges a program without the time that it then takes itself."""
+    host = lab.start(hosts.Machine("student", "forky-llama", [Card("gfx1031")]))
+    play(lab, "site.yml", "--limit=student", "--tags=tensile,runtime").ok()
+    lines = {
+        "run, of a program with no GPU code": ("gpulab-rocm run /bin/true", 10),
+        "run, of llama.cpp": ("gpulab-rocm run --like llama-bench /bin/true", 10),
+        "run, of a venv of 3,000 folders and 30,000 files": ("gpulab-rocm run --like /srv/venv /bin/true", 10),
+        "refresh, with nothing to do": ("gpulab-rocm refresh", None),
+    }
+    host.sh("bash -e", stdin=_LARGE_VENV)
+    commands = ("/bin/true", "python3 -c pass", *(line for line, _limit in lines.values()))
+    nothing, python, *ours = (each[0] for each in measure(host, 41, *((":", f"exec {each}") for each in commands)))
+    for (name, (_line, limit)), seconds in zip(lines.items(), ours, strict=True):
+        ratio(f"{name}, in starts of Python", seconds - nothing, python - nothing, limit)
 
 
 def programs() -> None:

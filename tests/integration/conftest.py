@@ -16,6 +16,7 @@ NAME = os.environ.get("LAB_NAME", "integration") + os.environ.get("PYTEST_XDIST_
 def pytest_configure(config):
     config.addinivalue_line("markers", "vm: boots a virtual machine")
     config.addinivalue_line("markers", "interpreter: checks the lab's own interpreter")
+    config.addinivalue_line("markers", "places: starts a cluster or containers, or packs all of rocBLAS")
     config.addinivalue_line("markers", "faults: repeats a run for each call that can be lost")
 
 

@@ -93,3 +93,35 @@ def test_logins_wrappers_an_environment_and_a_unit(lab, start):
     host.sh("rm /etc/systemd/system/llm.service.d/a.conf")
     role(lab, "rocm_runtime", rocm_runtime_override="10.3.0", rocm_runtime_services="llm").ok()
     assert (running("render", f"{V}=10.3.0", **unit), finding_ids(lab, **unit)) == ([service, login], [])
+
+
+BUILD_FOR_THE_SILICON = """
+printf '#include <hip/hip_runtime.h>\\n__global__ void own() {}\\n' > /tmp/own.hip
+echo 'int main() { own<<<1, 1>>>(); return hipGetLastError() || hipDeviceSynchronize(); }' >> /tmp/own.hip
+hipcc --offload-arch=gfx1031 /tmp/own.hip -o /srv/own
+useradd --system llm; mkdir -p /etc/systemd/system
+printf '[Service]\\nUser=llm\\nExecStart=/srv/own\\n' > /etc/systemd/system/own.service
+printf '[Service]\\nUser=llm\\nExecStart=/usr/bin/llama-server\\n' > /etc/systemd/system/llm.service
+"""
+
+
+def test_a_student_runs_both_it_and_a_program_for_the_real_target_through_the_command(lab, start):
+    host = start("forky-llama", "gfx1031", setup=WRITE_MODEL + BUILD_FOR_THE_SILICON)
+    play(lab, "site.yml", "--tags=tensile,runtime", rocm_runtime_users="student", rocm_runtime_services="own,llm").ok()
+    run = "/usr/local/bin/gpulab-rocm run"
+    for prefix in (run, f"env -i KFDSIM_LOG=- {run}", f"{V}=11.0.0 {run}"):
+        found = llama(host, "student", prefix)
+        assert (found.status, bool(found.gemm), {each.mach for each in found.dispatches}) == (0, True, {0x36})
+
+    broken, told = attempt(host, "/srv/own", "student"), host.ssh("gpulab-rocm doctor /srv/own", "student")
+    assert (broken.status != 0, told.returncode, "gpulab-rocm run /srv/own" in told.stdout) == (True, 2, True)
+    for command in ("gpulab-rocm run /srv/own", 'eval "$(gpulab-rocm env --for /srv/own)"; /srv/own'):
+        found = attempt(host, command, "student")
+        assert (found.status, [each.mach for each in found.dispatches]) == (0, [0x37])
+    assert (
+        host.ssh("gpulab-rocm doctor", "student").returncode,
+        host.ssh("gpulab-rocm refresh", "student").returncode,
+    ) == (0, 77)
+
+    drop_ins = [host.sh(f"cat /etc/systemd/system/{name}.service.d/gpulab-rocm.conf") for name in ("own", "llm")]
+    assert ([V in each for each in drop_ins], finding_ids(lab, services=["own", "llm"])) == ([False, True], [])

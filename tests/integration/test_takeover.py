@@ -12,7 +12,7 @@ from lab.podman import PROJECT
 
 RELEASE = "47534f9"
 TREE = (
-    "find /etc /opt /srv /usr/lib/x86_64-linux-gnu/rocblas /var/lib /var/cache /var/tmp -not -name 'g*-' "
+    "find /etc /opt /srv /usr/local /usr/lib/x86_64-linux-gnu/rocblas /var/lib /var/cache /var/tmp -not -name 'g*-' "
     "\\( -type f -exec md5sum {} + -o -printf '%p %u:%g %m\\n' \\) | sort"
 )
 
@@ -52,10 +52,11 @@ def test_files_settings_and_groups(lab, start, release):
     }
     assert release(lab, **variables).changed == 4
     assert host.sh("find /srv /usr/lib -name gpulab-rocm.json | wc -l") == "2\n"
-    # The smoke test's source is not the release's, so it is built again. Nothing else may change.
+    # The command and its hook are new, and the smoke test is built again from its new source. Nothing else may change.
     upgrade = play(lab, "site.yml", "--diff", **variables).ok()
-    folders = re.findall(r"^\+\+\+ after: (.*)/\d+/smoke-\w+$", upgrade.output, re.MULTILINE)
-    assert (upgrade.changed, folders) == (1, ["/var/cache/gpulab-rocm/smoke"])
+    paths = re.findall(r"^\+\+\+ after: (.*?)(?:/\d+/smoke-\w+)?$", upgrade.output, re.MULTILINE)
+    new = ["/usr/local/bin/gpulab-rocm", "/etc/apt/apt.conf.d/90gpulab-rocm", "/var/cache/gpulab-rocm/smoke"]
+    assert (upgrade.changed, paths) == (2, new)
     assert play(lab, "site.yml", **variables).ok().changed == 0
     play(lab, "gpulab.rocm.uninstall").ok()
     assert host.sh(TREE) == before

@@ -29,6 +29,10 @@ LAYERS = {
         "forky-sdk",
         f"apt-get -qq update && {APT} install llama.cpp-tools libggml0-backend-hip python3-gguf",
     ),
+    "forky-cluster": (
+        "forky-llama",
+        f"apt-get -qq update && {APT} install slurmd slurmctld slurm-client munge iproute2 podman crun udev",
+    ),
     "experimental-sdk": ("forky", f"{ADD_EXPERIMENTAL} && apt-get -qq update && {APT} -t experimental install {SDK}"),
     "trixie-tools": (
         "trixie",

@@ -1,5 +1,6 @@
 """Builds a host as a tree of files, so that a test reads as the description of a machine."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -7,9 +8,11 @@ import signal
 from dataclasses import dataclass, field
 
 from ansible_collections.gpulab.rocm.plugins.module_utils._advice.routes import Policy
-from ansible_collections.gpulab.rocm.plugins.module_utils._change import environment, tensile_library
+from ansible_collections.gpulab.rocm.plugins.module_utils._change import environment, runtime, tensile_library
 from ansible_collections.gpulab.rocm.plugins.module_utils._change.changes import Changes
+from ansible_collections.gpulab.rocm.plugins.module_utils._formats import executable_zip
 from ansible_collections.gpulab.rocm.plugins.module_utils._inspection import Request, inspect
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe import state
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.host import Host
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.records import plain
 from ansible_collections.gpulab.rocm.plugins.plugin_utils import _facts, _variables
@@ -26,6 +29,7 @@ KERNEL = "6.12.0-1"
 COVERED = ("gfx900", "gfx1010", "gfx1030", "gfx1100", "gfx1102")
 LIBRARY = "/opt/rocm-6.4.0/lib/rocblas/library"
 STATE = "/var/lib/gpulab-rocm/state.json"
+CODE = executable_zip.pack({"__main__.py": b"print(1)"})  # the real code takes a second to compile
 MULTIARCH = "/usr/lib/x86_64-linux-gnu"
 SYSTEMS = {
     "ubuntu-22.04": "ID=ubuntu\nID_LIKE=debian\nVERSION_ID=22.04\nUBUNTU_CODENAME=jammy",
@@ -299,9 +303,35 @@ class Machine:
         arguments = self.plan("runtime", **variables)["arguments"]
         if arguments is None:
             return {"changed": False}
-        given = {name: arguments[name] for name in ("services", "cards", "withheld") if name in arguments}
+        given = {
+            name: arguments[name]
+            for name in ("services", "cards", "withheld", "service_variables")
+            if name in arguments
+        }
         wanted = environment.Wanted(arguments.get("variables", {}), **given)
         return environment.ensure(self.changes(check_mode), wanted, "state" not in arguments)
+
+    def serve(self, check_mode=False, **variables):
+        """All of the rocm_runtime role, but for accounts and search paths. `served` holds the module's result."""
+        given = self.plan("runtime", **variables)["arguments"] or {}
+        present, archive = "state" not in given, self.root.parent / "command.zip"
+        wanted = {
+            name: given[name]
+            for name in ("services", "cards", "withheld", "service_variables", "exclusive")
+            if name in given
+        }
+        places = {name: given[name] for name in runtime.Places._fields if name in given}
+        if "choices" in places:
+            places["choices"] = state.from_stored({"choices": places["choices"]}).choices
+        archive.write_bytes(CODE)
+        places = runtime.Places(**places, command_source=hashlib.sha256(CODE).hexdigest(), command_archive=str(archive))
+        self.served = runtime.ensure(
+            self.changes(check_mode),
+            environment.Wanted(given.get("variables", {}), **wanted),
+            places if present else runtime.NONE_SERVED,
+            present,
+        )
+        return self
 
     def snapshot(self):
         return {

@@ -16,6 +16,10 @@ from .rules.areas import rules_for
 def assess(facts: Facts, problems: dict[str, Problem], policy: routes.Policy) -> Facts:
     facts = replace(facts, sdk_wanted=policy.sdk_wanted, installs=routes.with_lead(facts, policy))
     facts = replace(facts, gpus=routes.assign(facts, policy))
+    if any(each.through_run for each in facts.programs):
+        from . import launching
+
+        facts = replace(facts, workloads=[launching.as_it_is_run(facts, each) for each in facts.workloads])
     if facts.workloads:
         from . import judge  # a module is compiled anew on every call, so only when needed
 

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, Sequence
+from typing import Dict, NamedTuple, Optional, Sequence
 
 from .._formats import gfx
+from .._formats.environment import unit_name
 from .._probe.environment import effective
 from .._probe.model import Facts, Install
 from .._probe.records import SYSTEM
-from . import keeping, runtime, selection
+from .._probe.state import Choices
+from . import keeping, runtime, selection, unit_plan
 from .rules.coverage import lacks_hipblaslt
 from .rules.environment import card_layout
 from .selection import Choice
 
 _BUILD_VARIABLES = ("GPU_TARGETS", "AMDGPU_TARGETS", "PYTORCH_ROCM_ARCH")
 _USUAL_GROUPS = ["render", "video"]
+
+
+# By name, the value to set, or None to unset it.
+UnitEnvironment = Dict[str, Optional[str]]
 
 
 class Environment(NamedTuple):
@@ -26,12 +32,15 @@ class Environment(NamedTuple):
     withheld: str | None
     notes: Sequence[str]
     warnings: Sequence[str]
+    units: dict[str, UnitEnvironment]  # those that do not get `variables`
+    choices: Choices
+    is_blind: bool  # what was set for the cards is kept
 
 
 def plan(facts: Facts, choice: Choice) -> Environment:
     install, current = facts.routed_by, keeping.current_variables(facts)
     selecting = {name: value for name, value in current.items() if runtime.selects_gpus(name)}
-    selected, withheld, notes = selection.choose(facts, choice, selecting)
+    selected, withheld, notes, is_withheld_everywhere = selection.choose(facts, choice, selecting)
     warnings = [f"No override is set: {withheld}."] if withheld and choice.override == "auto" else []
     cards: dict[str, str] | None = card_layout(facts.gpus)
     kept: dict[str, str] = {}
@@ -55,6 +64,8 @@ def plan(facts: Facts, choice: Choice) -> Environment:
     if (install or not facts.sdk_wanted) and variables == current:
         notes = []  # they were told when it was set
 
+    units = {unit: _of_a_unit(facts, choice, unit, variables) for unit in map(unit_name, choice.services)}
+    choices = choice.for_the_host._replace(passes_as={} if facts.active else _passing_as(facts, selected))
     prefix = _prefix(install)
     return Environment(
         variables=variables,
@@ -65,7 +76,28 @@ def plan(facts: Facts, choice: Choice) -> Environment:
         withheld=withheld,
         notes=notes,
         warnings=warnings,
+        units={unit: own for unit, own in units.items() if own != variables},
+        choices=choices._replace(override="never") if is_withheld_everywhere else choices,
+        is_blind=bool(keeping.missing_cards(facts, choice.policy)) or not any(gpu.runtime_nodes for gpu in facts.gpus),
     )
+
+
+def _of_a_unit(facts: Facts, choice: Choice, unit: str, of_the_host: dict[str, str]) -> UnitEnvironment:
+    """What it compiles at run time has to be for the targets that it sees."""
+    selecting = {name: value for name, value in of_the_host.items() if runtime.selects_gpus(name)}
+    own = unit_plan.choose(facts, choice, unit, selecting)
+    rest = {name: value for name, value in of_the_host.items() if name not in selecting}
+    if facts.routed_by and own.variables != selecting:
+        targets = ";".join(_build_targets(facts, facts.routed_by, choice, own.variables, {}))
+        rest.update({name: targets for name in _BUILD_VARIABLES if name in rest and targets})
+    return {**rest, **own.variables, **dict.fromkeys(own.unset)}
+
+
+def _passing_as(facts: Facts, selected: dict[str, str]) -> dict[str, str]:
+    """The host's answer, for a command that does not know the program whose ROCm it went by."""
+    view = runtime.view(facts.gpus, selected, facts.routed_by.runtime_version if facts.routed_by else None)
+    pairs = ((gpu.gfx, view.runs_as[gpu.pci]) for gpu in facts.compute_gpus if gpu.pci in view.visible)
+    return {own: target for own, target in pairs if own and target and own != target}
 
 
 def _build_targets(

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 _SPIRV = "amdgcnspirv"
 _RDNA2 = "gfx10-3-generic"
 _VEGA_ALIKE = ("gfx900", "gfx902", "gfx909", "gfx90c")
+_USUALLY_BUILT = ("gfx906", "gfx1200", "gfx1201")  # though they have a sibling
 _WITH_SRAMECC = ("gfx906", "gfx908", "gfx90a", "gfx942", "gfx950")
 
 
@@ -21,6 +22,18 @@ def donors(target: str | None, best_effort: bool = False) -> list[str]:
     """The targets that a GPU may pass as, best first."""
     row = gfx.TARGETS.get(target or "")
     return [*row.siblings.split(), *(row.best_effort.split() if best_effort else [])] if row else []
+
+
+def usual_donor(target: str | None) -> str | None:
+    """For a ROCm that cannot be read, such as an image's: the sibling of a target that AMD's builds mostly lack."""
+    return None if target in _USUALLY_BUILT else next(iter(donors(target)), None)
+
+
+def relatives(target: str | None) -> set[str]:
+    """Every target whose Tensile set can bear on a GPU."""
+    family = _generic(target or "")
+    alike = [name for name in gfx.TARGETS if is_safe(target or "", name, best_effort=True)]
+    return {*alike, *filter(None, [target, family])}
 
 
 def retarget_donors(target: str | None, best_effort: bool = False) -> list[str]:

@@ -9,7 +9,7 @@ from .._formats.versions import version_tuple
 from .._probe.accounts import KFD
 from .._probe.environment import in_force
 from .._probe.model import Answer, Cause, Facts, Install, Place, Program, Setting, Workload
-from .._probe.records import Gpu, Scope
+from .._probe.records import SYSTEM, Gpu, Scope
 from . import companions, isa, runtime
 
 # A cause and a few words. None where nothing stands in the way.
@@ -39,6 +39,15 @@ def judge_one(facts: Facts, program: Program, place: Place, gpu: Gpu, variables:
     if not found:
         return Answer(place.scope, gpu.pci, True, target=devices[gpu.pci])
     return Answer(place.scope, gpu.pci, None if found[0] == "unknown" else False, *found, devices[gpu.pci])
+
+
+def has_code_for(facts: Facts, program: Program, gpu: Gpu, target: str) -> bool:
+    """Whether it and its rocBLAS would serve a GPU that is alone and passes as `target`, as far as can be told."""
+    view = runtime.View(False, {gpu.pci: target}, [gpu.pci], {})
+    variables = variables_of(facts, program, program.places[0] if program.places else SYSTEM)
+    device = isa.device_id(target, gpu.sramecc, variables.get("HSA_XNACK") == "1")
+    found = _of_the_code(facts, program, gpu, view, {gpu.pci: device})
+    return found is None or found[0] == "unknown"
 
 
 def answered(facts: Facts, workload: Workload) -> Workload:

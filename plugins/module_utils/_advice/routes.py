@@ -11,6 +11,7 @@ from .._formats.errors import Refused
 from .._probe.accounts import KFD
 from .._probe.model import Facts, Install
 from .._probe.records import SYSTEM, Container, Gpu, Route, Scope
+from .._probe.state import Choices
 from . import isa, runtime
 
 _PCI_ADDRESS = re.compile(r"(?:([0-9a-f]{4,8}):)?([0-9a-f]{2}:[0-9a-f]{2})(?:\.([0-7]))?")
@@ -22,6 +23,10 @@ class Policy(NamedTuple):
     use_integrated: bool = False
     best_effort: bool = False
     sdk_wanted: bool = True
+
+
+def policy_of(choices: Choices) -> Policy:
+    return Policy(*(getattr(choices, name) for name in Policy._fields))
 
 
 def parse_gpu_names(typed: object) -> list[str]:
@@ -70,6 +75,14 @@ def assign(facts: Facts, policy: Policy) -> list[Gpu]:
         return replace(gpu, runs_as=views[0].runs_as[gpu.pci], route_applied=is_applied)
 
     return list(map(as_it_stands, gpus))
+
+
+def among(gpus: Sequence[Gpu], install: Install, best_effort: bool) -> list[Gpu]:
+    """Their routes where these GPUs are all there is, as in a job or a container."""
+    routed = [_with_route(gpu, install, best_effort) if gpu.route else gpu for gpu in gpus]
+    if runtime.aims_per_node(install.runtime_version):
+        return routed
+    return _share_one_override(routed, install, best_effort)
 
 
 def hosts_scopes(facts: Facts, gpu: Gpu) -> list[Scope]:
@@ -186,7 +199,8 @@ def _container(gpu: Gpu, facts: Facts) -> Container | None:
         return None
     paths = [KFD, *gpu.render_nodes]
     first = min(node for each in facts.gpus for node in each.runtime_nodes)
-    target = override_target(gpu, facts.routed_by)
+    knows_no_rocm = facts.routed_by is None and not facts.sdk_wanted
+    target = isa.usual_donor(gpu.gfx) if knows_no_rocm else override_target(gpu, facts.routed_by)
     return Container(
         devices=paths,
         group_ids=sorted({device.gid for device in facts.devices if device.path in paths and device.gid}),

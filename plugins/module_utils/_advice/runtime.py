@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple, Sequence
+from typing import Mapping, NamedTuple, Sequence
 
 from .._formats import gfx
 from .._formats.versions import version_tuple
@@ -12,7 +12,12 @@ from .._probe.model import Facts, Install
 from .._probe.records import SYSTEM, Gpu, Scope
 
 OVERRIDE = "HSA_OVERRIDE_GFX_VERSION"
-VISIBILITY = ("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")
+OVERRIDE_NAME = re.compile(f"{OVERRIDE}(_[0-9]+)?")
+ROCR_VISIBLE, HIP_VISIBLE, CUDA_VISIBLE = VISIBILITY = (
+    "ROCR_VISIBLE_DEVICES",
+    "HIP_VISIBLE_DEVICES",
+    "CUDA_VISIBLE_DEVICES",
+)
 _RDNA1 = ("gfx1010", "gfx1011", "gfx1012")
 
 
@@ -29,6 +34,10 @@ def is_override(name: str) -> bool:
 
 def selects_gpus(name: str) -> bool:
     return is_override(name) or name in VISIBILITY
+
+
+def visibility(variables: Mapping[str, str]) -> dict[str, str]:
+    return {name: variables[name] for name in VISIBILITY if name in variables}
 
 
 def aims_per_node(runtime_version: str | None) -> bool:
@@ -106,9 +115,14 @@ def view(gpus: Sequence[Gpu], variables: dict[str, str], runtime_version: str | 
             runs_as[gpu.pci], overridden_by[gpu.pci] = target, name
         elif name and target != "gfx000":
             dropped.add(gpu.pci)
-    chosen = _select([gpu for gpu in agents(gpus) if gpu.pci not in dropped], variables.get(VISIBILITY[0]))
-    chosen = _select(chosen, variables.get(VISIBILITY[1], variables.get(VISIBILITY[2])))
+    chosen = _select([gpu for gpu in agents(gpus) if gpu.pci not in dropped], variables.get(ROCR_VISIBLE))
+    chosen = _select(chosen, variables.get(HIP_VISIBLE, variables.get(CUDA_VISIBLE)))
     return View(broken, runs_as, list(dict.fromkeys(gpu.pci for gpu in chosen)), overridden_by)
+
+
+def unserved_scheduler(facts: Facts) -> str | None:
+    """One that hands out the GPUs, and whose jobs the collection cannot give their own variables."""
+    return None if facts.system.scheduler == "Slurm" else facts.system.scheduler
 
 
 def login_scopes(facts: Facts) -> list[Scope]:

@@ -1,4 +1,4 @@
-"""The variables that choose among the GPUs: the overrides, and the list of those that stay visible."""
+"""Whether the overrides and the list of visible GPUs are set for the whole host, held back, or kept as they are."""
 
 from __future__ import annotations
 
@@ -9,11 +9,14 @@ from .._formats import gfx
 from .._formats.environment import unit_name
 from .._formats.errors import Refused
 from .._probe.environment import in_force
-from .._probe.model import Facts, Install, Program, Setting
+from .._probe.model import Facts, Program, Setting
 from .._probe.records import SYSTEM, Gpu, Scope
+from .._probe.state import Choices
 from . import isa, routes, runtime
+from .environment import aims_per_node, are_alike, environment
+from .runtime import ROCR_VISIBLE, unserved_scheduler
 
-_BREAKS = "Programs that hold code for {gfx} alone stop working under it; rocm_runtime_override: never leaves only the Tensile files."
+_BREAKS = "Programs that hold code for {gfx} alone then need gpulab-rocm run; rocm_runtime_override: never leaves only the Tensile files."
 
 
 class Choice(NamedTuple):
@@ -28,11 +31,16 @@ class Choice(NamedTuple):
     def names_a_target(self) -> bool:
         return self.override not in ("auto", "never")
 
+    @property
+    def for_the_host(self) -> Choices:
+        return Choices(self.override, self.force, **self.policy._asdict())
+
 
 class Selection(NamedTuple):
     variables: dict[str, str]
     withheld: str | None = None  # why an override that is needed is not set
     notes: Sequence[str] = ()
+    is_withheld_everywhere: bool = False  # from jobs and containers too
 
 
 def parse_override(typed: object) -> str:
@@ -52,28 +60,35 @@ def parse_override(typed: object) -> str:
 
 def choose(facts: Facts, choice: Choice, current: dict[str, str]) -> Selection:
     """`current` is the selection that is set. Programs depend on it, so reasons to hold back count only until then."""
-    install, gpus = facts.routed_by, runtime.present(facts.gpus)
-    if install is None and facts.sdk_wanted:
+    gpus = runtime.present(facts.gpus)
+    if facts.routed_by is None and facts.sdk_wanted:
         return Selection({}, notes=_forecast(facts, choice))
+    if choice.names_a_target:
+        _refuse_if_unsafe(facts, choice)
     rivals = _rivals(facts, choice, current)
-    aims, withheld = _aims(facts, choice, install, current, rivals)
-    unnumbered = len(gpus) > 1 and not any(gpu.runtime_nodes for gpu in gpus)
-    if unnumbered and not _are_alike(gpus, aims):
-        return Selection(
-            current, withheld, ["The GPUs have no node numbers until the driver is loaded; run again after that."]
-        )
+    withheld, everywhere = _held_back(facts, choice, current, rivals)
+    choices = choice.for_the_host._replace(override="never") if withheld else choice.for_the_host
+    answer = environment(facts, gpus if facts.compute_gpus else [], [], choices, {})
+    if is_unnumbered(gpus) and not are_alike(gpus, answer.aims):
+        note = "The GPUs have no node numbers until the driver is loaded; run again after that."
+        return Selection(current, withheld, [note], everywhere)
 
-    variables = _override_variables(gpus, aims, install)
+    variables = dict(answer.variables)
     notes = [
-        f"{gpu.pci} will pass as {aims[gpu.pci]}. {_BREAKS.format(gfx=gpu.gfx)}" for gpu in gpus if gpu.pci in aims
+        f"{gpu.pci} will pass as {answer.aims[gpu.pci]}. {_BREAKS.format(gfx=gpu.gfx)}"
+        for gpu in gpus
+        if gpu.pci in answer.aims
     ]
-    shown = [gpu for gpu in gpus if _may_show(gpu, aims, variables, install)]
-    hidden = [gpu for gpu in gpus if gpu not in shown]
-    others_choose = bool(rivals or facts.system.scheduler) and runtime.VISIBILITY[0] not in current
-    if hidden and any(gpu.compute for gpu in shown) and not others_choose and not unnumbered:
-        variables[runtime.VISIBILITY[0]] = _visible_list(facts.gpus, shown)
-        notes += [f"{gpu.pci} ({gpu.gfx}) will be hidden: {gpu.note or 'it has no route'}." for gpu in hidden]
-    return Selection(variables, withheld, notes)
+    others_choose = bool(rivals or unserved_scheduler(facts)) and ROCR_VISIBLE not in current
+    if others_choose or is_unnumbered(gpus):
+        variables.pop(ROCR_VISIBLE, None)
+    else:
+        notes += [f"{gpu.pci} ({gpu.gfx}) will be hidden: {gpu.note or 'it has no route'}." for gpu in answer.hidden]
+    return Selection(variables, withheld, notes, everywhere)
+
+
+def is_unnumbered(gpus: Sequence[Gpu]) -> bool:
+    return len(gpus) > 1 and not any(gpu.runtime_nodes for gpu in gpus)
 
 
 def keep(facts: Facts, choice: Choice, current: dict[str, str], fresh: dict[str, str]) -> dict[str, str]:
@@ -114,38 +129,27 @@ def _rivals(facts: Facts, choice: Choice, current: dict[str, str]) -> list[Setti
     return list(dict.fromkeys(each for scope in scopes for each in in_force(theirs, scope).values()))
 
 
-def _aims(
-    facts: Facts, choice: Choice, install: Install | None, current: dict[str, str], rivals: list[Setting]
-) -> tuple[dict[str, str], str | None]:
-    """Whom each GPU is to pass as, by its address; or why none is to."""
-    compute = [gpu for gpu in runtime.present(facts.gpus) if gpu.compute]
-    if choice.names_a_target:
-        return _explicit(compute, choice, install), None
-    aims = {gpu.pci: target for gpu in compute if (target := routes.override_target(gpu, install))}
+def _held_back(facts: Facts, choice: Choice, current: dict[str, str], rivals: list[Setting]) -> tuple[str | None, bool]:
+    """Why an override that is needed is not set, and whether that holds for jobs and containers too."""
+    in_need = [
+        gpu for gpu in runtime.present(facts.gpus) if gpu.compute and routes.override_target(gpu, facts.routed_by)
+    ]
     is_set = choice.override == "auto" and any(map(runtime.is_override, current))
-    if is_set or not aims:
-        return aims, None
+    if choice.names_a_target or is_set or not in_need:
+        return None, False
+    if choice.override == "never":
+        return "rocm_runtime_override is never", True
     if current:  # we list the visible GPUs already, so only an override stands in the way
         rivals = [each for each in rivals if runtime.is_override(each.name)]
-    withheld = _why_withheld(facts, choice, [gpu for gpu in compute if gpu.pci in aims], rivals)
-    return ({}, withheld) if withheld else (aims, None)
-
-
-def _aims_per_node(install: Install | None) -> bool:
-    return install is not None and runtime.aims_per_node(install.runtime_version)
-
-
-def _are_alike(gpus: list[Gpu], aims: dict[str, str]) -> bool:
-    return len({aims.get(gpu.pci, gpu.gfx) for gpu in gpus}) == 1
-
-
-def _why_withheld(facts: Facts, choice: Choice, gpus: list[Gpu], rivals: list[Setting]) -> str | None:
-    if choice.override == "never":
-        return "rocm_runtime_override is never"
-    if facts.system.scheduler:
-        return f"{facts.system.scheduler} hands out the GPUs, and renumbers them for each job"
+    breaks, scheduler = _what_would_break(facts, choice, in_need), unserved_scheduler(facts)
+    if scheduler:
+        return f"{scheduler} hands out the GPUs, and renumbers them for each job", bool(breaks)
     if rivals:
-        return f"{rivals[0].file} already sets {rivals[0].name}"
+        return f"{rivals[0].file} already sets {rivals[0].name}", bool(breaks)
+    return breaks, bool(breaks)
+
+
+def _what_would_break(facts: Facts, choice: Choice, gpus: list[Gpu]) -> str | None:
     for workload in facts.workloads:
         for gpu in gpus:
             if workload.is_among(choice.workloads) and any(_needs_real_target(each, gpu) for each in workload.programs):
@@ -163,50 +167,11 @@ def _needs_real_target(program: Program, gpu: Gpu) -> bool:
     return fits == [True, False] and not program.is_extension
 
 
-def _explicit(compute: list[Gpu], choice: Choice, install: Install | None) -> dict[str, str]:
-    """Naming a value is the request that the best-effort pairs need."""
-    target = choice.override
+def _refuse_if_unsafe(facts: Facts, choice: Choice) -> None:
+    target, compute = choice.override, [gpu for gpu in runtime.present(facts.gpus) if gpu.compute]
     unsafe = [gpu for gpu in compute if not choice.force and not isa.is_safe(gpu.gfx or "", target, best_effort=True)]
-    if unsafe and (unsafe == compute or not _aims_per_node(install)):
+    if unsafe and (unsafe == compute or not aims_per_node(facts.routed_by)):
         raise Refused(
             f"rocm_runtime_override: {gfx.override_value(target)} is unsafe on {unsafe[0].pci}: "
             f"{isa.why_unsafe(unsafe[0].gfx or 'this GPU', target)}. rocm_runtime_override_force: true sets it regardless."
         )
-    return {gpu.pci: target for gpu in compute if gpu not in unsafe and gpu.gfx != target}
-
-
-def _override_variables(gpus: list[Gpu], aims: dict[str, str], install: Install | None) -> dict[str, str]:
-    if not aims:
-        return {}
-    if _are_alike(gpus, aims) or not _aims_per_node(install):
-        best = max((gpu for gpu in gpus if gpu.pci in aims), key=routes.rank)
-        return {runtime.OVERRIDE: gfx.override_value(aims[best.pci])}
-    return {
-        f"{runtime.OVERRIDE}_{node}": gfx.override_value(aims[gpu.pci])
-        for gpu in gpus
-        if gpu.pci in aims
-        for node in gpu.runtime_nodes
-    }
-
-
-def _may_show(gpu: Gpu, aims: dict[str, str], variables: dict[str, str], install: Install | None) -> bool:
-    """Hidden are the GPUs that ROCm has no code for, and those that a plain override would hit by the way."""
-    plain = runtime.parse_override(variables.get(runtime.OVERRIDE, ""))
-    if gpu.pci in aims:
-        return True
-    if plain:
-        return isa.is_safe(gpu.gfx or "", plain) and (gpu.compute or gpu.gfx == plain)
-    if install is None or install.rocblas is None or gpu.route is None:
-        return True
-    return gpu.route != "none" if gpu.compute else gpu.works_as_it_is
-
-
-def _visible_list(gpus: list[Gpu], shown: list[Gpu]) -> str:
-    """UUIDs survive a change of slots. The partitions of one card share theirs, so those go by index."""
-    agents = runtime.agents(gpus)
-    uuids = [gpu.uuid for gpu in agents]
-    return ",".join(
-        gpu.uuid if gpu.uuid and uuids.count(gpu.uuid) == 1 else str(index)
-        for index, gpu in enumerate(agents)
-        if gpu in shown
-    )

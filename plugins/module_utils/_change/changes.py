@@ -22,8 +22,9 @@ _SYSTEM_PATH = "/usr/local/sbin:/usr/sbin:/sbin:/usr/bin:/bin"
 
 
 class Changes:
-    def __init__(self, host: Host, check_mode: bool = False) -> None:
+    def __init__(self, host: Host, check_mode: bool = False, lock_seconds: int | None = None) -> None:
         self.host = host
+        self._lock_seconds = lock_seconds
         self.check_mode = check_mode
         self.changed = False
         self.record_changed = False
@@ -144,7 +145,7 @@ class Changes:
             self._check_record()
             yield
         else:
-            with files.locked(self.local(LOCK_FILE)):
+            with files.locked(self.local(LOCK_FILE), self._lock_seconds):
                 self._check_record()
                 self.holds_lock = True
                 try:

@@ -7,7 +7,7 @@ import posixpath
 import shutil
 
 from .._probe import block
-from .._probe.managed import MARK
+from .._probe.managed import MARK, OWN_FOLDER
 from .._probe.state import STATE_FILE
 from . import files, scratch
 from .changes import Changes, Result
@@ -16,8 +16,15 @@ from .packages import PACKAGE_CACHE
 from .smoke_build import CACHE as SMOKE_CACHE
 
 _RECORD_FOLDER = posixpath.dirname(STATE_FILE)
-_WRITTEN_IN = ("/etc", "/etc/*", "/etc/*/*", f"{UNITS}/*.d", "/opt", "/run", _RECORD_FOLDER)
-_OWN_FOLDERS = (_RECORD_FOLDER, PACKAGE_CACHE, SMOKE_CACHE, posixpath.dirname(PACKAGE_CACHE))
+_OUTSIDE_ETC = (
+    "/opt",
+    "/run",
+    "/usr/local/bin",
+    "/usr/lib/zypp/plugins/commit",
+    "/usr/lib/python3*/*-packages/dnf-plugins",
+)
+_WRITTEN_IN = ("/etc", "/etc/*", "/etc/*/*", "/etc/dnf/*/actions.d", f"{UNITS}/*.d", *_OUTSIDE_ETC, _RECORD_FOLDER)
+_OWN_FOLDERS = (OWN_FOLDER, _RECORD_FOLDER, PACKAGE_CACHE, SMOKE_CACHE, posixpath.dirname(PACKAGE_CACHE))
 
 
 def sweep(changes: Changes) -> Result:

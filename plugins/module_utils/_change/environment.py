@@ -22,6 +22,9 @@ LOADER = f"/etc/ld.so.conf.d/{MARK}.conf"
 UNITS = "/etc/systemd/system"
 # pam_env has no escapes, so only text that means the same in every one of these files is written.
 _PLAIN = re.compile(r"[\w ./,;:+=@-]*", re.ASCII)
+_AIMED = re.compile("HSA_OVERRIDE_GFX_VERSION_[0-9]+|ROCR_VISIBLE_DEVICES")
+_SELECTING = re.compile(f"HSA_OVERRIDE_GFX_VERSION|{_AIMED.pattern}")
+_OUTSIDE_JOBS = '[ -n "${SLURM_JOB_ID-}" ] || '
 
 
 class Wanted(NamedTuple):
@@ -34,6 +37,16 @@ class Wanted(NamedTuple):
     restart: bool = False
     cards: dict[str, str] | None = None
     withheld: str | None = None
+    service_variables: Mapping[str, Mapping[str, str | None]] = {}  # in the place of `variables`; None unsets one
+    exclusive: bool = False
+
+    @property
+    def units(self) -> list[str]:
+        return [unit_name(name) for name in self.services]
+
+    @property
+    def own_variables(self) -> dict[str, Mapping[str, str | None]]:
+        return {unit_name(name): own for name, own in self.service_variables.items() if unit_name(name) in self.units}
 
 
 class _OwnFiles(NamedTuple):
@@ -48,8 +61,8 @@ class _OwnFiles(NamedTuple):
 
 
 def ensure(changes: Changes, wanted: Wanted, present: bool) -> Result:
-    units = [unit_name(name) for name in wanted.services]
-    _validate(changes, wanted, units)
+    units = wanted.units
+    validate(changes, wanted)
     before = changes.state.runtime
     joins = {name: _missing_groups(changes, name, wanted.groups) for name in wanted.users}
     shared, shown = _shared_text(changes, wanted.variables, before)
@@ -60,10 +73,12 @@ def ensure(changes: Changes, wanted: Wanted, present: bool) -> Result:
     _record(changes, during)
     changes.file(block.PATH, shared, shown)
     _write(changes, own)
-    if present:
-        _join_groups(changes, joins)
-    else:
-        _leave_groups(changes, during.groups)
+    _join_groups(changes, joins)
+    if wanted.exclusive or not present:
+        _leave_groups(changes, {name: groups for name, groups in during.groups.items() if name not in wanted.users})
+        during = during._replace(
+            groups={name: groups for name, groups in during.groups.items() if name in wanted.users}
+        )
     restarts = _activate(changes, during, wanted.restart)
     _record(changes, _record_after(during, wanted, own, units, restarts) if present else Runtime())
 
@@ -78,7 +93,7 @@ def _own_files(changes: Changes, wanted: Wanted, units: list[str], before: Runti
     known_units = list(dict.fromkeys([*before.services, *units]))
     texts = {PROFILE: _profile(wanted), LOADER: _file(wanted.library_paths)}
     for unit in known_units:
-        texts[_drop_in_path(unit)] = _drop_in(wanted) if unit in units else None
+        texts[_drop_in_path(unit)] = _drop_in(wanted, unit) if unit in units else None
     differing = [path for path, text in texts.items() if changes.read(path) != text]
     changed_units = [unit for unit in known_units if _drop_in_path(unit) in differing]
     return _OwnFiles(texts, known_units, changed_units, changes_loader=LOADER in differing)
@@ -113,7 +128,8 @@ def _record_after(during: Runtime, wanted: Wanted, own: _OwnFiles, units: list[s
         pending=(),
         restarts=restarts,
         files=own.written,
-        cards=wanted.cards if wanted.variables else None,
+        cards=wanted.cards if wanted.variables or wanted.own_variables else None,
+        with_own_variables=sorted(wanted.own_variables),
         withheld=wanted.withheld,
     )
 
@@ -130,16 +146,16 @@ def _write(changes: Changes, own: _OwnFiles) -> None:
             files.prune(posixpath.dirname(changes.local(path)), changes.local(UNITS))
 
 
-def _validate(changes: Changes, wanted: Wanted, units: list[str]) -> None:
-    for name, value in wanted.variables.items():
-        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or not _PLAIN.fullmatch(value):
+def validate(changes: Changes, wanted: Wanted) -> None:
+    for name, value in (pair for each in (wanted.variables, *wanted.own_variables.values()) for pair in each.items()):
+        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or not _PLAIN.fullmatch(value or ""):
             raise Refused(
                 f"{name}={value!r} cannot be written: values may hold letters, digits, spaces and ./,;:+=@_- only."
             )
     for folder in (*wanted.path, *wanted.library_paths):
         if not folder.startswith("/") or not _PLAIN.fullmatch(folder) or re.search("[ :,=]", folder):
             raise Refused(f"{folder!r} cannot go on a search path.")
-    for unit in units:
+    for unit in wanted.units:
         if not unit_exists(changes.host, unit):
             raise Refused(f"There is no systemd unit {unit!r}. Nothing was changed.")
 
@@ -202,8 +218,12 @@ def _file(lines: Sequence[str]) -> str | None:
 
 
 def _profile(wanted: Wanted) -> str | None:
-    """For login shells that do not come through PAM, as in containers."""
-    lines = [f'export {name}="{value}"' for name, value in sorted(wanted.variables.items())]
+    """For login shells that do not come through PAM, as in containers. A job's GPUs are not the host's."""
+    tells_gpus_apart = any(map(_AIMED.fullmatch, wanted.variables))
+    lines = [
+        f'{_OUTSIDE_JOBS if tells_gpus_apart and _SELECTING.fullmatch(name) else ""}export {name}="{value}"'
+        for name, value in sorted(wanted.variables.items())
+    ]
     return _file(
         [
             *lines,
@@ -212,8 +232,10 @@ def _profile(wanted: Wanted) -> str | None:
     )
 
 
-def _drop_in(wanted: Wanted) -> str | None:
-    lines = [f'Environment="{name}={value}"' for name, value in sorted(wanted.variables.items())]
+def _drop_in(wanted: Wanted, unit: str) -> str | None:
+    variables = sorted(wanted.own_variables.get(unit, wanted.variables).items())
+    lines = [f'Environment="{name}={value}"' for name, value in variables if value is not None]
+    lines += [f"UnsetEnvironment={name}" for name, value in variables if value is None]
     lines += [f"SupplementaryGroups={group}" for group in wanted.groups if _gid(group)]
     return _file(["[Service]", *lines] if lines else [])
 

@@ -78,12 +78,13 @@ def prune(folder: str, keep: str) -> None:
 
 
 @contextmanager
-def locked(path: str) -> Iterator[None]:
+def locked(path: str, seconds: int | None = None) -> Iterator[None]:
     """Keep other runs out. Whoever can open a file can lock it, so the lock is a file that only its maker can open.
 
     It is there only while it is held. The kernel drops the lock of a run that is killed.
     """
-    deadline = time.monotonic() + LOCK_SECONDS
+    seconds = seconds or LOCK_SECONDS
+    deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         with open(path, "ab", opener=_open_private) as lock:
             try:
@@ -97,7 +98,7 @@ def locked(path: str) -> Iterator[None]:
                 finally:
                     os.unlink(path)
                 return
-    raise Refused(f"Another run has held {path} for {LOCK_SECONDS} seconds.")
+    raise Refused(f"Another run has held {path} for {seconds} seconds.")
 
 
 def _is_still_at(path: str, descriptor: int) -> bool:

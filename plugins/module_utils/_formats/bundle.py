@@ -19,6 +19,7 @@ _MAX_ID_BYTES = 200
 _HEAD_BYTES = 32 + MAX_ENTRIES * (24 + _MAX_ID_BYTES)
 _COMPRESSED_HEADER_BYTES = {1: 20, 2: 24, 3: 32}
 _PAGE = 4096
+_SAMPLE = 3  # a library has a bundle for each source file, as a rule all for the same targets
 
 
 class Entry(NamedTuple):
@@ -31,16 +32,16 @@ def is_bundle(head: bytes) -> bool:
     return head.startswith((PLAIN, COMPRESSED))
 
 
-def targets(stream: BinaryIO, start: int, size: int) -> set[str]:
-    """The target ids of every bundle in a region, such as a `.hip_fatbin` section."""
+def targets(stream: BinaryIO, start: int, size: int, briefly: bool = False) -> set[str]:
+    """The target ids of every bundle in a region, such as a `.hip_fatbin` section. Briefly: of the first few."""
     end = start + size
     if end > stream.seek(0, 2):
         raise FormatError("the GPU code reaches past the end of the file")
     found: set[str] = set()
     at = start
-    for _count in range(MAX_BUNDLES):
+    for count in range(MAX_BUNDLES):
         at = _next_bundle(stream, start, at, end)
-        if at >= end:
+        if at >= end or (briefly and found and count >= _SAMPLE):
             return found
         entries, length = _head(stream, at)
         if at + length > end:

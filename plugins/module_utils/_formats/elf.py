@@ -67,7 +67,7 @@ def code_object(head: bytes) -> CodeObject | None:
     return CodeObject(target, version)
 
 
-def parse(stream: BinaryIO) -> Elf:
+def parse(stream: BinaryIO, with_versions: bool = True) -> Elf:
     head = read_at(stream, 0, HEADER_BYTES)
     if not is_64_bit(head):
         raise FormatError("not a little-endian 64-bit ELF file")
@@ -84,8 +84,8 @@ def parse(stream: BinaryIO) -> Elf:
         soname=next(iter(dynamic.strings(_SONAME)), None),
         interpreter=_text(read_at(stream, interpreter.offset, min(interpreter.size, 4096))) if interpreter else None,
         executable_stack=_STACK in by_kind and bool(by_kind[_STACK].flags & _EXECUTABLE),
-        versions_needed=dynamic.versions_needed(),
-        versions=dynamic.versions(),
+        versions_needed=dynamic.versions_needed() if with_versions else (),
+        versions=dynamic.versions() if with_versions else (),
     )
 
 

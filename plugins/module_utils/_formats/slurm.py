@@ -29,6 +29,12 @@ def lines(text: str) -> Iterator[tuple[int, dict[str, str], list[str]]]:
         held = ""
 
 
+def gpu_counts(gres: str) -> list[tuple[str, int]]:
+    """Each kind of GPU in a node's `Gres=`, in lower case or empty, with how many there are."""
+    pattern = r"\bgpu:(?:([^,:]*[a-zA-Z][^,:]*):)?([0-9]{1,6})\b"
+    return [(kind.lower(), int(count)) for kind, count in re.findall(pattern, gres)]
+
+
 def expand(listed: str) -> list[str]:
     return list(
         islice((name for item in re.findall(r"(?:\[[^][]*\]|[^,])+", listed) for name in _expand(item)), _MAX_NAMES)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from . import rights
 from .host import Host
-from .model import Device
+from .model import Device, Group
 from .records import Gpu
 
 KFD = "/dev/kfd"
@@ -110,6 +110,13 @@ def denied(host: Host, paths: list[str], user: User) -> list[str]:
     return [path for path in paths if not _may(host, path, user, _READ_WRITE)]
 
 
+def group(host: Host, name: str, paths: list[str]) -> Group:
+    """As it is for a member who is in no other group."""
+    gid = find_group(host, name)
+    member = User(name, rights.NOBODY, gid or 0, [gid or 0], "/", "")
+    return Group(name, gid, [] if gid is None else denied(host, paths, member))
+
+
 def closed_folder(host: Host, path: str, user: User) -> str | None:
     """The first folder on the way to a path that an account may not enter."""
     parts = path.split("/")
@@ -136,9 +143,11 @@ def _device(host: Host, path: str) -> Device:
     if status is None:
         return Device(path, False)
     error = open_error(path) if host.live and path == KFD else None
-    return Device(
-        path, True, status.st_gid, _group_name(host, status.st_gid), f"{stat.S_IMODE(status.st_mode):04o}", error
-    )
+    mode = stat.S_IMODE(status.st_mode)
+    for tag, bits, _id in rights.acl(host.local(path)):
+        if tag == rights.ACL_OWNING_GROUP:  # under an ACL, the group's bits in the mode are its mask
+            mode &= ~stat.S_IRWXG | bits << 3
+    return Device(path, True, status.st_gid, _group_name(host, status.st_gid), f"{mode:04o}", error)
 
 
 def open_error(path: str, seconds: float = 2.0) -> str | None:

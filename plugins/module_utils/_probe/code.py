@@ -27,8 +27,11 @@ class Binary(NamedTuple):
         return posixpath.dirname(self.path)
 
 
-def read_binary(host: Host, path: str, with_targets: bool = True) -> Binary | None:
-    """None for a file that is no 64-bit ELF. `path` has its links resolved, as $ORIGIN and kpack need."""
+def read_binary(host: Host, path: str, with_targets: bool = True, briefly: bool = False) -> Binary | None:
+    """None for a file that is no 64-bit ELF. `path` has its links resolved, as $ORIGIN and kpack need.
+
+    Briefly, it is read only to learn what it loads and whom its code is for, not whether it would load.
+    """
     with host.open(path) as stream:
         head = stream.read(elf.HEADER_BYTES)
         if not elf.is_64_bit(head):
@@ -36,12 +39,12 @@ def read_binary(host: Host, path: str, with_targets: bool = True) -> Binary | No
         code = elf.code_object(head)
         if code:
             return Binary(path, elf.Elf(), [code.target])
-        parsed = elf.parse(stream)
+        parsed = elf.parse(stream, with_versions=not briefly)
         targets: set[str] = set()
         if with_targets and kpack.SECTION in parsed.sections:
             targets = _kpack_targets(host, path, read_at(stream, *parsed.sections[kpack.SECTION]))
         elif with_targets and ".hip_fatbin" in parsed.sections:
-            targets = bundle.targets(stream, *parsed.sections[".hip_fatbin"])
+            targets = bundle.targets(stream, *parsed.sections[".hip_fatbin"], briefly)
     return Binary(path, parsed, sorted(targets, key=gfx.sort_key))
 
 

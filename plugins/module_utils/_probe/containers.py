@@ -12,11 +12,13 @@ from . import rights
 from .accounts import KFD, User
 from .environment import GPU_VARIABLE
 from .host import Host
+from .managed import CDI_KIND, CDI_PLAIN, CDI_SPEC
 from .surroundings import Containers, Engine, Guest
 from .units import Unit
 
 _MAX_GUESTS = 128
 _GPU_DEVICE = re.compile(r"/dev/(?:kfd|dri)[\w/]*|(?:amd\.com|gpulab\.rocm)/gpu")
+_WITH_OUR_VARIABLES = re.compile(rf"{re.escape(CDI_KIND)}=\w+\b(?!{CDI_PLAIN})")
 _EVERYTHING = [KFD, "/dev/dri"]
 _NO_VALUE = re.compile(r"-[ditP]+|--(rm|detach|privileged|replace|interactive|tty|init|read-only)|--?[\w-]+=.*")
 
@@ -32,6 +34,7 @@ def probe(host: Host, engines: list[str], users: list[User], units: Iterable[Uni
         for device in re.findall(r"/dev/dri/renderD[0-9]+", text)
     )
     return Containers(
+        our_spec_overrides="HSA_OVERRIDE_GFX_VERSION" in specs.get(CDI_SPEC, ""),
         engines=engines,
         guests=guests,
         kfd_major=(host.line("/sys/class/kfd/kfd/dev") or "").partition(":")[0] or None,
@@ -63,6 +66,10 @@ def _devices(text: str, privileged: bool) -> list[str]:
     return _EVERYTHING if privileged or any(each.endswith("/gpu") for each in found) else sorted(set(found))
 
 
+def _brings_variables(text: str) -> bool:
+    return bool(_WITH_OUR_VARIABLES.search(text))
+
+
 def _docker(host: Host) -> Iterator[Guest]:
     """Those that are running. A stopped one may be a trial that is long forgotten."""
     for name in host.names("/var/lib/docker/containers", private=True)[:_MAX_GUESTS]:
@@ -81,14 +88,15 @@ def _docker(host: Host) -> Iterator[Guest]:
             everything = (
                 given.get("Privileged") or given.get("Runtime") == "amd" or "/dev:/dev" in (given.get("Binds") or [])
             )
-            devices = _devices(json.dumps(given.get("Devices")) + requests, bool(everything))
+            passed = json.dumps(given.get("Devices")) + requests
+            devices = _devices(passed, bool(everything))
             guest = Guest(
                 "docker", config["Name"].lstrip("/"), folder, str(image), devices, _gpu_variables(variables or [])
             )
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             continue  # Docker is writing it, or it is of a version with other keys
         if is_running:
-            yield guest._replace(asks_for_nvidia='"nvidia"' in requests)
+            yield guest._replace(asks_for_nvidia='"nvidia"' in requests, has_our_variables=_brings_variables(passed))
 
 
 def _quadlets(host: Host) -> Iterator[Guest]:
@@ -110,6 +118,7 @@ def _quadlets(host: Host) -> Iterator[Guest]:
             dict(lines).get("Image", ""),
             _devices(passed, "--privileged" in passed),
             _gpu_variables(variables),
+            has_our_variables=_brings_variables(passed),
         )
 
 
@@ -126,7 +135,8 @@ def _run_by(unit: Unit) -> Guest | None:
     )
     variables = _gpu_variables(word.replace("--env=", "", 1) for word in words)
     engine: Engine = "docker" if found[1] == "docker" else "podman"
-    return Guest(engine, unit.name, line.file, next(plain, ""), _devices(found[2], "--privileged" in words), variables)
+    guest = Guest(engine, unit.name, line.file, next(plain, ""), _devices(found[2], "--privileged" in words), variables)
+    return guest._replace(has_our_variables=_brings_variables(found[2]))
 
 
 def _lxc(host: Host) -> Iterator[Guest]:

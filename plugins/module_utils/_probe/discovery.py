@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, Sequence
+from typing import TYPE_CHECKING, NamedTuple, Sequence
 
 from . import accounts, known, rights, units
 from .host import Host
@@ -13,6 +13,9 @@ from .places import Places
 from .processes import Process
 from .units import Unit
 
+if TYPE_CHECKING:
+    from .caller import Caller
+
 
 class Asked(NamedTuple):
     users: Sequence[str] = ()
@@ -22,6 +25,8 @@ class Asked(NamedTuple):
     services: Sequence[str] = ()
     search_homes: bool = False
     discover: bool = True
+    groups: Sequence[str] = ()
+    caller: Caller | None = None  # the one place to judge, in the stead of logins, units and processes
 
 
 def units_to_read(host: Host, asked: Asked, named: list[str], running: list[Process]) -> list[Unit]:

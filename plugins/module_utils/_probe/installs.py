@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from dataclasses import replace
+from typing import Collection
 
 from .._formats import gfx
 from .._formats.errors import FormatError
@@ -38,8 +39,16 @@ _PATCHED_HIP = ((5, 7), (6, 4, 3))
 class Installs:
     """Finds installs and reads each once."""
 
-    def __init__(self, host: Host, packages: list[Package] | None, patched: bool, environment: dict[str, str]) -> None:
-        self._host = host
+    def __init__(
+        self,
+        host: Host,
+        packages: list[Package] | None,
+        patched: bool,
+        environment: dict[str, str],
+        only: Collection[str] | None = None,
+    ) -> None:
+        """With `only`, an install is read no further than to tell whether its rocBLAS serves those targets."""
+        self._host, self._only = host, only
         self._packages = packages or []
         self._patched = patched
         self._environment = environment
@@ -146,19 +155,14 @@ class Installs:
             version, hip_version, runtime_version = (
                 each or rocm_of_hip(from_hip) for each in (version, hip_version, runtime_version)
             )
-        cmake = host.glob(*(f"{folder}/cmake/{kind}*/*-config.cmake" for folder in folders for kind in ("hip", "roc")))
-        device_libs = host.first(*(f"{path}/{folder}/ocml.bc" for folder in _DEVICE_LIBS))
-        bindings = host.first(
-            *(f"{path}/{folder}/rsmiBindings.py" for folder in ("libexec/rocm_smi", "bin", "rocm_smi/bindings"))
-        )
-        return Install(
+        install = Install(
             path=path,
             aliases=[],
             version=version,
             layout=layout,
             active=False,
             rocblas=self._blas("rocblas", libraries.get("rocblas"), folders, layout),
-            hipblaslt=self._blas("hipblaslt", libraries.get("hipblaslt"), folders, layout),
+            hipblaslt=None,
             hip_library=libraries.get("amdhip64"),
             runtime_version=runtime_version,
             sibling_fallback=self._patched
@@ -167,11 +171,27 @@ class Installs:
             components=components,
             package=None,
             compiler=self._compiler(path),
-            device_libs=posixpath.dirname(device_libs) if device_libs else None,
-            cmake={posixpath.basename(file)[: -len("-config.cmake")]: file for file in cmake},
+            device_libs=None,
+            cmake={},
             headers=[
                 name for name, files in _HEADERS.items() if host.first(*(f"{path}/include/{file}" for file in files))
             ],
+            rocm_smi_bindings=None,
+        )
+        return install if self._only is not None else self._with_the_rest(install, folders, libraries)
+
+    def _with_the_rest(self, install: Install, folders: list[str], libraries: dict[str, str]) -> Install:
+        host, path = self._host, install.path
+        cmake = host.glob(*(f"{folder}/cmake/{kind}*/*-config.cmake" for folder in folders for kind in ("hip", "roc")))
+        device_libs = host.first(*(f"{path}/{folder}/ocml.bc" for folder in _DEVICE_LIBS))
+        bindings = host.first(
+            *(f"{path}/{folder}/rsmiBindings.py" for folder in ("libexec/rocm_smi", "bin", "rocm_smi/bindings"))
+        )
+        return replace(
+            install,
+            hipblaslt=self._blas("hipblaslt", libraries.get("hipblaslt"), folders, install.layout),
+            device_libs=posixpath.dirname(device_libs) if device_libs else None,
+            cmake={posixpath.basename(file)[: -len("-config.cmake")]: file for file in cmake},
             rocm_smi_bindings=posixpath.dirname(bindings) if bindings else None,
         )
 
@@ -196,7 +216,7 @@ class Installs:
         host = self._host
         if name == "rocblas" and library and "ROCBLAS_TENSILE_LIBPATH" in self._environment:
             path = self._environment["ROCBLAS_TENSILE_LIBPATH"]
-            found = tensile.probe(host, host.real(path) or path if path else "")
+            found = tensile.probe(host, host.real(path) or path if path else "", only=self._only)
             return Blas(library, self._kernel_targets(library), found, path)
         places = [posixpath.dirname(library)] if library else folders
         paths = [path for folder in places for path in self._tensile_folders(folder, name, library)]
@@ -204,9 +224,13 @@ class Installs:
             paths = [path for path in paths if any(map(is_tensile_file, host.names(path)))]
         if not library and not paths:
             return None
-        packaged = files_of(host, self._packages, name) if layout in _WITH_FILE_LISTS else None
+        packaged = files_of(host, self._packages, name) if layout in _WITH_FILE_LISTS and self._only is None else None
         found_as = next(iter(paths), None)
-        found = tensile.probe(host, host.real(found_as) or found_as, packaged) if found_as else Tensile(None, {})
+        found = (
+            tensile.probe(host, host.real(found_as) or found_as, packaged, self._only)
+            if found_as
+            else Tensile(None, {})
+        )
         return Blas(library, self._kernel_targets(library) if library else None, found, found_as)
 
     def _tensile_folders(self, folder: str, name: str, library: str | None) -> list[str]:
@@ -224,7 +248,7 @@ class Installs:
 
     def _kernel_targets(self, library: str) -> list[str] | None:
         with self._host.guard(library):
-            binary = read_binary(self._host, library)
+            binary = read_binary(self._host, library, briefly=self._only is not None)
             if binary is None:
                 raise FormatError("not a 64-bit ELF file")
             return sorted(set(map(gfx.processor, binary.targets)), key=gfx.sort_key)
@@ -263,7 +287,9 @@ class Installs:
             return install.usable, -place, version_tuple(install.version)
 
         best = max((install for install in self.found.values() if not install.workload), key=rank, default=None)
-        if best:
+        if best and self._only is not None:
+            self.found[best.path] = replace(best, active=True)
+        elif best:
             alterable = self._alterable(best)
             self.found[best.path] = replace(best, active=True, alterable=alterable, protected=alterable is None)
 

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import posixpath
 import re
+import shlex
 from typing import Iterator, Mapping, NamedTuple
 
-from .._formats import elf
+from .._formats import elf, run_arguments
 from .._formats.errors import FormatError
 from .._formats.shell import RUNS, Shell
 from . import environment
 from .environment import USUAL_PATH
 from .host import Host
 from .known import is_known_program
+from .managed import MARK
 from .model import Setting
 from .records import Scope
 from .rights import ROOT_ALONE, Writers
@@ -39,6 +41,7 @@ class Launch(NamedTuple):
     program: str
     settings: tuple[Setting, ...] = ()
     writers: Writers = ROOT_ALONE  # who had a say in it
+    through_run: bool = False
 
 
 class _Command(NamedTuple):
@@ -103,6 +106,8 @@ class Follower:
         program, arguments = self._locate(words[0]), [word for word in words[1:] if not word.startswith("-")]
         if program is None:
             raise FormatError("the interpreter in its #! line cannot be found")
+        if posixpath.basename(program) == MARK and words[1:2] == ["run"]:
+            return self._run_by_the_command(words[2:])
         if posixpath.basename(program) not in _SHELLS or not arguments:
             return self.file(program)
         if any(re.fullmatch("-[a-z]*c", word) for word in words):
@@ -112,6 +117,18 @@ class Follower:
         self._writers |= self._host.writers(script)
         with self._host.on_the_word_of(self._writers):
             return self._script(self._text(script), script)
+
+    def _run_by_the_command(self, words: list[str]) -> Launch:
+        """What `--like` names is what is meant to compute."""
+        like, command = run_arguments.parse(words) or (None, [])
+        if not command:
+            raise FormatError(f"it gives {MARK} run no program")
+        self._spend_a_file()
+        if like:
+            launch = self.file(self._locate(like) or self._in_folder(like))
+        else:
+            launch = self._script(f"exec {shlex.join(command)}", self._shell.variables.get("SELF_", "/"))
+        return launch._replace(through_run=True)
 
     def _commands(self, text: str, path: str) -> Iterator[_Command]:
         for pattern, plain in _OWN_FOLDER * 2:

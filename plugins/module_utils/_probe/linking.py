@@ -30,8 +30,10 @@ _REFUSES_STACKS = "GLIBC_2.41"
 class Files:
     """A host's binaries, each read once, and the places that the loader knows by itself."""
 
-    def __init__(self, host: Host, configured: Sequence[str], rocm_folders: Sequence[str]) -> None:
-        self.host = host
+    def __init__(
+        self, host: Host, configured: Sequence[str], rocm_folders: Sequence[str], briefly: bool = False
+    ) -> None:
+        self.host, self.briefly = host, briefly
         self.configured, self.rocm_folders = configured, rocm_folders
         self._binaries: dict[tuple[str, Writers], Binary | None] = {}
 
@@ -46,7 +48,7 @@ class Files:
                 with self.host.guard(real):
                     # The code in ROCm's own libraries is read with their install.
                     is_rocm = bool(LIBRARY.fullmatch(posixpath.basename(real)))
-                    self._binaries[key] = read_binary(self.host, real, with_targets=not is_rocm)
+                    self._binaries[key] = read_binary(self.host, real, not is_rocm, self.briefly)
         return self._binaries[key]
 
     def is_closed(self, path: str) -> bool:

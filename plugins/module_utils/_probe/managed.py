@@ -9,6 +9,11 @@ from .._formats.errors import FormatError, NewerFormat
 
 MARK = "gpulab-rocm"
 HEADER = "# Managed by gpulab.rocm (format 1). Edits are overwritten."
+COMMAND = f"/usr/local/bin/{MARK}"
+OWN_FOLDER = f"/etc/{MARK}"
+TASK_PROLOG = f"{OWN_FOLDER}/slurm-task-prolog"
+GRES_LINES = f"{OWN_FOLDER}/slurm-gres.conf"
+CDI_SPEC, CDI_KIND, CDI_PLAIN = f"/etc/cdi/{MARK}.json", "gpulab.rocm/gpu", "-plain"
 
 
 def decode_record(data: bytes, schema: int) -> dict[str, Any]:

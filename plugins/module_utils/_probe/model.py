@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Container, Literal, NamedTuple
+from typing import Container, Literal, NamedTuple, Sequence
 
 from .._formats.errors import Refused
 from .._formats.families import FamilyName
@@ -179,6 +179,14 @@ class Framework:
     hip_version: str | None = None
 
 
+class Group(NamedTuple):
+    """A group whose members are to use the GPUs, and the devices that it does not open to them."""
+
+    name: str
+    gid: int | None  # None: there is no such group
+    denied: list[str]
+
+
 class Restriction(NamedTuple):
     """A line in a unit that bears on the GPU."""
 
@@ -196,6 +204,7 @@ class Place(NamedTuple):
     denied: list[str]  # the devices that its account and groups may not open
     restrictions: list[Restriction]
     outdated: str | None = None  # of a running unit: what it started without
+    lacks: Sequence[str] = ()  # of the login that asks: the variables and devices that a new one would have
 
 
 class Answer(NamedTuple):
@@ -231,6 +240,7 @@ class Program(NamedTuple):
     tensile: Tensile | None = None  # where its variables send rocBLAS to another folder than the install's
     has_vulkan: bool = False  # it goes on with Vulkan where ROCm fails
     own_file: str | None = None  # the account's file that its faults come from
+    through_run: bool = False  # it is started by `gpulab-rocm run`
 
 
 @dataclass(frozen=True)
@@ -325,6 +335,7 @@ class Facts:
     containers: Containers | None = None
     slurm: Slurm | None = None
     denials: list[Denial] = field(default_factory=list)
+    groups: list[Group] = field(default_factory=list)
 
     @cached_property
     def record(self) -> State:

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import re
-import shutil
-import subprocess
 
 from .._formats.errors import FormatError
 from .host import Host
@@ -31,6 +29,13 @@ def probe(host: Host, wanted: str = _WANTED) -> list[Package] | None:
         with host.guard(path):
             found = [*(found or []), *readers[kind](host, path, wanted)]
     return found
+
+
+def with_versions_that_count(host: Host) -> list[Package] | None:
+    """Debian's libraries do not tell their release. Other systems' do, and asking rpm takes long."""
+    with host.guard(DPKG_STATUS):
+        return _dpkg(host, DPKG_STATUS, r"lib(?:rocblas|amdhip64|hsa-runtime64)[0-9-]*")
+    return None
 
 
 def databases(host: Host) -> list[tuple[str, str]]:
@@ -102,6 +107,9 @@ def _rpm(host: Host, path: str, wanted: str) -> list[Package]:
 
 def rpm_rows(host: Host, path: str, *columns: str) -> list[list[str]]:
     """rpm has three database formats, so rpm itself reads them."""
+    import shutil  # these take a tenth of what `gpulab-rocm run` may add
+    import subprocess
+
     program = shutil.which("rpm")
     if not program:
         raise FormatError("reading it needs the rpm program")

@@ -56,12 +56,19 @@ class Places:
             if unit.name in named or unit.value("User") in of_services:
                 self.service(unit, "must")
 
+    def only(self, user: User, lacks: list[str]) -> None:
+        """The login that asks. Its variables are those that were given as the system's."""
+        scope = Scope("user", user.name)
+        self._own[scope] = []
+        self.logins = [self._add(Place(scope, user.name, "must", [], [], lacks=lacks), user)]
+
     def note(self, scope: Scope, settings: Iterable[Setting]) -> None:
         known = set(self._own.setdefault(scope, []))
         self._own[scope] += [each for each in settings if each not in known]
 
     def login(self, user: User, need: Need) -> Scope:
-        return self._add(Place(self._read_files_of(user), user.name, need, [], []), user)
+        scope = self._read_files_of(user)
+        return scope if scope in self.logins else self._add(Place(scope, user.name, need, [], []), user)
 
     def service(self, unit: Unit, need: Need) -> Scope:
         user = self.account_of(unit)

@@ -1,46 +1,39 @@
-"""What a Slurm node is told about its GPUs."""
+"""What a Slurm node is told about its GPUs, and whether its jobs get their variables."""
 
 from __future__ import annotations
 
-import posixpath
 import re
 
-from .._formats import slurm
-from . import loader
-from .host import Host
+from .._formats.slurm import gpu_counts
+from . import loader, slurm_conf
 from .linking import Files, Linker
-from .surroundings import Gres, Slurm
+from .managed import GRES_LINES, MARK, TASK_PROLOG
+from .surroundings import Slurm
 
-_FOLDERS = ("/etc/slurm", "/etc/slurm-llnl", "/usr/local/etc", "/run/slurm/conf")
 _COPIES_THE_MASK = re.compile(
     r"^[^#\n]*export (?:HIP|CUDA)_VISIBLE_DEVICES=[\"']?\$\{?ROCR_VISIBLE_DEVICES", re.MULTILINE
 )
+_RUNS_THE_COMMAND = re.compile(rf"^[^#\n]*{MARK}\W+env\b", re.MULTILINE)
 
 
-def probe(files: Files) -> Slurm | None:
+def probe(files: Files) -> Slurm:
     host = files.host
-    path = host.first(*(f"{folder}/gres.conf" for folder in _FOLDERS))
-    if path is None:
-        return None
-    node = (host.line("/proc/sys/kernel/hostname") or "").partition(".")[0]
-    lines = [
-        Gres(*each)
-        for each in slurm.lines(host.read(path) or "")
-        if _is_for(each[1], node) and each[1].get("name", "gpu") == "gpu"
-    ]
-    devices = [name for each in lines if not each.stray_words for name in slurm.expand(each.settings.get("file", ""))]
-    main, cgroup = (_settings(host, f"{posixpath.dirname(path)}/{name}.conf", node) for name in ("slurm", "cgroup"))
-    counts = re.findall(r"\bgpu:(?:[^,:]*[a-zA-Z][^,:]*:)?([0-9]{1,6})\b", main.get("gres", ""))
-    prolog = main.get("taskprolog", "")
+    folder, node = slurm_conf.folder(host), slurm_conf.node_name(host)
+    lines = slurm_conf.gpu_lines(host, folder, node)
+    devices = slurm_conf.devices(lines)
+    main, cgroup = (slurm_conf.settings(host, f"{folder}/{name}.conf", node) for name in ("slurm", "cgroup"))
+    counts = [count for _kind, count in gpu_counts(main.get("gres", ""))]
+    prolog, script = slurm_conf.task_prolog(host, folder, node)
+    named = slurm_conf.our_files_named(host)
+    serves_jobs = TASK_PROLOG in named or bool(_RUNS_THE_COMMAND.search(script or ""))
+    is_known = host.read(f"{folder}/slurm.conf", private=True) is not None and script is not None
     plugins = host.glob(*(f"{top}/slurm*/gpu_*.so" for top in (*loader.SYSTEM_FOLDERS, "/usr/local/lib")))
-    with host.on_the_word_of(host.writers(f"{posixpath.dirname(path)}/slurm.conf")):
-        copies = prolog.startswith("/") and _COPIES_THE_MASK.search(host.read(prolog, private=True) or "")
     return Slurm(
-        gres_file=path,
+        gres_file=f"{folder}/gres.conf",
         lines=lines,
         absent_devices=[name for name in devices if not host.exists(name)][:8],
         device_count=len(devices) or None,
-        declared_count=sum(map(int, counts)) if counts else None,
+        declared_count=sum(counts) if counts else None,
         fences_devices=cgroup.get("constraindevices", "").lower() == "yes",
         has_rsmi_plugin=any(each.endswith("/gpu_rsmi.so") for each in plugins) if plugins else None,
         has_rsmi_library=bool(
@@ -48,7 +41,13 @@ def probe(files: Files) -> Slurm | None:
             or files.first("librocm_smi64.so", files.configured)
             or _is_linked(files, plugins)
         ),
-        copies_the_mask=prolog if copies else None,
+        copies_the_mask=prolog if _COPIES_THE_MASK.search(script or "") else None,
+        gres_is_closed=f"{folder}/gres.conf" in host.problems,
+        node=node,
+        task_prolog=prolog,
+        serves_jobs=serves_jobs if serves_jobs or is_known else None,
+        named=named,
+        provided=host.glob(TASK_PROLOG, GRES_LINES),
     )
 
 
@@ -58,14 +57,3 @@ def _is_linked(files: Files, plugins: list[str]) -> bool:
     return any(
         "librocm_smi64" in each.name for plugin in binaries for each in Linker(files, {}).open([plugin]).binaries
     )
-
-
-def _is_for(settings: dict[str, str], node: str) -> bool:
-    return "nodename" not in settings or node in slurm.expand(settings["nodename"])
-
-
-def _settings(host: Host, path: str, node: str) -> dict[str, str]:
-    lines = slurm.lines(host.read(path, private=True) or "")
-    return {
-        key: value for _number, settings, _stray in lines if _is_for(settings, node) for key, value in settings.items()
-    }

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Collection, NamedTuple
 
 from .._formats import families
 from .._formats.errors import FormatError
@@ -33,17 +33,27 @@ class Software(NamedTuple):
         ]
 
 
-def find(host: Host, platform: System, record: state.State, settings: list[Setting], users: list[User]) -> Software:
-    """The first account's own settings find an install, and neither make it the host's nor change what it holds."""
+def find(
+    host: Host,
+    platform: System,
+    record: state.State,
+    settings: list[Setting],
+    users: list[User],
+    only: Collection[str] | None = None,
+) -> Software:
+    """The first account's own settings find an install, and neither make it the host's nor change what it holds.
+
+    With `only`, little is read but what the installs hold for those targets.
+    """
     of_system = environment.effective(settings, SYSTEM)
     variables = environment.within_reach(host, settings, users[0]) if users else of_system
     variables = {name: value for name, value in variables.items() if name != REDIRECT}
     if REDIRECT in of_system:
         variables[REDIRECT] = of_system[REDIRECT]
-    installed, sources = _packages(host, record), loader.configured_folders(host)
+    installed, sources = _packages(host, record, only is not None), loader.configured_folders(host)
     configured = [folder for _source, folder in sources]
     from_variable = [each for each in variables.get("LD_LIBRARY_PATH", "").split(":") if each.startswith("/")]
-    installs = Installs(host, installed, families.named(platform.family).patched_hip, variables)
+    installs = Installs(host, installed, families.named(platform.family).patched_hip, variables, only)
     installs.discover([*from_variable, *configured, *loader.SYSTEM_FOLDERS])
     installs.choose_active(of_system.get("ROCM_PATH"), [*configured, *loader.SYSTEM_FOLDERS])
     return Software(installed, installs, configured, loader.references(host, sources, settings))
@@ -64,7 +74,9 @@ def read_record(host: Host) -> tuple[state.State, str | None]:
         return state.State(), state.why_unusable(error)
 
 
-def _packages(host: Host, record: state.State) -> list[Package] | None:
+def _packages(host: Host, record: state.State, briefly: bool) -> list[Package] | None:
+    if briefly:
+        return packages.with_versions_that_count(host)
     found = packages.probe(host)
     if found and any(entry.before is not None for entry in record.packages.values()):
         from . import dependencies  # to tell what an interrupted run installed

@@ -23,6 +23,7 @@ from typing import (
 
 from .._formats.errors import FormatError, NewerFormat
 from .._formats.families import Manager
+from .._formats.gfx import TARGETS
 from .host import Host, Problem
 from .managed import MARK, decode_record
 
@@ -41,7 +42,7 @@ BootStep = Literal["initramfs", "grub", "grubby"]
 RuntimeStep = Literal["ldconfig", "reload"]
 _Key = TypeVar("_Key")
 _Entry = TypeVar("_Entry")
-_WORDS = {str: "text", bool: "true or false", list: "a list", dict: "a mapping"}
+_WORDS = {str: "text", bool: "true or false", int: "a number", list: "a list", dict: "a mapping"}
 
 
 class Packages(NamedTuple):
@@ -85,6 +86,33 @@ class Runtime(NamedTuple):
     files: Sequence[str] = ()
     cards: Optional[Mapping[str, str]] = None
     withheld: Optional[str] = None
+    with_own_variables: Sequence[str] = ()  # the services whose variables are not the host's
+
+
+class Choices(NamedTuple):
+    """What the inventory chose, so that the command on the host decides as the roles do."""
+
+    override: str = "auto"  # auto, never or a target
+    force: bool = False
+    passes_as: Mapping[str, str] = {}  # by target, on a host with no ROCm of its own to go by
+    ignore_gpus: Sequence[str] = ()
+    ignore_findings: Sequence[str] = ()
+    use_integrated: bool = False
+    best_effort: bool = False
+    sdk_wanted: bool = True
+
+
+class Command(NamedTuple):
+    source: str  # the digest of what the controller sent
+    python: str  # the interpreter, and the bytecode that was compiled for it
+    sha256: str
+
+
+class Admitted(NamedTuple):
+    """A group that was given the devices."""
+
+    gid: int
+    had: Mapping[str, int] = {}  # by device, the permissions that someone else's ACL entry gave it before
 
 
 class Smoke(NamedTuple):
@@ -93,6 +121,8 @@ class Smoke(NamedTuple):
 
 @dataclass
 class State:
+    """A section for each kind of change."""
+
     packages: Dict[Owner, Packages] = field(default_factory=dict)
     repositories: Dict[str, Repository] = field(default_factory=dict)
     holds: Dict[str, str] = field(default_factory=dict)
@@ -100,6 +130,10 @@ class State:
     boot: Dict[BootKey, Boot] = field(default_factory=dict)
     tensile: Dict[str, TensileFolder] = field(default_factory=dict)
     runtime: Runtime = field(default_factory=Runtime)
+    choices: Choices = field(default_factory=Choices)
+    command: Optional[Command] = None
+    admitted: Dict[str, Admitted] = field(default_factory=dict)
+    placed: Sequence[str] = ()  # the files for the command, hooks, Slurm, CDI and udev, and the folders made for them
     smoke: Optional[Smoke] = None
 
 
@@ -153,10 +187,14 @@ def to_bytes(state: State) -> bytes:
 def _check_names(state: State) -> None:
     """These reach commands and the file system."""
     files = [path for each in state.repositories.values() for path in each.files]
-    for path in (*files, *state.link, *state.tensile):
+    for path in (*files, *state.link, *state.tensile, *state.placed):
         _require(re.fullmatch(r"/[^\0]+", path), repr(path), "an absolute path")
     for name in (*state.holds, *state.runtime.services, *state.runtime.restarts):
         _require(re.fullmatch(r"[^\0/-][^\0/]*", name), repr(name), "the name of a package or a unit")
+    for target in (state.choices.override, *state.choices.passes_as.values()):
+        _require(target in ("auto", "never", *TARGETS), repr(target), "auto, never or a target")
+    for name, admitted in state.admitted.items():
+        _require(0 <= admitted.gid < 2**32 - 1, f"admitted.{name}.gid", "the number of a group")
     for entry in state.boot.values():
         _require(re.fullmatch(r"\w+\.\w+", entry.name), repr(entry.name), "the name of a module parameter")
 

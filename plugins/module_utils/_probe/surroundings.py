@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Sequence
 
 from .faults import Fault
 
@@ -47,6 +47,7 @@ class Guest(NamedTuple):
     variables: dict[str, str]
     allowed_majors: list[str] | None = None  # of LXC, where /dev/kfd is mounted in and so needs a rule
     asks_for_nvidia: bool = False
+    has_our_variables: bool = False  # by a CDI device of the collection's
 
 
 class Containers(NamedTuple):
@@ -57,6 +58,7 @@ class Containers(NamedTuple):
     rootless_accounts: list[str]  # of those named, the ones with subordinate ids
     desktop_accounts: list[str]  # of those named, the ones whose docker command talks to Docker Desktop
     stale_specs: dict[str, str]  # a CDI spec, and a GPU device in it that is gone
+    our_spec_overrides: bool = False
 
 
 class Gres(NamedTuple):
@@ -77,6 +79,12 @@ class Slurm(NamedTuple):
     has_rsmi_plugin: bool | None
     has_rsmi_library: bool
     copies_the_mask: str | None  # a prolog that gives HIP the numbers in ROCR_VISIBLE_DEVICES
+    gres_is_closed: bool = False
+    node: str | None = None
+    task_prolog: str | None = None
+    serves_jobs: bool | None = None  # the TaskProlog asks the command for each job's variables
+    named: Sequence[str] = ()  # the collection's files that Slurm's configuration names
+    provided: Sequence[str] = ()  # those that are there
 
 
 class Denial(NamedTuple):

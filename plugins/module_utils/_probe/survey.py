@@ -54,16 +54,27 @@ def survey(host: Host, asked: Asked) -> Facts:
     platform = system.probe(host, other_discrete_gpu)
     record, record_error = software.read_record(host)
     people = {name: accounts.find_user(host, name) for name in asked.users}
+    if asked.caller:
+        people = {asked.caller.user.name: asked.caller.user}
     users = [user for user in people.values() if user]
     services = {unit: units.unit_exists(host, unit) for unit in map(unit_name, asked.services)}
     judges_programs = "workloads" in wanted and "installs" in wanted
     asked = asked._replace(discover=asked.discover and judges_programs and bool(cards))
-    of_system = environment.of_system(host, platform.container, record.runtime.variables) if len(wanted) > 1 else []
-    running = processes.probe(host, platform.container) if asked.discover else []
-    places = Places(host, of_system, accounts.device_paths(cards), running)
-    if len(wanted) > 1:
-        named = [name for name, exists in services.items() if exists]
-        places.read(users, discovery.units_to_read(host, asked, named, running), named, asked.scripts)
+    in_a_container = platform.container and not asked.caller  # the caller has what a container was started with
+    of_system = environment.of_system(host, in_a_container, record.runtime.variables) if len(wanted) > 1 else []
+    device_paths = accounts.device_paths(cards)
+    if asked.caller:
+        from . import caller
+
+        of_system, lacks = caller.login(host, asked.caller, of_system, device_paths)
+        places = Places(host, of_system, device_paths, [])
+        places.only(asked.caller.user, lacks)
+    else:
+        running = processes.probe(host, platform.container) if asked.discover else []
+        places = Places(host, of_system, device_paths, running)
+        if len(wanted) > 1:
+            named = [name for name, exists in services.items() if exists]
+            places.read(users, discovery.units_to_read(host, asked, named, running), named, asked.scripts)
 
     facts = Facts(
         schema=SCHEMA,
@@ -96,7 +107,8 @@ def survey(host: Host, asked: Asked) -> Facts:
         )
         facts = _with_tools(facts, files, environment.effective(of_system, SYSTEM))
     if "access" in wanted:
-        facts = _with_access(host, replace(facts, users=places.accounts(people)), users, places.units)
+        groups = [accounts.group(host, name, device_paths) for name in asked.groups]
+        facts = _with_access(host, replace(facts, users=places.accounts(people), groups=groups), users, places.units)
     shown = [each for each in places.settings if "environment" in wanted and each.name not in SEARCH_VARIABLES]
     return replace(facts, environment=shown, places=list(places.found.values()))
 

@@ -17,8 +17,14 @@ _SCHEDULERS = {
     "HTCondor": ("/usr/sbin/condor_startd",),
 }
 _ENGINES = {
-    "docker": ("/usr/bin/dockerd", "/snap/bin/docker", "/opt/docker-desktop"),
-    "podman": ("/usr/bin/podman",),
+    "docker": (
+        "/usr/bin/dockerd",
+        "/usr/sbin/dockerd",
+        "/usr/local/bin/dockerd",
+        "/snap/bin/docker",
+        "/opt/docker-desktop",
+    ),
+    "podman": ("/usr/bin/podman", "/usr/local/bin/podman"),
     "lxc": ("/etc/pve/lxc", "/usr/bin/lxc-start", "/usr/bin/incus"),
     "apptainer": ("/usr/bin/apptainer", "/usr/bin/singularity"),
     "kubernetes": ("/var/lib/kubelet",),

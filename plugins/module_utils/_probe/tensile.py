@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import posixpath
 import stat
 from contextlib import suppress
 from dataclasses import replace
-from typing import Iterable, TypedDict, cast
+from typing import Collection, Iterable, TypedDict, cast
 
 from .._formats import elf, gfx, tensile
 from .._formats.errors import FormatError, Refused
@@ -61,16 +60,19 @@ def directory_under(host: Host, path: str) -> str:
     return host.real(found) or found
 
 
-def probe(host: Host, path: str, packaged: set[str] | None = None) -> Tensile:
-    """`packaged` holds the names that packages own, where that is known."""
+def probe(host: Host, path: str, packaged: set[str] | None = None, only: Collection[str] | None = None) -> Tensile:
+    """`packaged` holds the names that packages own, where that is known. `only` names the targets to read."""
     if not path or not host.exists(path):
         return Tensile(path, {})
     with host.guard(path):
         files, folders = listing(host, path)
         named = {tensile.target_in_name(name) or "" for name in files}
+        found = {*named, *folders} - {""}
         targets = {}
-        for target in sorted({*named, *folders} - {""}, key=gfx.sort_key):
-            if target in folders:
+        for target in sorted(found if only is None else found.intersection(only), key=gfx.sort_key):
+            if target in folders and only is not None:  # whose it is, and how old, does not bear on loading it
+                targets[target] = coverage(host, folders[target], target, listing(host, folders[target])[0])
+            elif target in folders:
                 targets[target] = _folder_coverage(host, path, folders[target], target, files, packaged)
             else:
                 targets[target] = coverage(host, path, target, files, packaged)
@@ -154,6 +156,8 @@ def damaged_files(host: Host, folder: str, manifest: Manifest) -> list[str]:
 
 def altered_files(host: Host, folder: str, manifest: Manifest) -> list[str]:
     """By content. A file that cannot be read counts, and so does all past the size that a set can have."""
+    import hashlib  # OpenSSL takes long to load, and `gpulab-rocm run` needs no digest
+
     altered, budget = [], tensile.MAX_SET_BYTES
     for name, entry in manifest["files"].items():
         digest = hashlib.sha256()
@@ -176,6 +180,8 @@ def files_of_the_set(host: Host, folder: str, target: str) -> set[str]:
 
 def fingerprint(host: Host, path: str) -> str | None:
     """Changes whenever a package replaces the directory's files. None when only our own folders are left."""
+    import hashlib
+
     rows = []
     for entry in host.entries(path):
         inner: Iterable[os.DirEntry[str]] = [entry]

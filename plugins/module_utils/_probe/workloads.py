@@ -191,6 +191,7 @@ class Workloads:
                         places=scopes,
                         settings=[each for each in start.launch.settings if each.name not in SEARCH_VARIABLES],
                         closed=closed,
+                        through_run=start.launch.through_run,
                         need=max(need, program.need, key=_NEEDS.index),
                         own_file=self._own_file(path, program, start.launch, scopes[0]),
                     )

@@ -1,22 +1,30 @@
-"""rocm_runtime: the variables, search paths and group memberships."""
+"""rocm_runtime: the variables and the access to the devices, for logins, services, jobs and containers."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ...module_utils._advice import environment_plan, selection
+from ...module_utils._advice import cdi, environment_plan, jobs, selection
+from ...module_utils._advice.cdi import CdiDevice
+from ...module_utils._advice.environment_plan import UnitEnvironment
 from ...module_utils._formats.errors import Refused
 from ...module_utils._probe.model import Facts
-from ...module_utils._probe.state import Runtime
+from ...module_utils._probe.state import Choices, Runtime
 from . import shared
 from .plan import Call, RolePlan
+
+_YES, _NO = ("true", "yes", "on", "y", "t", "1"), ("false", "no", "off", "n", "f", "0")
 
 
 class Variables(shared.Variables):
     rocm_runtime_state: shared.State
     rocm_runtime_override_force: bool
     rocm_runtime_restart_services: bool
+    rocm_runtime_exclusive: bool
+    rocm_runtime_command: bool
+    rocm_runtime_slurm: object
+    rocm_runtime_cdi: object
 
 
 class RuntimeEnvironment(NamedTuple):
@@ -30,6 +38,15 @@ class RuntimeEnvironment(NamedTuple):
     services: list[str] | None = None
     cards: dict[str, str] | None = None
     withheld: str | None = None
+    service_variables: dict[str, UnitEnvironment] | None = None
+    admit: list[str] | None = None
+    exclusive: bool | None = None
+    choices: Choices | None = None
+    command: bool | None = None
+    slurm: bool | None = None
+    gres_lines: list[str] | None = None
+    cdi: bool | None = None
+    cdi_devices: list[CdiDevice] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,12 +63,24 @@ class RuntimePlan(RolePlan):
 def plan(facts: Facts, variables: Variables) -> RuntimePlan:
     override = selection.parse_override(variables["rocm_runtime_override"])
     restart = variables["rocm_runtime_restart_services"]
-    is_set_up = facts.record.runtime != Runtime() or any(each.managed for each in facts.environment)
+    record = facts.record
+    is_set_up = record.runtime != Runtime() or any(each.managed for each in facts.environment)
+    is_set_up = is_set_up or bool(record.command or record.admitted or record.choices != Choices())
     if variables["rocm_runtime_state"] == "absent":
-        return RuntimePlan(arguments=RuntimeEnvironment(restart, state="absent") if is_set_up else None)
+        return RuntimePlan(
+            arguments=RuntimeEnvironment(restart, state="absent") if is_set_up or record.placed else None
+        )
+    serves_slurm = _serves_slurm(facts, variables)
+    engines = facts.containers.engines if facts.containers else []
+    serves_containers = _is_on(
+        variables["rocm_runtime_cdi"], "rocm_runtime_cdi", bool({"podman", "docker"} & set(engines))
+    )
     if not shared.needs_rocm(facts, variables) and not is_set_up:
-        return RuntimePlan()
+        # slurm.conf names one prolog for all nodes, so one with no GPU needs the file too.
+        only_slurm = RuntimeEnvironment(restart, slurm=serves_slurm, gres_lines=[])
+        return RuntimePlan(arguments=only_slurm if serves_slurm or record.placed else None)
     shared.require_accounts(facts)
+    _require_groups(facts)
     _require_services(facts)
     choice = selection.Choice(
         override=override,
@@ -72,8 +101,39 @@ def plan(facts: Facts, variables: Variables) -> RuntimePlan:
         services=variables["rocm_runtime_services"],
         cards=wanted.cards,
         withheld=wanted.withheld,
+        service_variables=wanted.units,
+        admit=variables["rocm_runtime_groups"],
+        exclusive=variables["rocm_runtime_exclusive"],
+        choices=wanted.choices,
+        command=variables["rocm_runtime_command"],
+        slurm=serves_slurm,
+        gres_lines=jobs.gres_lines(facts) if serves_slurm and not wanted.is_blind else None,
+        cdi=serves_containers,
+        cdi_devices=cdi.devices(facts, wanted.choices) if serves_containers and not wanted.is_blind else None,
     )
     return RuntimePlan(arguments=arguments, notes=wanted.notes, warnings=wanted.warnings)
+
+
+def _is_on(typed: object, name: str, if_auto: bool) -> bool:
+    word = str(typed).strip().strip("'\"").lower()
+    if word not in ("auto", *_YES, *_NO):
+        raise Refused(f"{name}: {typed!r} is not auto, true or false.")
+    return if_auto if word == "auto" else word in _YES
+
+
+def _serves_slurm(facts: Facts, variables: Variables) -> bool:
+    has_command = variables["rocm_runtime_command"]
+    is_on = _is_on(variables["rocm_runtime_slurm"], "rocm_runtime_slurm", has_command and facts.slurm is not None)
+    if is_on and not has_command:
+        raise Refused("rocm_runtime_slurm: the prolog runs gpulab-rocm, so it needs rocm_runtime_command: true.")
+    return is_on
+
+
+def _require_groups(facts: Facts) -> None:
+    """One that was admitted before may only be out of reach, with its directory down."""
+    unknown = [each.name for each in facts.groups if each.gid is None and each.name not in facts.record.admitted]
+    if unknown:
+        raise Refused(f"rocm_runtime_groups: there is no group {', '.join(unknown)} on this host.")
 
 
 def _require_services(facts: Facts) -> None:

@@ -31,12 +31,14 @@ class Variables(TypedDict):
     rocm_tensile_workloads: list[str]
     rocm_runtime_override: object
     rocm_runtime_users: list[str]
+    rocm_runtime_groups: list[str]
     rocm_runtime_services: list[str]
     rocm_smoke_test_user: str
 
 
 class FactsOptions(NamedTuple):
     users: list[str] | None
+    groups: list[str]
     workloads: list[str]
     search_homes: bool
     scripts: list[str]
@@ -53,6 +55,7 @@ def facts_options(variables: Variables) -> FactsOptions:
     users = [*variables["rocm_runtime_users"], variables["rocm_smoke_test_user"]]
     return FactsOptions(
         users=list(filter(None, users)) or None,
+        groups=variables["rocm_runtime_groups"],
         workloads=[*variables["rocm_workloads"], *variables["rocm_tensile_workloads"]],
         search_homes=variables["rocm_search_homes"],
         scripts=variables["rocm_scripts"],

@@ -1,12 +1,12 @@
 ---
 argument_specs:
   main:
-    short_description: Give users and services access to the GPUs, and the right environment
+    short_description: Give users, services, Slurm jobs and containers access to the GPUs, and the right environment
     description:
-      - Give users and services access to the GPUs, and the right environment.
+      - Give users, services, Slurm jobs and containers access to the GPUs, and the right environment.
     options:
       rocm_runtime_state:
-        description: V(absent) removes the variables and the group memberships that the role added.
+        description: V(absent) removes the variables, the access and the files that the role added.
         type: str
         choices:
           - present
@@ -18,6 +18,15 @@ argument_specs:
         type: list
         elements: str
         default: []
+      rocm_runtime_groups:
+        description: Groups, local or from a directory, whose members may use the GPUs, with no new login.
+        type: list
+        elements: str
+        default: []
+      rocm_runtime_exclusive:
+        description: Take the access that the role gave from accounts and groups that are no longer listed.
+        type: bool
+        default: false
       rocm_runtime_override:
         description: V(auto), V(never), or a target such as "10.3.0". An override breaks programs that hold code
           for the real target alone.
@@ -28,7 +37,7 @@ argument_specs:
         type: bool
         default: false
       rocm_runtime_services:
-        description: systemd services that get the variables and the groups.
+        description: systemd services that get the groups, and the variables that suit their own program.
         type: list
         elements: str
         default: []
@@ -36,3 +45,16 @@ argument_specs:
         description: Consent to restarting those services when their settings change.
         type: bool
         default: false
+      rocm_runtime_command:
+        description: Install C(/usr/local/bin/gpulab-rocm), and the package hooks that keep added Tensile files current.
+        type: bool
+        default: true
+      rocm_runtime_slurm:
+        description: Provide a TaskProlog and this node's C(gres.conf) lines. V(auto) (where Slurm is installed), V(true) or
+          V(false).
+        type: raw
+        default: auto
+      rocm_runtime_cdi:
+        description: Write C(/etc/cdi/gpulab-rocm.json). V(auto) (where podman or Docker is installed), V(true) or V(false).
+        type: raw
+        default: auto

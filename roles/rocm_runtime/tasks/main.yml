@@ -8,7 +8,7 @@
         gather: "{{ not __rocm_share_facts | default(false) }}"
       register: __rocm_runtime
 
-    - name: Set the variables and groups
+    - name: Serve logins, services, jobs and containers
       gpulab.rocm.step:
         module: gpulab.rocm.runtime_environment
         arguments:
@@ -22,6 +22,15 @@
           restart_services: "{{ __rocm_runtime.plan.arguments.restart_services | default(omit) }}"
           cards: "{{ __rocm_runtime.plan.arguments.cards | default(omit) }}"
           withheld: "{{ __rocm_runtime.plan.arguments.withheld | default(omit) }}"
+          service_variables: "{{ __rocm_runtime.plan.arguments.service_variables | default(omit) }}"
+          admit: "{{ __rocm_runtime.plan.arguments.admit | default(omit) }}"
+          exclusive: "{{ __rocm_runtime.plan.arguments.exclusive | default(omit) }}"
+          choices: "{{ __rocm_runtime.plan.arguments.choices | default(omit) }}"
+          command: "{{ __rocm_runtime.plan.arguments.command | default(omit) }}"
+          slurm: "{{ __rocm_runtime.plan.arguments.slurm | default(omit) }}"
+          gres_lines: "{{ __rocm_runtime.plan.arguments.gres_lines | default(omit) }}"
+          cdi: "{{ __rocm_runtime.plan.arguments.cdi | default(omit) }}"
+          cdi_devices: "{{ __rocm_runtime.plan.arguments.cdi_devices | default(omit) }}"
       when: __rocm_runtime.plan.arguments is not none
       register: __rocm_runtime_environment
 

@@ -67,7 +67,7 @@ FIXES = {
     "override_hits_other_gpu: plain_override_on_unlike_cards": lambda m: m.file("/etc/environment").set_environment(),
     "override_unneeded: native_card": empty("/etc/environment"),
     "override_stale: cards_swapped": lambda m: m.set_environment(),
-    "override_contested: slurm_came_later": lambda m: m.set_environment(rocm_runtime_override="never"),
+    "override_contested: htcondor_came_later": lambda m: m.set_environment(rocm_runtime_override="never"),
     "unfit_gpu_visible: hip_picked_the_igpu": lambda m: m.file("/etc/environment").set_environment(),
     "devices_hidden: both_variables_count_from_one": lambda m: m.env(HIP_VISIBLE_DEVICES=0),
     "workload_cuda_build: pytorch_from_pypi": lambda m: m.torch(),

@@ -409,9 +409,9 @@ def cards_swapped(m, broken):
 
 
 @case("override_contested", ["gfx1031"])
-def slurm_came_later(m, broken):
+def htcondor_came_later(m, broken):
     m.set_environment()
-    m.file(f"/usr/sbin/{pick(broken, 'slurmd', 'slurmctld')}")
+    m.file(f"/usr/sbin/{pick(broken, 'condor_startd', 'condor_schedd')}")
 
 
 @case("install_alterable")

@@ -18,6 +18,7 @@ V = "HSA_OVERRIDE_GFX_VERSION"
 PREFIX, SITE = "/opt/rocm-6.4.0", "/srv/venv/lib/python3.12/site-packages"
 CARD, HIP = f"/sys/bus/pci/devices/{FIRST}", "libamdhip64.so.6"
 UNBOUND = [Card("gfx1100", driver=None)]
+PROLOG = "/etc/gpulab-rocm/slurm-task-prolog"
 CASES = {}
 
 
@@ -168,7 +169,7 @@ def unset_in_a_profile(m):
 
 @case("kernels_missing", "warning", 'rocm_runtime_override: "10.3.0"', ["gfx1031"])
 def after_a_run_that_held_the_override_back(m):
-    m.file("/usr/sbin/slurmd").add_tensile().set_environment()
+    m.file("/opt/pbs/sbin/pbs_mom").add_tensile().set_environment()
     yield
     m.set_environment(rocm_runtime_override="10.3.0")
 
@@ -408,6 +409,73 @@ def fewer_than_declared(m):
 def by_default(m):
     yield gres(m, "Name=gpu File=/dev/dri/renderD[128-129]")
     m.append("/etc/slurm/gres.conf", " Flags=amd_gpu_env")
+
+
+@case(
+    "slurm_gres_missing", "info", "`NodeName=node07 Name=gpu Type=gfx1030 File=/dev/dri/renderD128 Flags=amd_gpu_env`"
+)
+def only_other_nodes_are_listed(m):
+    yield gres(m, "NodeName=node01 Name=gpu File=/dev/nvidia0\n")
+    m.append("/etc/slurm/gres.conf", "NodeName=node07 Name=gpu Type=gfx1030 File=/dev/dri/renderD128 Flags=amd_gpu_env")
+
+
+@case("slurm_prolog_missing", "warning", f"add `TaskProlog={PROLOG}` to /etc/slurm/slurm.conf", ["gfx1031"])
+def none_is_set(m):
+    yield gres(m, "", slurm="Include site.conf\n#TaskProlog=/x\n", site="").serve()
+    m.file("/etc/slurm/site.conf", f"taskprolog = {PROLOG}")
+
+
+@case("slurm_prolog_missing", "info", f"Run the rocm_runtime role. Add the line `{PROLOG}` to /srv/prolog")
+def someone_has_their_own(m):
+    yield gres(m, "", slurm="TaskProlog=/srv/prolog").file("/srv/prolog", f"#!/bin/sh\n# {PROLOG}\n")
+    m.serve().append("/srv/prolog", PROLOG)
+
+
+@case("slurm_prolog_missing", "error", "Run the rocm_runtime role on this node", [])
+def named_on_a_node_without_a_gpu(m):
+    yield gres(m, "", slurm=f"TaskProlog={PROLOG}")
+    m.serve()
+
+
+@case("group_unknown", "warning", "correct rocm_runtime_groups")
+def misspelt(m):
+    yield m.file("/etc/group", "class:x:4242:\n").ask(groups=["clas"])
+    m.ask(groups=["class"])
+
+
+@case("device_access_denied", "error", "with it in rocm_runtime_groups")
+def a_group_that_was_not_admitted_yet(m):
+    yield m.file("/etc/group", "class:x:4242:\n").ask(groups=["class"])
+    m.serve(rocm_runtime_groups="class")
+
+
+@case("workload_no_code", "error", "Start it with gpulab-rocm run '/srv/my app'", ["gfx1031"])
+def a_script_for_a_program_that_the_override_breaks(m):
+    m.add_tensile().serve().program("/srv/my app", ["gfx1031"])
+    yield m.file("/srv/start", "#!/bin/sh\nexec '/srv/my app'\n").ask(workloads=["/srv/start"])
+    m.file("/srv/start", "#!/bin/sh\nexec gpulab-rocm run '/srv/my app'\n")
+    assert (m.ids(), m.facts().workloads[0].runs_on) == ([], {FIRST: True})
+
+
+@case("workload_no_code", "error", "Run the rocm_runtime role again", ["gfx1031"])
+def a_listed_unit_whose_program_was_rebuilt(m):
+    m.program("/srv/app", ["gfx1030"]).unit("app", "ExecStart=/srv/app").ask(services=["app"])
+    m.set_environment(rocm_runtime_services="app")
+    yield m.program("/srv/app", ["gfx1031"])
+    m.set_environment(rocm_runtime_services="app")
+
+
+@case("container_cannot_use_gpu", "warning", "--device gpulab.rocm/gpu=all", ["gfx1031"])
+def given_the_device_without_its_variables(m):
+    line = "ExecStart=/usr/bin/podman run --device gpulab.rocm/gpu={} docker.io/ollama/ollama:rocm"
+    yield m.file("/usr/bin/podman").serve().unit("llm", line.format("all-plain"))
+    m.unit("llm", line.format("all"))
+
+
+@case("container_engine_unfit", "warning", "Run the rocm_runtime role again", ["gfx1030", "gfx1030"])
+def our_spec_after_a_card_was_given_up(m):
+    yield m.file("/usr/bin/podman").serve().gpus("gfx1030")
+    m.serve(rocm_ignore_gpus=SECOND)
 
 
 @case("probe_failed", "warning", "Correct the path")

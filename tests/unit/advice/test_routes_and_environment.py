@@ -93,7 +93,7 @@ def test_an_unsafe_override_needs_force(machine):
 @pytest.mark.parametrize(
     ("prepare", "why"),
     [
-        (lambda m: m.file("/etc/slurm/gres.conf"), "Slurm"),
+        (lambda m: m.file("/opt/pbs/sbin/pbs_mom"), "PBS"),
         (lambda m: m.env(HIP_VISIBLE_DEVICES=0), "/etc/environment already sets HIP_VISIBLE_DEVICES"),
         (lambda m: m.file("/etc/profile.d/x.sh", f"export {V}=10.3.0"), "/etc/profile.d/x.sh already sets"),
         (lambda m: m.program("/srv/app", ["gfx1031"]), "/srv/app holds code for gfx1031"),

@@ -21,7 +21,7 @@ def served(machine):
     ("arrives", "finding"),
     [
         (lambda m: m.program("/srv/app", ["gfx1031"]), "workload_no_code"),
-        (lambda m: m.file("/usr/sbin/slurmd"), "override_contested"),
+        (lambda m: m.file("/opt/pbs/sbin/pbs_mom"), "override_contested"),
         (lambda m: m.file("/etc/profile.d/zz.sh", f"export {V}=10.3.2\n"), "override_contested"),
     ],
     ids=["program", "scheduler", "another override"],
@@ -36,7 +36,7 @@ def test_an_override_that_is_set_stays_with_a_finding(served, arrives, finding):
 
 def test_a_hidden_gpu_stays_hidden_when_a_scheduler_comes(machine):
     before = machine.gpus("gfx1103", "gfx1030").rocm().set_environment()["variables"]
-    assert machine.file("/usr/sbin/slurmd").set_environment()["variables"] == before
+    assert machine.file("/opt/pbs/sbin/pbs_mom").set_environment()["variables"] == before
     assert before["ROCR_VISIBLE_DEVICES"] == "1"
 
 

@@ -61,7 +61,7 @@ def test_a_damaged_record_is_refused_before_any_change(host, text):
 def test_the_way_to_recover_works(host):
     before = host.file(SHARED, "A=1\n").snapshot()
     variables = host.add_tensile().set_environment()["variables"]
-    host.remove(STATE).file("/usr/sbin/slurmd")
+    host.remove(STATE).file("/usr/sbin/condor_startd")
     assert [each["gfx"] for each in host.plan("tensile")["folders"]] == ["gfx1031"]
     assert host.add_tensile().set_environment()["variables"] == variables
     host.add_tensile(state="absent").set_environment(rocm_runtime_state="absent")

@@ -13,7 +13,9 @@ from pathlib import Path
 import pytest
 from ansible_collections.gpulab.rocm.plugins.module_utils._change import files, session
 from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile_library import Request, ensure
+from ansible_collections.gpulab.rocm.plugins.module_utils._command.refresh import refresh
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.host import Host
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.records import plain
 
 from unit import binaries
@@ -229,3 +231,19 @@ def test_no_process_outlives_its_program(script, tmp_path):
     for pid in left:
         os.kill(int(pid), 9)
     assert left == []
+
+
+def test_refresh_writes_no_more_than_the_owner_of_an_environment_could(host):
+    ensure(give(host.torch(), VENV, ADA).changes(), Request(BUNDLED, "gfx1031"))
+    host.remove(BUNDLED).link(BUNDLED, LIBRARY)
+    os.lchown(host.path(BUNDLED), ADA, 0)
+    assert (refresh(Host(str(host.root))), host.path(f"{LIBRARY}/gfx1031").exists()) == (1, False)
+
+
+def test_a_command_or_a_hook_that_cannot_be_written_is_a_warning(host):
+    """The rights of who can steer the way there are too few, as root's are on a read-only mount."""
+    host.file("/usr/bin/zypper").file("/usr/local/bin/other").file("/usr/lib/zypp/plugins/commit/other")
+    os.chown(host.path("/usr/lib/zypp"), ADA, 0)
+    assert not host.serve().path("/usr/lib/zypp/plugins/commit/gpulab-rocm").exists()
+    os.chown(host.serve(rocm_runtime_state="absent").path("/usr/local"), ADA, 0)
+    assert (host.serve().served["variables"][V], os.listdir(host.path("/usr/local/bin"))) == ("10.3.0", ["other"])

@@ -19,6 +19,7 @@ LAYERS = [
     "module_utils._advice",
     "module_utils._inspection",
     "module_utils._change",
+    "module_utils._command",
     "module_utils._module",
     "module_utils._changing_module",
     "module_utils._repository_module",
@@ -74,7 +75,10 @@ def test_each_way_to_import_upwards_is_seen(line):
 
 def test_only_the_entry_points_import_ansible():
     needs_none = ("module_utils._formats", "module_utils._probe", "module_utils._advice", "module_utils._inspection")
-    prefixes = tuple(f"{ROOT}.{name}" for name in (*needs_none, "module_utils._change.", "plugin_utils._plans."))
+    prefixes = tuple(
+        f"{ROOT}.{name}"
+        for name in (*needs_none, "module_utils._change.", "module_utils._command", "plugin_utils._plans.")
+    )
     for name, source in sources():
         if name.startswith(prefixes):
             assert not [each for each in imports(source, name.rpartition(".")[0]) if each.startswith("ansible.")], name

@@ -14,6 +14,7 @@ def facts_arguments(**variables):
 def test_the_facts_cover_what_any_role_names():
     assert facts_arguments(
         rocm_runtime_users="ada",
+        rocm_runtime_groups="class",
         rocm_smoke_test_user="bo",
         rocm_workloads="/srv/a",
         rocm_tensile_workloads="/srv/b",
@@ -25,6 +26,7 @@ def test_the_facts_cover_what_any_role_names():
         rocm_best_effort="yes",
     ) == {
         "users": ["ada", "bo"],
+        "groups": ["class"],
         "workloads": ["/srv/a", "/srv/b"],
         "search_homes": True,
         "scripts": ["/srv/start.sh"],

@@ -9,6 +9,8 @@ _PASS_IN = "Start the container or job with the devices, such as --device /dev/k
 
 
 def _how_to_admit(facts: Facts, place: Place, denied: list[Device]) -> str:
+    if set(place.denied) <= set(place.lacks):
+        return "Log in again: this login is older than its account's groups."
     if not all(each.gid and int(each.mode or "0", 8) & 0o060 == 0o060 for each in denied):
         if facts.system.container:
             return "No udev runs in a container: have its host give them the gid of its render group, with mode 0660."
@@ -24,7 +26,7 @@ def _how_to_admit(facts: Facts, place: Place, denied: list[Device]) -> str:
 
 @rule("access")
 def device_access_denied(facts: Facts) -> Raised:
-    """An account or a unit may not open /dev/kfd or a render node, or the devices are not passed in."""
+    """An account, a group or a unit may not open /dev/kfd or a render node, or the devices are not passed in."""
     if not facts.compute_gpus:
         return
     devices = {device.path: device for device in facts.devices}
@@ -37,6 +39,16 @@ def device_access_denied(facts: Facts) -> Raised:
             Subject("software" if is_unit else "account", place.scope.name),
             f"{f'{place.scope.name} runs as {place.account}, who' if is_unit else place.account} may not open {seen}; one such device hides every GPU.",
             _how_to_admit(facts, place, denied),
+        )
+    for group in (each for each in facts.groups if each.denied):
+        message = (
+            f"The members of {group.name} may not open {', '.join(group.denied)}; one such device hides every GPU."
+        )
+        yield (
+            "error",
+            Subject("account", group.name),
+            message,
+            "Run the rocm_runtime role, with it in rocm_runtime_groups.",
         )
     for gpu in facts.compute_gpus:
         absent = [path for path in ("/dev/kfd", *gpu.render_nodes) if path in devices and not devices[path].present]
@@ -83,4 +95,17 @@ def user_unknown(facts: Facts) -> Raised:
                 Subject("account", user.name),
                 f"There is no account {user.name!r}.",
                 "Create it, or correct rocm_runtime_users.",
+            )
+
+
+@rule("access")
+def group_unknown(facts: Facts) -> Raised:
+    """A group in `groups` does not exist, or its directory does not answer, so its access was not judged."""
+    for group in facts.groups:
+        if group.gid is None:
+            yield (
+                "warning",
+                Subject("account", group.name),
+                f"There is no group {group.name!r}.",
+                "Create it, see that its directory answers, or correct rocm_runtime_groups.",
             )

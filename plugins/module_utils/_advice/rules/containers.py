@@ -7,6 +7,7 @@ from typing import Iterator
 
 from ..._formats import gfx
 from ..._probe.accounts import KFD
+from ..._probe.managed import CDI_KIND, CDI_SPEC
 from ..._probe.model import Facts, Subject
 from ..._probe.records import Gpu
 from ..._probe.surroundings import Containers, Guest
@@ -72,6 +73,7 @@ def container_lacks_device(facts: Facts) -> Raised:
 @rule("access")
 def container_cannot_use_gpu(facts: Facts) -> Raised:
     """A container has the devices, and an image without ROCm, or no override or a wrong one."""
+    spec_overrides = bool(facts.containers and facts.containers.our_spec_overrides)
     for guest, subject, title in _guests(facts):
         gpus = [gpu for gpu in _given(facts, guest) if gpu.compute and gpu.gfx]
         typed = guest.variables.get(runtime.OVERRIDE)
@@ -84,6 +86,8 @@ def container_cannot_use_gpu(facts: Facts) -> Raised:
                 f"{title} runs {guest.image}, which has no ROCm back end.",
                 "Use the image ollama/ollama:rocm.",
             )
+        elif guest.has_our_variables and spec_overrides:
+            continue  # the spec's variables beat the container's own
         elif gpus and typed is not None and not any(isa.is_safe(gpu.gfx or "", target or "", True) for gpu in gpus):
             donors = isa.donors(gpus[0].gfx)
             fix = f"Set it to {gfx.override_value(donors[0])}." if donors else "Remove it."
@@ -101,11 +105,12 @@ def container_cannot_use_gpu(facts: Facts) -> Raised:
             and all(_NOT_IN_IMAGES.match(gpu.gfx or "") for gpu in gpus)
         ):
             message = f"{title} has no {runtime.OVERRIDE}, and images such as {guest.image} seldom cover {gpus[0].gfx}."
+            by_spec = f"--device {CDI_KIND}=all, or with " if spec_overrides else ""
             yield (
                 "warning",
                 subject,
                 message,
-                f"Make it anew with -e {runtime.OVERRIDE}=10.3.0. The host's does not reach it.",
+                f"Make it anew with {by_spec}-e {runtime.OVERRIDE}=10.3.0. The host's does not reach it.",
             )
 
 
@@ -129,5 +134,5 @@ def container_engine_unfit(facts: Facts) -> Raised:
                 "warning",
                 Subject("path", path),
                 f"The CDI spec {path} names {device}, which is gone.",
-                "Generate it anew: amd-ctk cdi generate.",
+                "Run the rocm_runtime role again." if path == CDI_SPEC else "Generate it anew: amd-ctk cdi generate.",
             )

@@ -9,6 +9,7 @@ from ..._probe.environment import effective, in_force
 from ..._probe.model import Facts, Install, Severity, Subject
 from ..._probe.records import SYSTEM, Gpu, Origin
 from .. import isa, offers, routes, runtime
+from .environment import IN_JOBS
 from .rule import Raised, rule
 
 HIPBLASLT_OFF = {"TORCH_BLAS_PREFER_HIPBLASLT": "0", "ROCBLAS_USE_HIPBLASLT": "0"}
@@ -35,15 +36,20 @@ def _to_get_the_override(facts: Facts, gpu: Gpu) -> str:
     named = f'rocm_runtime_override: "{gfx.override_value(gpu.donor or "")}"'
     if rivals and rivals[0].name in (facts.record.runtime.withheld or ""):
         return f"Remove {rivals[0].name} from {rivals[0].file}, so that site.yml can set the override."
-    return f"To have the override all the same, set {named}. Or install {offers.suggestion(facts, gpu.gfx or '')}."
+    in_jobs = IN_JOBS if runtime.unserved_scheduler(facts) else ""
+    return f"{in_jobs}To have the override all the same, set {named}. Or install {offers.suggestion(facts, gpu.gfx or '')}."
 
 
 def _fix(facts: Facts, install: Install, gpu: Gpu) -> str:
+    if gpu.route == "override" and any(runtime.is_override(name) for each in facts.places for name in each.lacks):
+        return 'Log in again, or run eval "$(gpulab-rocm env)": the host sets an override that you do not have.'
     if gpu.works_as_it_is:
         return f"Remove the override; {gpu.gfx} is covered without it."
     has_gemm = isa.has_gemm(install, gpu.gfx or "")
     if gpu.route == "override" and facts.record.runtime.withheld and has_gemm:
         return _to_get_the_override(facts, gpu)
+    if gpu.route == "override" and runtime.unserved_scheduler(facts) and not install.workload:
+        return f"Run site.yml: it adds Tensile files from {gpu.donor}, and the command. {IN_JOBS}".strip()
     if install.workload and gpu.route == "override" and not facts.record.runtime.withheld:
         return f"Run site.yml: it sets the override, so that it passes as {gpu.donor} (rocm_runtime_override: auto)."
     if install.workload:

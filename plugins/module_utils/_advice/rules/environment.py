@@ -13,6 +13,7 @@ from .. import isa, routes, runtime
 from .rule import Raised, rule
 
 _LET_THE_ROLE = "and let the rocm_runtime role set what is needed"
+IN_JOBS = 'In a job, start programs with gpulab-rocm run, or begin with eval "$(gpulab-rocm env)". '
 
 
 def card_layout(gpus: list[Gpu]) -> dict[str, str]:
@@ -72,7 +73,7 @@ def override_stale(facts: Facts) -> Raised:
 
 @rule("environment")
 def override_contested(facts: Facts) -> Raised:
-    """The collection's override stays, though a scheduler or someone's own override has come since it was set."""
+    """The collection's override stays, though PBS, HTCondor, Kubernetes or someone's own override has come since it was set."""
     overrides = [each for each in facts.environment if runtime.is_override(each.name) and each.scope == SYSTEM]
     ours = next((each for each in overrides if each.managed), None)
     if ours is None:
@@ -81,16 +82,15 @@ def override_contested(facts: Facts) -> Raised:
     reasons = [
         f"{_where(each)} competes with it" for each in theirs if (each.name, each.value) != (ours.name, ours.value)
     ]
-    if facts.system.scheduler:
-        reasons.append(
-            f"{facts.system.scheduler} hands out the GPUs, and its jobs may not get it or may number them anew"
-        )
-    for reason in reasons:
+    fixes = dict.fromkeys(reasons, "")
+    if scheduler := runtime.unserved_scheduler(facts):
+        fixes[f"{scheduler} hands out the GPUs, and its jobs may not get it or may number them anew"] = IN_JOBS
+    for reason, first in fixes.items():
         yield (
             "warning",
             Subject("path", ours.file),
             f"{_where(ours)} is kept, since programs may depend on it, but {reason}.",
-            "Set rocm_runtime_override: never to withdraw it, or list this finding in rocm_ignore_findings to keep it.",
+            f"{first}Set rocm_runtime_override: never to withdraw it, or list this finding in rocm_ignore_findings to keep it.",
         )
 
 

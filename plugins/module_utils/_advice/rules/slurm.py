@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import posixpath
 from typing import Iterator
 
-from ..._probe.model import Facts, Subject
+from ..._probe.managed import TASK_PROLOG
+from ..._probe.model import Facts, Severity, Subject
 from ..._probe.surroundings import Slurm
+from .. import jobs, routes
 from .rule import Raised, rule
 
 _METHODS = ("rsmi", "off", "nvml", "nvidia", "oneapi", "nrt")
@@ -83,3 +86,53 @@ def slurm_masks_twice(facts: Facts) -> Raised:
             message,
             f"Add Flags=amd_gpu_env to each GPU's line. {_RESTART}",
         )
+
+
+@rule("installs")
+def slurm_gres_missing(facts: Facts) -> Raised:
+    """gres.conf lists no GPU for this node, so Slurm hands none out and jobs share them all."""
+    slurm, lines = facts.slurm, jobs.gres_lines(facts)
+    if slurm is None or not lines or slurm.gres_is_closed:
+        return
+    if not any(
+        line.settings.get("file") or line.settings.get("autodetect", "off").lower() != "off" for line in slurm.lines
+    ):
+        yield (
+            "info",
+            Subject("path", slurm.gres_file),
+            f"{slurm.gres_file} lists no GPU for this node, so jobs cannot ask for one.",
+            f"Add {' and '.join(f'`{each}`' for each in lines)} to it. In slurm.conf, set GresTypes=gpu, and "
+            f"Gres={jobs.gres_counts(facts)} for this node. {_RESTART}",
+        )
+
+
+@rule("installs")
+def slurm_prolog_missing(facts: Facts) -> Raised:
+    """Slurm's TaskProlog does not give jobs their variables, so they get no override, or the submitting node's."""
+    slurm = facts.slurm
+    if slurm is None:
+        return
+    if TASK_PROLOG in slurm.named and TASK_PROLOG not in slurm.provided:
+        yield (
+            "error",
+            Subject("path", TASK_PROLOG),
+            f"Slurm runs {TASK_PROLOG} before each task, and it is not there.",
+            "Run the rocm_runtime role on this node.",
+        )
+    if slurm.serves_jobs or not facts.compute_gpus:
+        return
+    needs_one = any(routes.override_target(gpu, facts.routed_by) for gpu in facts.compute_gpus)
+    is_wanted = needs_one and facts.record.choices.override != "never"
+    severity: Severity = "warning" if is_wanted and slurm.serves_jobs is not None else "info"
+    main = f"{posixpath.dirname(slurm.gres_file)}/slurm.conf"
+    first = "" if TASK_PROLOG in slurm.provided else "Run the rocm_runtime role. "
+    fix = f"Once every node has that file, add `TaskProlog={TASK_PROLOG}` to {main}, and run scontrol reconfigure."
+    if slurm.task_prolog:
+        fix = f"Add the line `{TASK_PROLOG}` to {slurm.task_prolog}."
+    effect = "a job keeps the override of the node that it was submitted from, or has none"
+    message = f"No TaskProlog sets the GPU variables, so {effect}."
+    if slurm.serves_jobs is None:
+        message = (
+            f"{slurm.task_prolog or main} could not be read. Unless a TaskProlog sets the GPU variables, {effect}."
+        )
+    yield severity, Subject("path", slurm.task_prolog or main), message, first + fix

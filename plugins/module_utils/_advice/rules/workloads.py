@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import shlex
+
 from ..._formats import gfx
+from ..._probe.managed import MARK
 from ..._probe.model import Answer, Facts, Place, Program, Subject
 from ..._probe.records import Gpu
-from .. import companions, isa, judge, offers, remedies, routes, runtime
-from .failures import Failure, failures, judged
+from .. import companions, isa, judge, offers, remedies, runtime
+from .failures import Failure, Judged, failures, judged
 from .rule import Raised, rule
 
 
@@ -20,12 +23,11 @@ def _under(facts: Facts, program: Program, answer: Answer, gpu: Gpu, target: str
     )
 
 
-def _role_would_set(facts: Facts, gpu: Gpu, target: str) -> bool:
-    """It holds the override back where someone else chooses among the GPUs, unless it has set it already."""
-    choosing = [each for each in facts.environment if runtime.selects_gpus(each.name)]
-    is_set = any(each.managed and runtime.is_override(each.name) for each in choosing)
-    is_free = not (choosing or facts.system.scheduler or facts.record.runtime.withheld)
-    return routes.override_target(gpu, facts.routed_by) == target and (is_set or is_free)
+def _run_line(each: Judged) -> str:
+    """An environment is started by its Python."""
+    path = each.program.path
+    is_environment = each.program.framework or not path.endswith(f"/{each.program.name}")
+    return shlex.join([MARK, "run", *(["--like", path, "python"] if is_environment else [path])])
 
 
 def _by_another_override(facts: Facts, failure: Failure) -> str:
@@ -45,19 +47,23 @@ def _by_another_override(facts: Facts, failure: Failure) -> str:
             if target == gpu.gfx
             else f"In {setting.file}, set {assignment}."
         )
-    if place.kind == "service" and target == gpu.gfx:
-        return f"Give {place.name} UnsetEnvironment={setting.name if setting else runtime.OVERRIDE} in a drop-in, and restart it."
     if place.kind == "service":
-        by_role = _role_would_set(facts, gpu, target) and place.name not in facts.record.runtime.services
-        listed = f"Add {place.name} to rocm_runtime_services, or give" if by_role else "Give"
-        return (
-            f"{listed} it Environment={assignment} in a drop-in, and restart it. A service gets no login's variables."
+        unset = f"UnsetEnvironment={setting.name if setting else runtime.OVERRIDE}"
+        line = unset if target == gpu.gfx else f"Environment={assignment}"
+        by_role = (
+            "Run the rocm_runtime role again"
+            if place.name in facts.record.runtime.services
+            else f"Add {place.name} to rocm_runtime_services"
         )
-    alone = f"Start it with {f'env -u {setting.name}' if setting and target == gpu.gfx else assignment}."
+        listed = "Give" if facts.record.choices.override == "never" else f"{by_role}, or give"
+        return f"{listed} it {line} in a drop-in, and restart it. A service gets no login's variables."
+    by_hand = f"env -u {setting.name}" if setting and target == gpu.gfx else assignment
+    alone = f"Start it with {_run_line(failure.judged)} (or with {by_hand})."
     works_now = [
         (each, answer) for each in facts.programs for answer in each.answers if answer.runs and answer.gpu == gpu.pci
     ]
-    if not all(_under(facts, *each, gpu, target).runs for each in works_now):
+    the_host_has_it = any(runtime.is_override(name) for each in facts.places for name in each.lacks)
+    if the_host_has_it or not all(_under(facts, *each, gpu, target).runs for each in works_now):
         return alone
     value = "never" if target == gpu.gfx else f'"{gfx.override_value(target)}"'
     theirs = f"remove it from {setting.file} and " if setting and not setting.managed else ""

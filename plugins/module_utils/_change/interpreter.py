@@ -1,0 +1,25 @@
+"""The Python that the files which stay on a host are run by."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+
+from .._probe.accounts import User, closed_folder
+from .._probe.host import Host
+from .._probe.rights import NOBODY
+
+NO_PYTHON = "Ansible's Python is not one that every account can run and only root can change"
+_USUAL = "/usr/bin/python3"
+
+
+def system_python(host: Host) -> str | None:
+    """The one that runs this, outside any venv. Under its usual name it survives an upgrade of the system."""
+    real = os.path.realpath(sys.executable)
+    path = _USUAL if os.path.realpath(_USUAL) == real else real
+    anyone = User("", NOBODY, NOBODY, [], "/", "")
+    is_fit = (
+        re.fullmatch(r"[\w./+-]+", path, re.ASCII) and not host.writers(path) and not closed_folder(host, path, anyone)
+    )
+    return path if is_fit else None

@@ -1,0 +1,59 @@
+"""`env`: prints the environment, for a shell, a Slurm prolog or a program."""
+
+from __future__ import annotations
+
+import json
+import posixpath
+import shlex
+import sys
+from typing import Mapping
+
+from .._advice import jobs
+from .._advice.environment import GpuEnvironment
+from .._advice.runtime import ROCR_VISIBLE
+from .._formats.errors import FormatError, Refused
+from .._probe import slurm_conf
+from .._probe.host import Host
+from . import process
+from .answer import Asking
+
+_JSON_SCHEMA = 1
+
+
+def main(host: Host, variables: dict[str, str], program: str | None, form: str) -> int:
+    asking = Asking(host, variables)
+    corrected = _as_rocm_counts(host, asking, variables) if form == "slurm" else {}
+    answer = asking.for_any_program(corrected) if program is None else _for(asking, program, variables, corrected)
+    sys.stdout.write(render(answer._replace(variables={**corrected, **answer.variables}), form))
+    return 0
+
+
+def render(answer: GpuEnvironment, form: str) -> str:
+    """Slurm takes all after the `=` as it stands."""
+    if form == "json":
+        return json.dumps({"schema": _JSON_SCHEMA, "set": answer.variables, "unset": answer.unset}, indent=1) + "\n"
+    quote = shlex.quote if form == "sh" else str
+    exports = [f"export {name}={quote(value)}" for name, value in sorted(answer.variables.items())]
+    return "".join(f"{line}\n" for line in (*(f"unset {name}" for name in answer.unset), *exports))
+
+
+def _for(asking: Asking, typed: str, variables: dict[str, str], corrected: Mapping[str, str]) -> GpuEnvironment:
+    path = process.find_path(typed, variables)
+    if path is None:
+        raise Refused(f"--for {typed}: there is no such file, folder or program")
+    try:
+        return asking.for_command([path], corrected)
+    except (FormatError, OSError) as error:
+        process.complain(f"this suits the machine's own ROCm, since {typed} cannot be judged: {error}")
+        return asking.for_any_program(corrected)
+
+
+def _as_rocm_counts(host: Host, asking: Asking, variables: Mapping[str, str]) -> dict[str, str]:
+    """The job's GPUs, where Slurm's numbers for them are not ROCm's."""
+    given = variables.get(ROCR_VISIBLE)
+    if given is None or not {"SLURM_JOB_GPUS", "SLURM_STEP_GPUS"} & variables.keys():
+        return {}
+    folder = posixpath.dirname(variables.get("SLURM_CONF", "")) or slurm_conf.folder(host)
+    node = variables.get("SLURMD_NODENAME") or slurm_conf.node_name(host)
+    indices = jobs.runtime_indices(asking.facts, slurm_conf.numbered(host, folder, node), given)
+    return {} if indices == given else {ROCR_VISIBLE: indices}

@@ -1,0 +1,100 @@
+"""Slurm's configuration files, as one node reads them."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from typing import Iterator
+
+from .._formats import slurm
+from .host import Host
+from .managed import GRES_LINES, TASK_PROLOG
+from .surroundings import Gres
+
+_FOLDERS = ("/etc/slurm", "/etc/slurm-llnl", "/usr/local/etc", "/run/slurm/conf")
+_MAX_INCLUDED = 64
+
+
+def node_name(host: Host) -> str:
+    return (host.line("/proc/sys/kernel/hostname") or "").partition(".")[0]
+
+
+def folder(host: Host) -> str:
+    found = host.first(*(f"{each}/{name}.conf" for name in ("gres", "slurm") for each in _FOLDERS))
+    return posixpath.dirname(found) if found else _FOLDERS[0]
+
+
+def lines(host: Host, path: str, node: str, private: bool = True) -> list[Gres]:
+    """Those that apply to the node, with those of the files that it includes after each `Include`."""
+    seen: set[str] = set()
+
+    def read(file: str) -> Iterator[Gres]:
+        if file in seen or len(seen) > _MAX_INCLUDED:
+            return
+        seen.add(file)
+        for line in map(Gres._make, slurm.lines(host.read(file, private=private) or "")):
+            if "nodename" not in line.settings or {node, "DEFAULT"} & {*slurm.expand(line.settings["nodename"])}:
+                yield line
+            if len(line.stray_words) == 2 and line.stray_words[0].lower() == "include":
+                with host.on_the_word_of(host.writers(file)):
+                    yield from list(read(posixpath.join(posixpath.dirname(path), line.stray_words[1])))
+
+    return list(read(path))
+
+
+def settings(host: Host, path: str, node: str) -> dict[str, str]:
+    """`NodeName=DEFAULT` counts for the nodes that are named after it."""
+    found: dict[str, str] = {}
+    defaults: dict[str, str] = {}
+    for line in lines(host, path, node):
+        if line.settings.get("nodename") == "DEFAULT":
+            defaults.update(line.settings)
+        else:
+            found.update({**(defaults if "nodename" in line.settings else {}), **line.settings})
+    return found
+
+
+def gpu_lines(host: Host, conf_folder: str, node: str) -> list[Gres]:
+    found = lines(host, f"{conf_folder}/gres.conf", node, private=False)
+    return [each for each in found if each.settings.get("name", "gpu") == "gpu"]
+
+
+def devices(gres: list[Gres]) -> list[str]:
+    return [name for each in gres if not each.stray_words for name in slurm.expand(each.settings.get("file", ""))]
+
+
+def numbered(host: Host, conf_folder: str, node: str) -> list[str]:
+    """The devices in the order in which Slurm numbers them: each kind in slurm.conf's `Gres=` takes its lines' next.
+
+    With AutoDetect it goes by what it finds, which is not known here.
+    """
+    gres = gpu_lines(host, conf_folder, node)
+    if any(line.settings.get("autodetect", "off").lower() != "off" for line in gres):
+        return []
+    left = [(line.settings.get("type", "").lower(), name) for line in gres for name in devices([line])]
+    declared = settings(host, f"{conf_folder}/slurm.conf", node).get("gres", "")
+    found = []
+    for kind, count in slurm.gpu_counts(declared) or [("", len(left))]:
+        taken = [each for each in left if kind in ("", each[0])][:count]
+        found += [name for _kind, name in taken]
+        left = [each for each in left if each not in taken]
+    return found
+
+
+def task_prolog(host: Host, conf_folder: str, node: str) -> tuple[str | None, str | None]:
+    """Its path, and its text where that can be read."""
+    path = settings(host, f"{conf_folder}/slurm.conf", node).get("taskprolog", "")
+    if not path.startswith("/"):
+        return None, ""
+    with host.on_the_word_of(host.writers(f"{conf_folder}/slurm.conf")):
+        return path, host.read(path, private=True)
+
+
+def our_files_named(host: Host) -> list[str]:
+    conf_folder, node = folder(host), node_name(host)
+    prolog, script = task_prolog(host, conf_folder, node)
+    is_named = {
+        TASK_PROLOG: prolog == TASK_PROLOG or re.search(rf"^[^#\n]*{TASK_PROLOG}", script or "", re.MULTILINE),
+        GRES_LINES: any(GRES_LINES in each.stray_words for each in gpu_lines(host, conf_folder, node)),
+    }
+    return [path for path in is_named if is_named[path]]
