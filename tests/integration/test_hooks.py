@@ -2,6 +2,7 @@
 
 import pytest
 
+from integration.mirrors import RPM_DATABASE
 from lab.control import finding_ids, module, play, tensile_path
 from lab.dispatch import blas
 from unit import binaries
@@ -39,24 +40,24 @@ printf 'Package: probe\\nVersion: 1\\nArchitecture: all\\nMaintainer: none\\nDes
 dpkg-deb --build p probe.deb
 printf 'pkgname = probe\\npkgver = 1-1\\narch = any\\n' > p/.PKGINFO; bsdtar -C p -czf probe.pkg.tar.gz .PKGINFO srv
 printf 'Name: probe\\nVersion: 1\\nRelease: 1\\nSummary: none\\nLicense: none\\nBuildArch: noarch\\n%%description\\n%%files\\n' > probe.spec
-rpmbuild --quiet -bb --define '_rpmdir /tmp' probe.spec
+rpmbuild --quiet -bb --define '_rpmdir /tmp' probe.spec; rpm -i noarch/*.rpm
 """
 RPM = "/tmp/noarch/probe-1-1.noarch.rpm"
 INSTALLS = [
     "apt-get -y install /tmp/probe.deb && dpkg -r probe",
-    f"dnf -y --releasever=1 --disableplugin=local install {RPM} && rpm -e probe",
-    f"zypper -n --no-gpg-checks install {RPM} && rpm -e probe",
+    f"dnf -y --releasever=1 --disableplugin=local reinstall {RPM}",
+    f"zypper -n --no-gpg-checks install --force {RPM}",
     "pacman --noconfirm --overwrite '*' -U /tmp/probe.pkg.tar.gz",
 ]
 TREE = "find /etc /usr/lib/zypp /usr/lib/python3/dist-packages/dnf-plugins /usr/local -not -name '*.pyc' -not -name __pycache__ | sort"
 
 
 def test_each_manager_calls_refresh_and_never_fails_for_it(lab, start):
-    host = start("trixie-tools", setup=PACKAGES)
+    host = start("trixie-tools", setup=RPM_DATABASE + PACKAGES)
     host.sh(f"mkdir -p {LIBRARY}")
     for name, content in binaries.tensile_set("gfx1030").items():
         host.sh(f"basenc -d --base16 > {LIBRARY}/{name}", stdin=content.hex().upper())
-    host.sh("; ".join(f"({each})" for each in INSTALLS))
+    host.sh(" && ".join(INSTALLS))
     before = host.sh(TREE)
     assert module(lab, "tensile_library", path=LIBRARY, gfx="gfx1031")["changed"]
     assert module(lab, "runtime_environment", command=True)["changed"]

@@ -38,7 +38,7 @@ class Glancing:
 
     def at(self, command: Sequence[str], folder: str) -> Glance:
         """`command` starts with an absolute path. Raises where what it starts cannot be told, or holds no program."""
-        from . import programs, sandboxes  # a prolog needs none of these
+        from . import programs, python, sandboxes  # a prolog needs none of these
         from .inspector import Inspector
         from .launchers import Follower
         from .linking import Files
@@ -54,7 +54,11 @@ class Glancing:
         files = Files(host, found.configured, found.library_folders, briefly=True)
         inspector = Inspector(files, found.installs, posixpath.normpath(command[0]), variables)
         with host.on_the_word_of(launch.writers):
-            inspected = programs.inspect(inspector, launch.program, variables.get("HOME"))
+            # A Python loads its own packages, and not the programs beside it or those of other conda environments.
+            environment = python.find(host, launch.program, variables.get("HOME"))
+            inspected = python.inspect(inspector, environment) if environment else []
+            if not inspected and (environment is None or host.is_dir(launch.program)):
+                inspected = programs.inspect(inspector, launch.program, variables.get("HOME"))
         if not inspected:
             raise FormatError("it holds no program")
         judged = [each._replace(places=[SYSTEM], settings=list(launch.settings)) for each in inspected]

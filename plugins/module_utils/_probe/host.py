@@ -217,6 +217,10 @@ def _matching(names: list[str], pattern: str) -> list[str]:
     """A name that only looks like a pattern matches itself. As in a shell, a wildcard takes no leading dot."""
     if pattern in names:
         return [pattern]
+    start = pattern.partition("*")[0].partition("?")[0].partition("[")[0]
+    names = [name for name in names if name.startswith(start)]
+    if not names:  # as it mostly is, and compiling a pattern takes longer than listing a folder
+        return []
     return [name for name in fnmatch.filter(names, pattern) if pattern.startswith(".") or not name.startswith(".")]
 
 

@@ -15,7 +15,7 @@ from .inspector import Inspector, for_a_feature, is_rocm, uses_cuda, uses_hip
 from .launchers import PYTHON
 from .linking import Loaded
 from .model import Framework, Program
-from .walk import walk
+from .walk import Entry, walk
 
 MARKS = ("pyvenv.cfg", "conda-meta")
 _SUPPORT = "_rocm_sdk.*|rocm_sdk.*|nvidia|triton|amdsmi|.*\\.libs"
@@ -96,6 +96,17 @@ def _real(host: Host, paths: list[str]) -> list[str]:
     return list(dict.fromkeys(filter(None, map(host.real, paths))))
 
 
+def _in_usual_places(host: Host, site: str, packages: list[str]) -> Iterator[Entry]:
+    """Beside the packages, in each, and in its `lib`. Walking a whole environment takes up to a second."""
+    folders = [f"{site}/{name}" for name in packages if name.isidentifier() or name.endswith(".libs")]
+    for folder in [site, *folders]:
+        names = host.names(folder, private=True)
+        paths = [f"{folder}/{name}" for name in names if ".so" in name]
+        if "lib" in names:
+            paths += [f"{folder}/lib/{name}" for name in host.names(f"{folder}/lib", private=True) if ".so" in name]
+        yield from (Entry(path, posixpath.basename(path), bool(host.link_target(path))) for path in paths)
+
+
 class _Process:
     """The interpreter once it has started. Each import goes on from there."""
 
@@ -130,7 +141,13 @@ class _Process:
             if site in self._environment.walked
             else [f"{site}/{name}" for name in names if _NO_PROGRAM.fullmatch(name)]
         )
-        for entry in (entry for top in tops for entry in walk(self._host, top) if entry.is_library):
+        entries: Iterator[Entry] = (entry for top in tops for entry in walk(self._host, top))
+        if self._inspector.files.briefly:
+            is_own = site in self._environment.walked
+            entries = _in_usual_places(
+                self._host, site, [name for name in names if is_own or _NO_PROGRAM.fullmatch(name)]
+            )
+        for entry in (each for each in entries if each.is_library):
             self._libraries.setdefault(entry.name, entry.path)
             package = entry.path[len(site) + 1 :].partition("/")[0]
             if not entry.is_link and not _NO_PROGRAM.fullmatch(package):

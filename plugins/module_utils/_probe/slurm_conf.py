@@ -33,7 +33,7 @@ def lines(host: Host, path: str, node: str, private: bool = True) -> list[Gres]:
             return
         seen.add(file)
         for line in map(Gres._make, slurm.lines(host.read(file, private=private) or "")):
-            if "nodename" not in line.settings or {node, "DEFAULT"} & {*slurm.expand(line.settings["nodename"])}:
+            if "nodename" not in line.settings or _is_default(line) or node in slurm.expand(line.settings["nodename"]):
                 yield line
             if len(line.stray_words) == 2 and line.stray_words[0].lower() == "include":
                 with host.on_the_word_of(host.writers(file)):
@@ -42,12 +42,16 @@ def lines(host: Host, path: str, node: str, private: bool = True) -> list[Gres]:
     return list(read(path))
 
 
+def _is_default(line: Gres) -> bool:
+    return line.settings.get("nodename", "").upper() == "DEFAULT"
+
+
 def settings(host: Host, path: str, node: str) -> dict[str, str]:
     """`NodeName=DEFAULT` counts for the nodes that are named after it."""
     found: dict[str, str] = {}
     defaults: dict[str, str] = {}
     for line in lines(host, path, node):
-        if line.settings.get("nodename") == "DEFAULT":
+        if _is_default(line):
             defaults.update(line.settings)
         else:
             found.update({**(defaults if "nodename" in line.settings else {}), **line.settings})

@@ -66,7 +66,8 @@ def probe(host: Host, path: str, packaged: set[str] | None = None, only: Collect
         return Tensile(path, {})
     with host.guard(path):
         files, folders = listing(host, path)
-        named = {tensile.target_in_name(name) or "" for name in files}
+        # A set that can be used has its helper kernels.
+        named = {tensile.target_in_name(name) or "" for name in files if only is None or name.startswith("Kernels")}
         found = {*named, *folders} - {""}
         targets = {}
         for target in sorted(found if only is None else found.intersection(only), key=gfx.sort_key):

@@ -150,7 +150,7 @@ def workload_no_code(facts: Facts) -> Raised:
             seen = f"loads the rocBLAS in {program.install}, which has no kernels for {target} ({answer.gpu})"
         else:
             seen = f"fits {answer.gpu}, but {answer.why}, which breaks its launches"
-            fix = "Hide that GPU with ROCR_VISIBLE_DEVICES, or build for both."
+            fix = f"Hide that GPU with ROCR_VISIBLE_DEVICES, as {_run_line(each.judged)} does, or build for both."
         yield each.severity, each.judged.subject, f"{each.title} {seen}.{_without_an_override(facts, each)}", fix
 
 
