@@ -123,6 +123,9 @@ def test_each_job_of_a_node_with_unlike_gpus_beside_an_integrated_one(lab, plug)
         for gfx, wrong in (("gfx1100", "10.3.0"), ("gfx1031", "11.0.0")):
             assert reached(job(host, f"srun --gres=gpu:{gfx}:1 {BLAS}", f"{V}={wrong}")) == expected[gfx]
     assert reached(job(host, f"srun --gres=gpu:gfx1031:1 bash -lc '{BLAS}'")) == expected["gfx1031"]
+    for script in (BLAS, f"srun {BLAS}"):
+        batch = f"sbatch --quiet --wait --gres=gpu:gfx1031:1 --output=out --wrap='{script}'; cat out"
+        assert reached(job(host, batch, f"{V}_3=11.0.0")) == expected["gfx1031"]
     both = [reached(job(host, f"srun --gres=gpu:2 env HIP_VISIBLE_DEVICES={each} {BLAS}")) for each in (0, 1)]
     assert both == [expected["gfx1031"], expected["gfx1100"]]
 

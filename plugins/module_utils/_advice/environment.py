@@ -28,6 +28,15 @@ class _Service(NamedTuple):
     per_node: bool
 
 
+class _Merit(NamedTuple):
+    """Counts of programs under one target, the weightiest first."""
+
+    running: int
+    with_extensions: int
+    with_all_of_blas: int
+    with_own_code: int
+
+
 def in_reach(facts: Facts, variables: Mapping[str, str]) -> list[Gpu]:
     """The GPUs that a process with these variables is meant to see, in HIP's order."""
     gpus = {gpu.pci: gpu for gpu in facts.gpus}
@@ -128,14 +137,15 @@ def _for_these(
 ) -> _Service | None:
     versions = [judge.runtime_version(facts, each) for each in programs]
     theirs = _inherited_targets(facts, inherited, versions[0])
-    targets = {}
+    targets, merits = {}, {}
     for gpu in (each for each in gpus if each.gfx and (each.compute or each in usual.shown)):
         candidates = _candidates(facts, gpu, programs, choices, usual.aims.get(gpu.pci), theirs.get(gpu.pci))
-        merits = {target: _merit(facts, programs, gpu, target) for target in candidates}
-        best = max(merits, key=merits.__getitem__)
-        if merits[best][0]:
-            targets[gpu.pci] = best
-    shown = [gpu for gpu in gpus if gpu.pci in targets]
+        under = {target: _merit(facts, programs, gpu, target) for target in candidates}
+        targets[gpu.pci] = max(under, key=under.__getitem__)
+        merits[gpu.pci] = under[targets[gpu.pci]]
+    # A program whose rocBLAS serves no GPU may never call it.
+    served = [pci for pci in merits if merits[pci].running] or [pci for pci in merits if merits[pci].with_own_code]
+    shown = [gpu for gpu in gpus if gpu.pci in served]
     if not any(gpu.compute for gpu in shown):
         return None
     per_node = all(map(runtime.aims_per_node, versions))
@@ -162,14 +172,15 @@ def _candidates(
     return list(filter(None, [*first, *siblings, on_request]))
 
 
-def _merit(facts: Facts, programs: list[Program], gpu: Gpu, target: str) -> tuple[int, int, int]:
-    """How many programs run, how many with their extensions, and how many have all of BLAS."""
-    running = [each for each in programs if judge.has_code_for(facts, each, gpu, target)]
+def _merit(facts: Facts, programs: list[Program], gpu: Gpu, target: str) -> _Merit:
+    lacking = [(each, judge.code_lacking(facts, each, gpu, target)) for each in programs]
+    running = [each for each, cause in lacking if cause is None]
     installs = filter(None, (judge.blas_of(facts, each) for each in running))
-    return (
-        sum(not each.is_extension for each in running),
-        len(running),
-        sum(isa.serves(each, target) for each in installs),
+    return _Merit(
+        running=sum(not each.is_extension for each in running),
+        with_extensions=len(running),
+        with_all_of_blas=sum(isa.serves(each, target) for each in installs),
+        with_own_code=sum(cause != "code" and not each.is_extension for each, cause in lacking),
     )
 
 

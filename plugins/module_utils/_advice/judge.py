@@ -41,13 +41,13 @@ def judge_one(facts: Facts, program: Program, place: Place, gpu: Gpu, variables:
     return Answer(place.scope, gpu.pci, None if found[0] == "unknown" else False, *found, devices[gpu.pci])
 
 
-def has_code_for(facts: Facts, program: Program, gpu: Gpu, target: str) -> bool:
-    """Whether it and its rocBLAS would serve a GPU that is alone and passes as `target`, as far as can be told."""
+def code_lacking(facts: Facts, program: Program, gpu: Gpu, target: str) -> Cause | None:
+    """What it or its rocBLAS is known to lack for a GPU that is alone and passes as `target`."""
     view = runtime.View(False, {gpu.pci: target}, [gpu.pci], {})
     variables = variables_of(facts, program, program.places[0] if program.places else SYSTEM)
     device = isa.device_id(target, gpu.sramecc, variables.get("HSA_XNACK") == "1")
     found = _of_the_code(facts, program, gpu, view, {gpu.pci: device})
-    return found is None or found[0] == "unknown"
+    return found[0] if found and found[0] != "unknown" else None
 
 
 def answered(facts: Facts, workload: Workload) -> Workload:

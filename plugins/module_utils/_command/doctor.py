@@ -61,7 +61,7 @@ def report(facts: Facts, columns: int) -> Iterator[str]:
     yield ""
     if closed:
         yield process.printable(f"Closed to you, and so not judged: {', '.join(each.subject for each in closed)}.")
-    yield from _advice(findings)
+    yield from _advice(facts, findings)
     yield _VERDICTS[facts.verdict or "no_gpu"][1]
 
 
@@ -78,8 +78,9 @@ def _answers(facts: Facts, program: Program) -> Iterator[str]:
         yield f"{title} {verb} {answer.gpu}{f': {answer.why}' if answer.why else ''}"
 
 
-def _advice(findings: Sequence[Finding]) -> Iterator[str]:
-    if any(each.id in _OF_THE_ENVIRONMENT for each in findings):
+def _advice(facts: Facts, findings: Sequence[Finding]) -> Iterator[str]:
+    lacks_the_override = any(gpu.route == "override" and not gpu.route_applied for gpu in facts.compute_gpus)
+    if lacks_the_override or any(each.id in _OF_THE_ENVIRONMENT for each in findings):
         yield f'To correct your variables, run eval "$({process.NAME} env)", or start programs with {process.NAME} run.'
     if any(word in each.fix for each in findings for word in ("rocm_", "site.yml")):
         yield _FOR_THE_ADMINISTRATOR

@@ -6,11 +6,20 @@ import gc
 import os
 import signal
 import sys
+import zipimport
 
 from . import process
 
 
+class _Importer(zipimport.zipimporter):
+    def get_filename(self, fullname: str) -> str:
+        """zipimport's own loads the module's code to tell this, and then loads it again."""
+        path = f"{self.archive}/{fullname.replace('.', '/')}"
+        return f"{path}/__init__.py" if self.is_package(fullname) else f"{path}.py"
+
+
 def main() -> int:
+    sys.path_hooks.insert(0, _Importer)
     gc.disable()  # it is short-lived, and collecting is a tenth of what `run` takes
     variables = process.take_variables()
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:

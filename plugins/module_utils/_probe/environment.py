@@ -13,7 +13,7 @@ from .._formats import environment as formats
 from .._formats.environment import Assignment
 from .._formats.errors import FormatError
 from .._formats.shell import Budget, Shell
-from . import block, rights
+from . import rights
 from .accounts import User
 from .host import Host
 from .managed import MARK
@@ -108,6 +108,8 @@ def bounded(host: Host, subject: str, settings: Settings) -> list[Setting]:
 
 
 def _system(host: Host, container: bool, recorded: Mapping[str, str]) -> Iterator[Setting]:
+    from . import block  # `gpulab-rocm run` reads no login's files
+
     if container:  # what the image and `run --env` set
         yield from of_process(host, "1", SYSTEM)
     path = "/etc/security/pam_env.conf"

@@ -11,7 +11,7 @@ from .host import Host
 from .managed import GRES_LINES, TASK_PROLOG
 from .surroundings import Gres
 
-_FOLDERS = ("/etc/slurm", "/etc/slurm-llnl", "/usr/local/etc", "/run/slurm/conf")
+_FOLDERS = ("/etc/slurm", "/etc/slurm-llnl", "/usr/local/etc", "/opt/slurm/etc", "/run/slurm/conf")
 _MAX_INCLUDED = 64
 
 

@@ -11,7 +11,13 @@ from .host import Host
 from .model import System
 
 _SCHEDULERS = {
-    "Slurm": ("/etc/slurm/gres.conf", "/etc/slurm-llnl/gres.conf", "/usr/sbin/slurmd", "/usr/local/sbin/slurmd"),
+    "Slurm": (
+        "/etc/slurm/gres.conf",
+        "/etc/slurm-llnl/gres.conf",
+        "/usr/sbin/slurmd",
+        "/usr/local/sbin/slurmd",
+        "/opt/slurm/sbin/slurmd",
+    ),
     "Kubernetes": ("/var/lib/kubelet/device-plugins/amd.com_gpu",),
     "PBS": ("/opt/pbs/sbin/pbs_mom",),
     "HTCondor": ("/usr/sbin/condor_startd",),

@@ -87,7 +87,7 @@ def listing(host: Host, path: str) -> tuple[set[str], dict[str, str]]:
     for entry in host.entries(path):
         if entry.is_symlink() and not host.exists(f"{path}/{entry.name}"):
             continue
-        match = tensile.TARGET_FOLDER.fullmatch(entry.name)
+        match = entry.name.startswith("gfx") and tensile.TARGET_FOLDER.fullmatch(entry.name)
         if match:
             found.append((("-xnack+", "-strict", None, "-xnack-").index(match[2]), match[1], entry.name))
         elif entry.is_symlink() or entry.is_file():

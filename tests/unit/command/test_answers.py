@@ -9,6 +9,7 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._probe.caller import C
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.host import Host
 
 from lab.hardware import Card
+from unit import binaries
 from unit.machine import COVERED, STATE
 
 V, ROCR, HIP = "HSA_OVERRIDE_GFX_VERSION", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"
@@ -40,6 +41,18 @@ def printed(machine, capsys, form="slurm", **variables):
 def test_run_sets_corrects_or_unsets_the_override(machine, inherited, targets, needed, expected):
     machine.gpus("gfx1031").rocm().add_tensile().program("/srv/app", targets, needed)
     assert suited(machine, OTHER="a b", **inherited) == {"OTHER": "a b", **expected}
+
+
+def test_a_program_gets_its_own_code_even_where_its_rocblas_lacks_the_target(machine):
+    assert suited(machine.gpus("gfx1031").rocm().program("/srv/app", ["gfx1031"], BLAS), **SIBLING) == {}
+
+
+def test_an_extension_decides_between_targets_that_serve_its_framework(machine):
+    site = "/srv/venv/lib/python3.12/site-packages"
+    machine.gpus("gfx1031").rocm().torch(targets=[*COVERED, "gfx1031"]).file("/srv/venv/pyvenv.cfg")
+    for target, expected in (("gfx1030", SIBLING), ("gfx1031", {})):
+        machine.file(f"{site}/flash/_c.so", binaries.elf([target], ["libtorch_hip.so", "libamdhip64.so"]))
+        assert suited(machine, like="/srv/venv") == expected
 
 
 def test_a_programs_own_rocm_decides_and_not_the_hosts(machine):
