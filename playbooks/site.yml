@@ -46,6 +46,15 @@
           when: "'driver' not in __rocm_run.plan.converged | default([])"
           tags: [rocm_driver, driver]
 
+        - name: Set up the Python environments
+          ansible.builtin.include_role:
+            name: gpulab.rocm.rocm_python
+            rolespec_validate: false
+            apply:
+              tags: [rocm_python, python]
+          when: "'python' not in __rocm_run.plan.converged | default([])"
+          tags: [rocm_python, python]
+
         - name: Add missing Tensile files
           ansible.builtin.include_role:
             name: gpulab.rocm.rocm_tensile

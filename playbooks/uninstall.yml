@@ -1,5 +1,5 @@
 ---
-- name: Remove what gpulab.rocm added; the SDK only with rocm_sdk_state=absent
+- name: Remove what gpulab.rocm added; the SDK and Python environments only on request
   hosts: all
   serial: "{{ rocm_serial | default(0) }}"
   gather_facts: false
@@ -24,6 +24,12 @@
       vars:
         rocm_tensile_state: absent
       tags: [rocm_tensile, tensile]
+
+    - name: Delete the Python environments that were made, on request
+      ansible.builtin.import_role:
+        name: gpulab.rocm.rocm_python
+      when: rocm_python_state == 'absent'
+      tags: [rocm_python, python]
 
     - name: Remove the driver's settings
       ansible.builtin.import_role:

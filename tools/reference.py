@@ -94,6 +94,21 @@ def gpus_text() -> str:
     )
 
 
+def wheels_text() -> str:
+    def pins(build: Any) -> str:
+        listed = [*build.pins.split(), *(build.then.pins if build.then else [])]
+        return ", ".join(f"`{pin.format(devices='device-gfxN')}`" for pin in listed)
+
+    parts = [
+        "# Wheel indexes\n\nThe best comes first. [PyTorch, JAX and TensorFlow](../python.md) says how one is chosen.\n"
+    ]
+    for index in load("module_utils._advice.wheel_indexes").INDEXES:
+        parts.append(f"## ROCm {index.rocm}\n\n`{index.url}`, for glibc {index.glibc} or later: {index.targets}.\n")
+        rows = ([each.framework, each.pythons, pins(each), each.note] for each in index.builds)
+        parts.append(table("Framework | Python | Pins | Note", rows))
+    return "\n".join(parts)
+
+
 def pages() -> dict[Path, str]:
     roles, reference = sorted((PROJECT / "roles").iterdir()), PROJECT / "docs/reference"
     modules = sorted(path.stem for path in (PROJECT / "plugins/modules").glob("*.py"))
@@ -103,6 +118,7 @@ def pages() -> dict[Path, str]:
         reference / "modules.md": "# Modules\n\n" + "\n".join(map(module_text, modules)),
         reference / "findings.md": findings_text(),
         reference / "gpus.md": gpus_text(),
+        reference / "wheels.md": wheels_text(),
     }
 
 

@@ -62,6 +62,11 @@ options:
     type: bool
     default: true
     version_added: 1.2.0
+  python_mirror:
+    description: The mirror that the C(pip install) lines in findings are to name. A login in it is left out.
+    type: str
+    default: ""
+    version_added: 1.2.0
 """
 
     REPLACE = r"""

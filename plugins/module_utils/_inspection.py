@@ -30,6 +30,8 @@ class Request(NamedTuple):
     discover: bool = True  # with no workload listed, judge the programs that are plainly there
     groups: Sequence[str] = ()
     caller: Caller | None = None
+    environments: Sequence[str] = ()
+    owners: Sequence[str] = ()
 
 
 def inspect(host: Host, request: Request) -> Facts:
@@ -44,6 +46,8 @@ def inspect(host: Host, request: Request) -> Facts:
         request.discover,
         request.groups,
         request.caller,
+        request.environments,
+        request.owners,
     )
     return assess(survey(host, asked), host.problems, request.policy)
 

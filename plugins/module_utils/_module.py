@@ -16,6 +16,7 @@ POLICY = {
     "use_integrated": {"type": "bool", "default": False},
     "best_effort": {"type": "bool", "default": False},
     "sdk_wanted": {"type": "bool", "default": True},
+    "python_mirror": {"type": "str", "default": ""},
 }
 
 

@@ -35,6 +35,19 @@ options:
     type: list
     elements: str
     default: []
+  environments:
+    description: Python environments to judge and describe as well. They need not exist yet, and naming one does not
+      stop the search for known programs.
+    type: list
+    elements: str
+    default: []
+    version_added: 1.2.0
+  owners:
+    description: The accounts that are to own O(environments), to learn whether they exist.
+    type: list
+    elements: str
+    default: []
+    version_added: 1.2.0
   search_homes:
     description: Also look for Python environments and known programs in the homes of O(users) and in C(/home).
     type: bool
@@ -94,6 +107,8 @@ def main() -> None:
             "users": {"type": "list", "elements": "str"},
             "groups": {"type": "list", "elements": "str", "default": []},
             "workloads": {"type": "list", "elements": "str", "default": []},
+            "environments": {"type": "list", "elements": "str", "default": []},
+            "owners": {"type": "list", "elements": "str", "default": []},
             "search_homes": {"type": "bool", "default": False},
             "scripts": {"type": "list", "elements": "path", "default": []},
             "services": {"type": "list", "elements": "str", "default": []},
@@ -107,6 +122,8 @@ def main() -> None:
         users=None if options["users"] is None else names(options["users"]),
         groups=names(options["groups"]),
         workloads=names(options["workloads"]),
+        environments=names(options["environments"]),
+        owners=names(options["owners"]),
         search_homes=options["search_homes"],
         scripts=names(options["scripts"]),
         services=names(options["services"]),

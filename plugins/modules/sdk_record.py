@@ -23,7 +23,7 @@ options:
   owner:
     description: The role that the packages belong to.
     type: str
-    choices: [sdk, driver]
+    choices: [sdk, driver, python]
     required: true
   manager:
     description: The package manager.
@@ -65,7 +65,7 @@ def main() -> None:
     module = AnsibleModule(
         argument_spec={
             "step": {"type": "str", "choices": ["begin", "finish"], "required": True},
-            "owner": {"type": "str", "choices": ["sdk", "driver"], "required": True},
+            "owner": {"type": "str", "choices": ["sdk", "driver", "python"], "required": True},
             "manager": {"type": "str", "choices": ["apt", "dnf", "zypper", "pacman"], "required": True},
             "installing": {"type": "list", "elements": "str", "default": []},
             "removing": {"type": "list", "elements": "str", "default": []},

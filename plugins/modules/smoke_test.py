@@ -46,6 +46,13 @@ options:
     type: list
     elements: path
     default: []
+  owned_pytorch:
+    description: More such environments, each tested as the account that owns it, or as O(user) if that is root. One
+      whose account may not use the GPUs is skipped.
+    type: list
+    elements: path
+    default: []
+    version_added: 1.2.0
   source:
     description: Set by the action plugin.
     type: str
@@ -111,6 +118,7 @@ def main() -> None:
             "require": {"type": "str", "choices": ["correct", "launched", "built"], "default": "correct"},
             "targets": {"type": "list", "elements": "str", "default": []},
             "pytorch": {"type": "list", "elements": "path", "default": []},
+            "owned_pytorch": {"type": "list", "elements": "path", "default": []},
             "source": {"type": "str"},
             "pytorch_source": {"type": "str"},
             "state": STATE,

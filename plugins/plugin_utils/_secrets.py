@@ -8,6 +8,7 @@ from typing import Any
 from ..module_utils._formats import urls
 
 _LABEL = "(kept in "
+_MIRRORS = ("rocm_sdk_mirror", "rocm_python_mirror")
 
 
 def conceal(plan: Any, variables: Callable[[], Mapping[str, Any]]) -> Any:
@@ -27,8 +28,8 @@ def reveal(arguments: Any, variables: Callable[[], Mapping[str, Any]]) -> Any:
 def _by_label(variables: Mapping[str, Any]) -> dict[str, str]:
     packs = enumerate(variables["rocm_tensile_packs"])
     found = {f"{_LABEL}rocm_tensile_packs[{index}])": pack["src"] for index, pack in packs if "://" in pack["src"]}
-    login = urls.split_login((variables["rocm_sdk_mirror"] or "").strip())[1]
-    return {**found, **({f"{_LABEL}rocm_sdk_mirror)": login} if login else {})}
+    logins = {name: urls.split_login((variables[name] or "").strip())[1] for name in _MIRRORS}
+    return {**found, **{f"{_LABEL}{name})": login for name, login in logins.items() if login}}
 
 
 def _swap(value: Any, change: Callable[[str], str], key: str = "") -> Any:

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from lab.control import ansible
+from lab.control import ansible, install_collection
 from lab.hardware import Card
 from lab.hosts import Lab, Machine
 
@@ -30,9 +30,7 @@ def lab():
 @pytest.fixture(scope="module")
 def run(lab, tmp_path_factory):
     folder = tmp_path_factory.mktemp("elsewhere")
-    elsewhere = {"cwd": folder, "ANSIBLE_COLLECTIONS_PATH": str(folder / "installed"), "PYTHONPATH": ""}
-    ansible("ansible-galaxy", "collection", "build", "--output-path", folder).ok()
-    ansible("ansible-galaxy", "collection", "install", *folder.glob("*.tar.gz"), **elsewhere).ok()
+    elsewhere = install_collection(folder)
 
     def run_playbook(playbook, *arguments, warnings=0):
         if not isinstance(playbook, str):

@@ -229,6 +229,18 @@ class Machine:
         self.blas(folder, targets).append("/etc/passwd", "ollama:x:997:54322::/usr/share/ollama:/bin/false\n")
         return self.unit("ollama", "ExecStart=/usr/local/bin/ollama serve", "User=ollama")
 
+    def python(self, version):
+        """It becomes the system's default. The tree belongs to whoever runs the tests, who here goes by keeper."""
+        self.file(f"/usr/bin/python{version}", binaries.elf()).link("/usr/bin/python3", f"python{version}")
+        self.append("/etc/passwd", f"keeper:x:{os.getuid()}:{os.getgid()}::/root:/bin/bash\n")
+        return self.file(f"/usr/lib/python{version}/ensurepip/__main__.py")
+
+    def venv(self, path="/srv/venv"):
+        if not self.path("/usr/bin/python3.12").exists():
+            self.python("3.12")
+        self.file(f"{path}/pyvenv.cfg", "home = /usr/bin\n").link(f"{path}/bin/python", "/usr/bin/python3")
+        return self.file(f"{path}/lib/python3.12/site-packages/pip-25.0.dist-info/METADATA")
+
     def wheel(self, name, version, files=(), venv="/srv/venv"):
         site = f"{venv}/lib/python3.12/site-packages"
         return self.file(f"{site}/{name}-{version}.dist-info/METADATA").files(site, dict(files)).ask(workloads=[venv])
@@ -247,6 +259,10 @@ class Machine:
         site = f"{venv}/lib/python3.12/site-packages"
         hip, cuda = ("'6.2.41133'", None) if "rocm" in version else (None, "'12.4'" if "cpu" not in version else None)
         self.file(f"{site}/torch/version.py", f"__version__ = '{version}'\ncuda: Optional[str] = {cuda}\nhip = {hip}\n")
+        if self.path(f"{venv}/pyvenv.cfg").exists():
+            for earlier in self.path(site).glob("torch-*"):
+                shutil.rmtree(earlier)
+            self.wheel("torch", version, venv=venv)
         if hip:
             needed = ["libamdhip64.so", "librocblas.so"]
             self.file(f"{site}/torch/lib/libtorch_hip.so", binaries.elf([*targets, "gfx1031"], needed, rpath="$ORIGIN"))
@@ -274,8 +290,9 @@ class Machine:
         self.options.update(options)
         return self
 
-    def facts(self, **policy):
-        return inspect(Host(str(self.root)), Request(**self.options, policy=Policy(**policy)))
+    def facts(self, environments=(), owners=(), **policy):
+        options = {"environments": environments, "owners": owners, **self.options}
+        return inspect(Host(str(self.root)), Request(**options, policy=Policy(**policy)))
 
     def ids(self, **policy):
         return [finding.id for finding in self.facts(**policy).findings]
@@ -283,7 +300,9 @@ class Machine:
     def run(self, variables, **play):
         """By the controller's own way: variables checked, facts made plain and revived."""
         checked = _variables.validate(variables)
-        return Run(_facts.revive(plain(self.facts(**shared.policy(checked)._asdict()))), checked, **play)
+        asked = shared.facts_options(checked)
+        facts = self.facts(asked.environments, asked.owners, **shared.policy(checked)._asdict())
+        return Run(_facts.revive(plain(facts)), checked, **play)
 
     def plan(self, part, **variables):
         return self.run(variables).plan(part)

@@ -15,7 +15,11 @@ from .rules.areas import rules_for
 
 def assess(facts: Facts, problems: dict[str, Problem], policy: routes.Policy) -> Facts:
     facts = replace(facts, sdk_wanted=policy.sdk_wanted, installs=routes.with_lead(facts, policy))
-    facts = replace(facts, gpus=routes.assign(facts, policy))
+    facts = replace(facts, gpus=routes.assign(facts, policy), best_effort=policy.best_effort)
+    if facts.python:
+        from .wheel_indexes import parse_mirror
+
+        facts = replace(facts, python=facts.python._replace(mirror=parse_mirror(policy.python_mirror)[0]))
     if any(each.through_run for each in facts.programs):
         from . import launching
 

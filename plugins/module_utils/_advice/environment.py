@@ -100,7 +100,8 @@ def _hosts_target(gpu: Gpu, install: Install | None, choices: Choices) -> str:
         return choices.override if choices.force or isa.is_safe(own, choices.override, best_effort=True) else own
     if install is None:
         return choices.passes_as.get(own, own)
-    return routes.override_target(gpu, install) or own
+    for_a_program = choices.passes_as.get(own, own)
+    return routes.override_target(gpu, install) or (for_a_program if isa.serves(install, for_a_program) else own)
 
 
 def _inherited_targets(facts: Facts, inherited: Mapping[str, str], version: str | None) -> dict[str, str]:

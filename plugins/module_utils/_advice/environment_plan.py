@@ -65,7 +65,9 @@ def plan(facts: Facts, choice: Choice) -> Environment:
         notes = []  # they were told when it was set
 
     units = {unit: _of_a_unit(facts, choice, unit, variables) for unit in map(unit_name, choice.services)}
-    choices = choice.for_the_host._replace(passes_as={} if facts.active else _passing_as(facts, selected))
+    passing = _passing_as(facts, selected)
+    for_programs = {own: target for own, target in passing.items() if own in choice.passes_as or not facts.active}
+    choices = choice.for_the_host._replace(passes_as=for_programs)
     prefix = _prefix(install)
     return Environment(
         variables=variables,

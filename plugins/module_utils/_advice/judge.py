@@ -31,9 +31,8 @@ def judge_one(facts: Facts, program: Program, place: Place, gpu: Gpu, variables:
     devices = {each.pci: isa.device_id(view.runs_as[each.pci] or "", each.sramecc, xnack) for each in facts.gpus}
     found = _of_the_program(program, gpu, variables) or _of_the_place(facts, program, place, gpu)
     found = found or _not_judged(program, gpu)
-    found = (
-        found or _of_the_runtime(facts, program, gpu, view, owner) or _of_the_code(facts, program, gpu, view, devices)
-    )
+    found = found or _of_the_runtime(facts, program, gpu, view, owner)
+    found = found or _of_the_code(facts, program, gpu.pci, view, devices)
     if found and program.has_vulkan and found[0] not in ("closed", "access", "switched_off"):
         found = "unknown", f"it goes on with Vulkan, which is not judged, since {found[1]}"
     if not found:
@@ -43,10 +42,15 @@ def judge_one(facts: Facts, program: Program, place: Place, gpu: Gpu, variables:
 
 def code_lacking(facts: Facts, program: Program, gpu: Gpu, target: str) -> Cause | None:
     """What it or its rocBLAS is known to lack for a GPU that is alone and passes as `target`."""
-    view = runtime.View(False, {gpu.pci: target}, [gpu.pci], {})
+    return lacking_for(facts, program, target, gpu.sramecc)
+
+
+def lacking_for(facts: Facts, program: Program, target: str, sramecc: bool | None = None) -> Cause | None:
+    """The same for a card that need not be on the host."""
+    view = runtime.View(False, {"": target}, [""], {})
     variables = variables_of(facts, program, program.places[0] if program.places else SYSTEM)
-    device = isa.device_id(target, gpu.sramecc, variables.get("HSA_XNACK") == "1")
-    found = _of_the_code(facts, program, gpu, view, {gpu.pci: device})
+    device = isa.device_id(target, sramecc, variables.get("HSA_XNACK") == "1")
+    found = _of_the_code(facts, program, "", view, {"": device})
     return found[0] if found and found[0] != "unknown" else None
 
 
@@ -164,22 +168,23 @@ def _of_the_runtime(facts: Facts, program: Program, gpu: Gpu, view: runtime.View
     return None
 
 
-def _of_the_code(facts: Facts, program: Program, gpu: Gpu, view: runtime.View, devices: dict[str, str]) -> _Obstacle:
+def _of_the_code(facts: Facts, program: Program, own: str, view: runtime.View, devices: dict[str, str]) -> _Obstacle:
+    """`own` is the address of the GPU that is asked about."""
     owner, install = runtime_of(facts, program), blas_of(facts, program)
     patched = bool(owner and owner.sibling_fallback)
 
     def fits(pci: str) -> bool:
         return not program.targets or any(isa.runs(code, devices[pci], patched) for code in program.targets)
 
-    if not fits(gpu.pci):
-        return "code", f"it holds no code for {devices[gpu.pci]}"
+    if not fits(own):
+        return "code", f"it holds no code for {devices[own]}"
     # HIP 5 gives up on a program if any visible GPU lacks code; later ones stop at the first such GPU.
     is_old = (0,) < version_tuple(program.hip_version) < (6,)
-    loaded_first = view.visible if is_old else view.visible[: view.visible.index(gpu.pci)]
+    loaded_first = view.visible if is_old else view.visible[: view.visible.index(own)]
     unfit = next((pci for pci in loaded_first if not fits(pci)), None)
     if unfit:
         return "neighbour", f"it has no code for the visible {unfit} ({devices[unfit]})"
-    target = view.runs_as[gpu.pci] or ""
+    target = view.runs_as[own] or ""
     if install and install.rocblas and install.rocblas.tensile.targets is None:
         return "unknown", "its Tensile files could not be read"
     if install and install.rocblas and not isa.has_gemm(install, target):

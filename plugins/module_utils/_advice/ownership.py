@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from typing import Iterable
 
 from .._probe.model import Package
+from .._probe.packages import FOR_VENVS
 from .._probe.state import Owner, Packages
 from . import package_names
 
 
 def concerning(owner: Owner, packages: Iterable[Package]) -> list[Package]:
-    """The packages that can be an owner's at all. No package can be both roles'."""
+    """The packages that can be an owner's at all. No package can be two roles'."""
     if owner == "driver":
         return [each for each in packages if each.name.startswith(package_names.DKMS)]
+    if owner == "python":
+        return [each for each in packages if re.fullmatch(FOR_VENVS, each.name)]
     return [each for each in packages if each.vendor]
 
 

@@ -6,9 +6,8 @@ import posixpath
 import re
 
 from .._probe.faults import Fault, FaultKind
-from .._probe.installs import LIBRARY
 from .._probe.model import Facts, Program
-from . import offers
+from . import builds, offers, pip_line
 
 _ROCM_BUILDS = {
     "torch": "Install the ROCm build of torch, from PyTorch's ROCm index or AMD's.",
@@ -63,9 +62,9 @@ _WORDS: dict[FaultKind, tuple[str, str]] = {
 }
 
 
-def rocm_build_of(program: Program) -> str:
+def rocm_build_of(facts: Facts, program: Program) -> str:
     if program.framework:
-        return _ROCM_BUILDS[program.name]
+        return pip_line.advice(facts, program) or _ROCM_BUILDS[program.name]
     if program.is_extension:
         return f"Install the ROCm build of {program.name}, or uninstall it."
     if re.search("llama|ggml|whisper", program.path + program.name):
@@ -93,6 +92,9 @@ def for_fault(facts: Facts, fault: Fault, program: Program | None = None) -> tup
         seen, fix = (text.format(**fault._asdict()) for text in _WORDS[fault.kind])
     if program and program.own_file:
         fix = f"Correct the library paths that {program.own_file} sets: it loads without them."
+    elif program and builds.is_the_builds_fault(facts, program, fault):
+        line = pip_line.advice(facts, program)
+        fix = line if line and fault.kind == "device_code" else " Or: ".join(filter(None, [fix, line]))
     return seen, fix
 
 
@@ -122,8 +124,7 @@ def _to_supply(facts: Facts, fault: Fault, program: Program | None) -> str:
     bundle = next((each for each in facts.installs if each.workload and fault.by.startswith(f"{each.path}/")), None)
     if bundle or (program and program.name == "ollama"):
         return "It should bring that itself. Install it again, or a release that does."
-    comes_with_rocm = LIBRARY.fullmatch(fault.wanted) or fault.wanted.startswith(("librocm_", "librocprofiler"))
-    if program and comes_with_rocm and hip and not program.libraries[hip]:
+    if program and builds.comes_with_rocm(fault.wanted) and hip and not program.libraries[hip]:
         return _to_get_hip(facts, hip.partition(".so.")[2])
     stem = fault.wanted.partition(".so")[0][len("lib") :]
     if facts.active and stem in facts.active.components:

@@ -23,6 +23,7 @@ class Policy(NamedTuple):
     use_integrated: bool = False
     best_effort: bool = False
     sdk_wanted: bool = True
+    python_mirror: str = ""  # without its login
 
 
 def policy_of(choices: Choices) -> Policy:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple, Sequence
+from dataclasses import replace
+from typing import Mapping, NamedTuple, Sequence
 
 from .._formats import gfx
 from .._formats.environment import unit_name
@@ -26,6 +27,7 @@ class Choice(NamedTuple):
     workloads: Sequence[str] = ()
     targets: Sequence[str] = ()
     policy: routes.Policy = routes.Policy()
+    passes_as: Mapping[str, str] = {}  # by target, the override that a declared Python environment needs
 
     @property
     def names_a_target(self) -> bool:
@@ -33,7 +35,7 @@ class Choice(NamedTuple):
 
     @property
     def for_the_host(self) -> Choices:
-        return Choices(self.override, self.force, **self.policy._asdict())
+        return Choices(self.override, self.force, self.passes_as, **self.policy._asdict())
 
 
 class Selection(NamedTuple):
@@ -131,9 +133,8 @@ def _rivals(facts: Facts, choice: Choice, current: dict[str, str]) -> list[Setti
 
 def _held_back(facts: Facts, choice: Choice, current: dict[str, str], rivals: list[Setting]) -> tuple[str | None, bool]:
     """Why an override that is needed is not set, and whether that holds for jobs and containers too."""
-    in_need = [
-        gpu for gpu in runtime.present(facts.gpus) if gpu.compute and routes.override_target(gpu, facts.routed_by)
-    ]
+    donors = ((gpu, _donor_needed(facts, choice, gpu)) for gpu in runtime.present(facts.gpus) if gpu.compute)
+    in_need = [replace(gpu, donor=donor) for gpu, donor in donors if donor]
     is_set = choice.override == "auto" and any(map(runtime.is_override, current))
     if choice.names_a_target or is_set or not in_need:
         return None, False
@@ -147,6 +148,10 @@ def _held_back(facts: Facts, choice: Choice, current: dict[str, str], rivals: li
     if rivals:
         return f"{rivals[0].file} already sets {rivals[0].name}", bool(breaks)
     return breaks, bool(breaks)
+
+
+def _donor_needed(facts: Facts, choice: Choice, gpu: Gpu) -> str | None:
+    return routes.override_target(gpu, facts.routed_by) or choice.passes_as.get(gpu.gfx or "")
 
 
 def _what_would_break(facts: Facts, choice: Choice, gpus: list[Gpu]) -> str | None:

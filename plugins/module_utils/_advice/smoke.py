@@ -23,8 +23,8 @@ Diagnosis = Literal[
 STAGES: tuple[StageName, ...] = ("kernel", "sgemm", "saxpy")
 LEVELS: tuple[Level, ...] = ("failed", "built", "launched", "correct")
 NO_SDK = (
-    "No SDK is wanted here, so there is no compiler: the kernel, SGEMM and saxpy are not tested. "
-    "Only the environments in rocm_smoke_test_pytorch can be."
+    "No compiler is wanted here, so the kernel, SGEMM and saxpy are not tested. "
+    "Only PyTorch can be, in rocm_python_environments and rocm_smoke_test_pytorch."
 )
 _AT_BUILD: tuple[Diagnosis, ...] = ("no_compiler", "missing_headers", "missing_device_libs", "build_failed")
 _WAY_OUT = "If it is not meant for compute, list it in rocm_ignore_gpus."

@@ -30,6 +30,7 @@ class Choice(NamedTuple):
     best_effort: bool = False
     verify: bool = False
     generic: Sequence[str] = ()  # the targets that get no tuned kernels
+    environments: Sequence[str] = ()  # like workloads, but they need not hold a rocBLAS
 
 
 class Folder(NamedTuple):
@@ -143,6 +144,9 @@ def _destinations(facts: Facts, choice: Choice) -> tuple[list[Install], list[str
             warnings.append(f"rocm_tensile_installs: {name} is not a ROCm install on this host.")
         chosen += matches
     for workload in facts.workloads:
+        if workload.is_among(choice.environments):
+            loaded = {program.install for program in workload.programs}
+            chosen += [each for each in facts.installs if each.path in loaded and each.workload]
         if workload.is_among(choice.workloads):
             loaded = {program.install for program in workload.programs}
             chosen += [each for each in facts.installs if each.path in loaded]

@@ -31,6 +31,7 @@ class Request(NamedTuple):
     timeout: int = 120
     require: smoke.Level = "correct"
     pytorch: Sequence[str] = ()
+    owned_pytorch: Sequence[str] = ()
 
 
 def run(changes: Changes, request: Request) -> Result:
@@ -70,6 +71,9 @@ def run(changes: Changes, request: Request) -> Result:
         smoke.cannot_run(facts, gpus, changes.check_mode) if stopped and stopped.diagnosis == "no_sdk" else stopped
     )
     frameworks = {path: held_up or _pytorch(changes, session, path, request) for path in request.pytorch}
+    frameworks.update(
+        {path: held_up or _as_its_owner(changes, session, facts, path, request) for path in request.owned_pytorch}
+    )
     tested = {**{pci: smoke.summary(stages) for pci, stages in by_gpu.items()}, **frameworks}
     if stopped and not gpus:
         tested["The build"] = stopped
@@ -107,6 +111,18 @@ def _pytorch(changes: Changes, session: Session, path: str, request: Request) ->
             return smoke.Stage("failed", reason, "needs_user")
         session = Session(changes.host, owner)
     return smoke.judge(session.run([python, "-c", request.pytorch_source], request.timeout), request.timeout)
+
+
+def _as_its_owner(changes: Changes, session: Session, facts: Facts, path: str, request: Request) -> smoke.Stage:
+    """Nobody asked for the test by name, so it lends the code no other account's rights, and is skipped if it must."""
+    status = changes.host.stat(path)
+    owner = accounts.find_by_id(changes.host, status.st_uid) if status and status.st_uid else session.user
+    if owner is None or owner.uid == 0:
+        return smoke.Stage("skipped", "PyTorch is never run as root; set rocm_smoke_test_user.", "needs_user")
+    if accounts.denied(changes.host, [each.path for each in facts.devices], owner):
+        reason = f"{owner.name} may not use the GPUs; list that account in rocm_runtime_users."
+        return smoke.Stage("skipped", reason, "needs_user")
+    return _pytorch(changes, session if owner == session.user else Session(changes.host, owner), path, request)
 
 
 def _sole_writer(host: Host, python: str) -> accounts.User | None:

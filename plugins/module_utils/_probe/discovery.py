@@ -27,11 +27,14 @@ class Asked(NamedTuple):
     discover: bool = True
     groups: Sequence[str] = ()
     caller: Caller | None = None  # the one place to judge, in the stead of logins, units and processes
+    environments: Sequence[str] = ()  # Python's, which need not exist yet
+    owners: Sequence[str] = ()  # of those
 
 
 def units_to_read(host: Host, asked: Asked, named: list[str], running: list[Process]) -> list[Unit]:
     """Packages bring many units, so an enabled one is read only if it may start a program that is to be judged."""
-    enabled = [name for name in units.enabled(host) if asked.workloads or known.mentions_one(name)]
+    lists_some = asked.workloads or asked.environments
+    enabled = [name for name in units.enabled(host) if lists_some or known.mentions_one(name)]
     names = {*named, *units.written_here(host), *enabled, *(each.unit for each in running if each.unit)}
     return [units.read(host, name) for name in sorted(names)]
 
@@ -46,7 +49,7 @@ def workloads(files: Files, installs: Installs, places: Places, asked: Asked) ->
         return unit.scope in places.found or (discovers and is_found)
 
     for_the_gpu = list(filter(is_for_the_gpu, places.units))
-    if not (asked.workloads or asked.search_homes or usual or holders or for_the_gpu):
+    if not (asked.workloads or asked.environments or asked.search_homes or usual or holders or for_the_gpu):
         return []
     from .workloads import Workloads  # a module is compiled anew on every call, so only when needed
 
@@ -54,6 +57,8 @@ def workloads(files: Files, installs: Installs, places: Places, asked: Asked) ->
     found.follow(places.units)
     for typed in asked.workloads:
         found.add_listed(typed)
+    for typed in asked.environments:
+        found.add_declared(typed)
     for unit in for_the_gpu:
         found.add_started(unit)
         found.add_spawned(unit)

@@ -19,6 +19,19 @@ class Kind(NamedTuple):
     identify: Callable[[Host, str, Versions], Framework | None]  # None if it is not there
 
 
+# The distributions that make up a build, of any platform. The frameworks from AMD's index share its ROCm.
+_PARTS = {
+    "torch": r"torch(vision|audio)?|amd_torch\w*|(pytorch_)?triton(_rocm)?",
+    "jax": r"jax(lib)?|jax_(rocm|cuda)[0-9]+_(plugin|pjrt)",
+    "tensorflow": r"tensorflow(_rocm|_cpu|_gpu)?",
+    "rocm": r"rocm(_sdk_\w+)?",
+}
+
+
+def is_of_a_build(distribution: str, *frameworks: str) -> bool:
+    return any(re.fullmatch(_PARTS[name], distribution, re.ASCII) for name in frameworks or _PARTS)
+
+
 def versions_in(host: Host, site: str) -> dict[str, str]:
     found = (re.fullmatch(r"([^-]+)-([^-]+).*\.(?:dist|egg)-info", name) for name in host.names(site))
     return {each[1].lower(): each[2] for each in found if each}

@@ -9,6 +9,7 @@ from typing import Container, Literal, NamedTuple, Sequence
 from .._formats.errors import Refused
 from .._formats.families import FamilyName
 from .faults import Fault
+from .python_records import Pythons
 from .records import SYSTEM, Gpu, Scope, Tensile, Verdict
 from .state import State, from_stored
 from .surroundings import Board, Containers, Denial, OpenCl, Slurm
@@ -336,6 +337,8 @@ class Facts:
     slurm: Slurm | None = None
     denials: list[Denial] = field(default_factory=list)
     groups: list[Group] = field(default_factory=list)
+    python: Pythons | None = None
+    best_effort: bool = False
 
     @cached_property
     def record(self) -> State:
@@ -371,6 +374,11 @@ class Facts:
     @property
     def programs(self) -> list[Program]:
         return [program for workload in self.workloads for program in workload.programs]
+
+    @property
+    def declared_environments(self) -> list[str]:
+        """As they were typed."""
+        return [name for each in (self.python.environments if self.python else []) for name in each.declared_as]
 
     def has(self, *subsets: str) -> bool:
         return "all" in self.subsets or all(subset in self.subsets for subset in subsets)

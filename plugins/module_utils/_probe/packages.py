@@ -1,4 +1,4 @@
-"""Installed ROCm packages, and the few others that building with ROCm needs."""
+"""Installed ROCm packages, and the few others that building with ROCm or making a venv needs."""
 
 from __future__ import annotations
 
@@ -16,7 +16,8 @@ _COMPONENTS = (
     "amd-smi|migraphx|composablekernel"
 )
 _ROCM = f"(?:lib)?(?:{_COMPONENTS})"
-_WANTED = rf"{_ROCM}\S*|amdgpu-dkms\S*|g\+\+|gcc(?:-c\+\+)?|libstdc\+\+-[0-9]+-dev|(?:linux-headers|kernel-devel)\S*"
+FOR_VENVS = r"python3\.[0-9]+-venv|python3-(?:pip|setuptools)-whl"
+_WANTED = rf"{_ROCM}\S*|amdgpu-dkms\S*|g\+\+|gcc(?:-c\+\+)?|libstdc\+\+-[0-9]+-dev|(?:linux-headers|kernel-devel)\S*|{FOR_VENVS}"
 # Only AMD's classic versions carry the release as five or more digits, as in 1.0.0.60200-66.
 _AMD_VERSION = re.compile(r"\.[3-9]0[0-9]0[0-9]-")
 

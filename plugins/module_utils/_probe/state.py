@@ -35,7 +35,7 @@ _RECOVERY = (
     "memberships, /opt/rocm link and boot entries of earlier runs to you."
 )
 
-Owner = Literal["sdk", "driver"]
+Owner = Literal["sdk", "driver", "python"]
 BootKey = Literal["ppfeaturemask", "ttm"]
 BootMethod = Literal["modprobe", "grub", "grubby"]
 BootStep = Literal["initramfs", "grub", "grubby"]
@@ -94,12 +94,13 @@ class Choices(NamedTuple):
 
     override: str = "auto"  # auto, never or a target
     force: bool = False
-    passes_as: Mapping[str, str] = {}  # by target, on a host with no ROCm of its own to go by
+    passes_as: Mapping[str, str] = {}  # by target, what programs need that bring their own ROCm
     ignore_gpus: Sequence[str] = ()
     ignore_findings: Sequence[str] = ()
     use_integrated: bool = False
     best_effort: bool = False
     sdk_wanted: bool = True
+    python_mirror: str = ""
 
 
 class Command(NamedTuple):

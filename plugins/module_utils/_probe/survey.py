@@ -106,6 +106,10 @@ def survey(host: Host, asked: Asked) -> Facts:
             facts, packages=found.packages, references=found.references, installs=found.listed, workloads=workloads
         )
         facts = _with_tools(facts, files, environment.effective(of_system, SYSTEM))
+        if judges_programs and (asked.environments or any(each.frameworks for each in workloads)):
+            from . import pythons
+
+            facts = replace(facts, python=pythons.probe(files, asked.environments, asked.owners, workloads))
     if "access" in wanted:
         groups = [accounts.group(host, name, device_paths) for name in asked.groups]
         facts = _with_access(host, replace(facts, users=places.accounts(people), groups=groups), users, places.units)

@@ -77,6 +77,16 @@ class Workloads:
                 with self._loudly(path):
                     self._add(path, logins, "must")
 
+    def add_declared(self, typed: str) -> None:
+        """An environment that the rocm_python role is to fill. It is no fault of a probe that it is empty."""
+        path = python.prefix_of(self._host, self._host.absolute(typed))
+        if path is None:
+            return
+        self._typed.setdefault(path, []).append(typed)
+        if path not in self._programs:
+            with self._loudly(path), suppress(FormatError):
+                self._add(path, self._logins_for(path, "must", by_owner=True), "must")
+
     def add_found(self, path: str) -> None:
         if self._where(path) not in self._judged:
             with self._unlisted(path):

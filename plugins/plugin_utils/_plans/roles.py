@@ -7,13 +7,14 @@ from typing import Any
 
 from ...module_utils._formats.errors import Refused
 from ...module_utils._probe.model import Facts
-from . import driver, runtime, sdk, smoke_test, tensile
+from . import driver, python, runtime, sdk, smoke_test, tensile
 from .plan import RolePlan
 from .run import Run
 
 ROLES: dict[str, Callable[[Facts, Any], RolePlan]] = {
     "sdk": sdk.plan,
     "driver": driver.plan,
+    "python": python.plan,
     "tensile": tensile.plan,
     "runtime": runtime.plan,
     "smoke_test": smoke_test.plan,

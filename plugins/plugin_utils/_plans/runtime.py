@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ...module_utils._advice import cdi, environment_plan, jobs, selection
+from ...module_utils._advice import builds, cdi, environment_plan, jobs, selection
 from ...module_utils._advice.cdi import CdiDevice
 from ...module_utils._advice.environment_plan import UnitEnvironment
 from ...module_utils._formats.errors import Refused
@@ -82,13 +82,15 @@ def plan(facts: Facts, variables: Variables) -> RuntimePlan:
     shared.require_accounts(facts)
     _require_groups(facts)
     _require_services(facts)
+    declared = [each for each in facts.workloads if each.is_among(facts.declared_environments)]
     choice = selection.Choice(
         override=override,
         force=variables["rocm_runtime_override_force"],
         services=variables["rocm_runtime_services"],
-        workloads=variables["rocm_workloads"],
+        workloads=[*variables["rocm_workloads"], *facts.declared_environments],
         targets=shared.named_targets(variables),
         policy=shared.policy(variables),
+        passes_as=builds.overrides_needed(facts, (program for each in declared for program in each.programs)),
     )
     wanted = environment_plan.plan(facts, choice)
     arguments = RuntimeEnvironment(

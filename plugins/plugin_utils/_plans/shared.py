@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple, TypedDict
 
-from ...module_utils._advice import tensile_plan
+from ...module_utils._advice import tensile_plan, wheel_indexes
 from ...module_utils._advice.package_names import Profile
 from ...module_utils._advice.repositories import Mirror
 from ...module_utils._advice.routes import Policy
 from ...module_utils._advice.sdk_choice import Source
 from ...module_utils._formats.errors import Refused
 from ...module_utils._probe.model import Facts
+from . import python_variables
 
 State = Literal["present", "absent"]
 
@@ -27,6 +28,8 @@ class Variables(TypedDict):
     rocm_sdk_profile: Profile
     rocm_sdk_mirror: str
     rocm_sdk_key_fingerprints: list[str]
+    rocm_python_environments: list[python_variables.Entry]
+    rocm_python_mirror: str
     rocm_tensile_targets: object
     rocm_tensile_workloads: list[str]
     rocm_runtime_override: object
@@ -40,6 +43,8 @@ class FactsOptions(NamedTuple):
     users: list[str] | None
     groups: list[str]
     workloads: list[str]
+    environments: list[str]
+    owners: list[str]
     search_homes: bool
     scripts: list[str]
     services: list[str]
@@ -48,15 +53,19 @@ class FactsOptions(NamedTuple):
     use_integrated: bool
     best_effort: bool
     sdk_wanted: bool
+    python_mirror: str
 
 
 def facts_options(variables: Variables) -> FactsOptions:
     """The facts cover what any role names."""
     users = [*variables["rocm_runtime_users"], variables["rocm_smoke_test_user"]]
+    declared = python_variables.parse(variables["rocm_python_environments"])
     return FactsOptions(
         users=list(filter(None, users)) or None,
         groups=variables["rocm_runtime_groups"],
         workloads=[*variables["rocm_workloads"], *variables["rocm_tensile_workloads"]],
+        environments=[each.path for each in declared],
+        owners=[each.owner for each in declared if each.owner],
         search_homes=variables["rocm_search_homes"],
         scripts=variables["rocm_scripts"],
         services=variables["rocm_runtime_services"],
@@ -71,6 +80,7 @@ def policy(variables: Variables) -> Policy:
         use_integrated=variables["rocm_use_integrated"],
         best_effort=variables["rocm_best_effort"],
         sdk_wanted=variables["rocm_sdk_source"] != "none",
+        python_mirror=wheel_indexes.parse_mirror(variables["rocm_python_mirror"])[0],
     )
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ...module_utils._advice import builds
 from ...module_utils._advice.smoke import NO_SDK, Level
 from ...module_utils._probe.model import Facts
 from . import shared
@@ -25,11 +26,13 @@ class SmokeTest(NamedTuple):
     timeout: int | None = None
     targets: list[str] | None = None
     pytorch: list[str] | None = None
+    owned_pytorch: list[str] | None = None
     ignore_gpus: list[str] | None = None
     ignore_findings: list[str] | None = None
     use_integrated: bool | None = None
     best_effort: bool | None = None
     sdk_wanted: bool | None = None
+    python_mirror: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,8 +50,11 @@ def plan(facts: Facts, variables: Variables) -> SmokeTestPlan:
     if not shared.needs_rocm(facts, variables):
         return SmokeTestPlan()
     policy, has_compiler = shared.policy(variables), bool(facts.active and facts.active.compiler)
+    with_torch = _declared_with_torch(facts, variables)
     if policy.sdk_wanted and variables["rocm_sdk_profile"] == "runtime" and not has_compiler:
-        return SmokeTestPlan(notes=["The runtime profile has no compiler, so there is no smoke test."])
+        if not with_torch:
+            return SmokeTestPlan(notes=["The runtime profile has no compiler, so there is no smoke test."])
+        policy = policy._replace(sdk_wanted=False)
     shared.require_accounts(facts)
     arguments = SmokeTest(
         user=variables["rocm_smoke_test_user"] or next(iter(variables["rocm_runtime_users"]), None),
@@ -56,6 +62,15 @@ def plan(facts: Facts, variables: Variables) -> SmokeTestPlan:
         timeout=variables["rocm_smoke_test_timeout"],
         targets=shared.named_targets(variables),
         pytorch=variables["rocm_smoke_test_pytorch"],
+        owned_pytorch=with_torch,
         **policy._asdict(),
     )
     return SmokeTestPlan(arguments=arguments, notes=[] if policy.sdk_wanted or has_compiler else [NO_SDK])
+
+
+def _declared_with_torch(facts: Facts, variables: Variables) -> list[str]:
+    """One that is named in rocm_smoke_test_pytorch too is tested as that says."""
+    named = [path.rstrip("/") for path in variables["rocm_smoke_test_pytorch"]]
+    places = [each.path for each in (facts.python.environments if facts.python else []) if each.declared_as]
+    programs = filter(None, (builds.program_in(facts, path, "torch") for path in places if path not in named))
+    return [each.path for each in programs if each.platform == "rocm"]

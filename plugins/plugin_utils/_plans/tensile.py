@@ -63,6 +63,7 @@ def plan(facts: Facts, variables: Variables) -> TensilePlan:
         packs=_by_target(variables["rocm_tensile_packs"]),
         installs=variables["rocm_tensile_installs"],
         workloads=variables["rocm_tensile_workloads"],
+        environments=facts.declared_environments,
         best_effort=variables["rocm_best_effort"],
         verify=variables["rocm_tensile_verify"],
         generic=gfx.parse_list(variables["rocm_tensile_generic"]),

@@ -83,7 +83,8 @@ def removal(facts: Facts, owner: Owner) -> Transaction:
 
 def repositories_of(facts: Facts, owner: Owner) -> list[str]:
     drivers = [name for name in facts.record.repositories if name == repositories.DRIVER]
-    return drivers if owner == "driver" else [name for name in facts.record.repositories if name not in drivers]
+    others = [name for name in facts.record.repositories if name not in drivers]
+    return {"driver": drivers, "sdk": others}.get(owner, [])
 
 
 def is_in_use(facts: Facts, repository: str) -> bool:

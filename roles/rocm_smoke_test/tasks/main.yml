@@ -18,11 +18,13 @@
           timeout: "{{ __rocm_smoke_test.plan.arguments.timeout | default(omit) }}"
           targets: "{{ __rocm_smoke_test.plan.arguments.targets | default(omit) }}"
           pytorch: "{{ __rocm_smoke_test.plan.arguments.pytorch | default(omit) }}"
+          owned_pytorch: "{{ __rocm_smoke_test.plan.arguments.owned_pytorch | default(omit) }}"
           ignore_gpus: "{{ __rocm_smoke_test.plan.arguments.ignore_gpus | default(omit) }}"
           ignore_findings: "{{ __rocm_smoke_test.plan.arguments.ignore_findings | default(omit) }}"
           use_integrated: "{{ __rocm_smoke_test.plan.arguments.use_integrated | default(omit) }}"
           best_effort: "{{ __rocm_smoke_test.plan.arguments.best_effort | default(omit) }}"
           sdk_wanted: "{{ __rocm_smoke_test.plan.arguments.sdk_wanted | default(omit) }}"
+          python_mirror: "{{ __rocm_smoke_test.plan.arguments.python_mirror | default(omit) }}"
       when: __rocm_smoke_test.plan.arguments is not none
       register: rocm_smoke_test_result
 

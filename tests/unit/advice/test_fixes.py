@@ -478,6 +478,12 @@ def our_spec_after_a_card_was_given_up(m):
     m.serve(rocm_ignore_gpus=SECOND)
 
 
+@case("environment_missing", "warning", "Run the rocm_python role")
+def declared_and_still_empty(m):
+    yield m.venv().ask(environments=["/srv/venv"])
+    m.torch()
+
+
 @case("probe_failed", "warning", "Correct the path")
 def a_path_that_is_not_there(m):
     yield m.program("/srv/app", ["gfx1030"]).ask(workloads=["/srv/ap"])

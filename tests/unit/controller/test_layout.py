@@ -23,6 +23,7 @@ LAYERS = [
     "module_utils._module",
     "module_utils._changing_module",
     "module_utils._repository_module",
+    "module_utils._index_module",
     "modules",
     "plugin_utils",
     "action",
@@ -98,7 +99,7 @@ def test_any_is_left_only_where_data_enters_or_leaves():
         r"module_utils\._formats\.(binary|compression|msgpack|tensile)|module_utils\._probe\.(managed|records|state)"
     )
     with_ansible = (
-        r"action\.\w+|plugin_utils\._(action|facts|host_run|outcome|packs|secrets|variables|plans\.(run|roles))"
+        r"action\.\w+|plugin_utils\._(action|facts|host_run|outcome|packs|secrets|sending|variables|plans\.(run|roles))"
     )
     loose = [
         name.removeprefix(f"{ROOT}.") for name, source in sources() if re.search(r"import .*\bAny\b|\bAny[],]", source)

@@ -18,6 +18,8 @@ def test_the_facts_cover_what_any_role_names():
         rocm_smoke_test_user="bo",
         rocm_workloads="/srv/a",
         rocm_tensile_workloads="/srv/b",
+        rocm_python_environments=[{"path": "/srv/c", "owner": "cy"}],
+        rocm_python_mirror="http://ada:s3cr3t@lab/",
         rocm_scripts="/srv/start.sh",
         rocm_search_homes="yes",
         rocm_runtime_services="ollama",
@@ -28,6 +30,9 @@ def test_the_facts_cover_what_any_role_names():
         "users": ["ada", "bo"],
         "groups": ["class"],
         "workloads": ["/srv/a", "/srv/b"],
+        "environments": ["/srv/c"],
+        "owners": ["cy"],
+        "python_mirror": "http://lab",
         "search_homes": True,
         "scripts": ["/srv/start.sh"],
         "services": ["ollama"],
@@ -63,8 +68,12 @@ def test_the_reports_groups_and_severe_findings(machine, fail_on, severe):
 @pytest.mark.parametrize(
     ("play", "converged", "rehearsed"),
     [
-        ({}, ["sdk", "driver", "tensile", "runtime"], ["ppfeaturemask", "runtime_environment"]),
-        ({"pending": ["runtime_environment"]}, ["sdk", "driver", "tensile"], ["ppfeaturemask", "runtime_environment"]),
+        ({}, ["sdk", "driver", "python", "tensile", "runtime"], ["ppfeaturemask", "runtime_environment"]),
+        (
+            {"pending": ["runtime_environment"]},
+            ["sdk", "driver", "python", "tensile"],
+            ["ppfeaturemask", "runtime_environment"],
+        ),
         ({"pending": ["ppfeaturemask"]}, ["sdk"], ["ppfeaturemask"]),
         ({"pending": ["ppfeaturemask"], "tags": ["sdk", "runtime"]}, ["sdk", "runtime"], ["runtime_environment"]),
     ],

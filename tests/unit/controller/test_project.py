@@ -45,7 +45,7 @@ def test_the_manual_names_only_variables_and_findings_that_exist():
     names = {
         name
         for page in pages
-        for name in re.findall(r"\brocm_(?:sdk|driver|tensile|runtime|smoke_test|report)_\w+", page.read_text())
+        for name in re.findall(r"\brocm_(?:sdk|driver|python|tensile|runtime|smoke_test|report)_\w+", page.read_text())
     }
     assert _variables.misspelt(names) == []
     cited = set(re.findall(r"\| `([a-z_]+)` \| ", (PROJECT / "docs/errors.md").read_text()))

@@ -9,13 +9,21 @@ import pytest
 import yaml
 from ansible_collections.gpulab.rocm.plugins.module_utils._advice.repository_files import Repository
 from ansible_collections.gpulab.rocm.plugins.plugin_utils import _variables
-from ansible_collections.gpulab.rocm.plugins.plugin_utils._plans import driver, roles, runtime, smoke_test, tensile
+from ansible_collections.gpulab.rocm.plugins.plugin_utils._plans import (
+    driver,
+    python,
+    roles,
+    runtime,
+    smoke_test,
+    tensile,
+)
 
 PROJECT = Path(__file__).resolve().parents[3]
 OPTIONS = {
     "gpulab.rocm.sdk_repository": Repository,
     "gpulab.rocm.ppfeaturemask": driver.Mask,
     "gpulab.rocm.ttm_limit": driver.TtmLimit,
+    "gpulab.rocm.python_environment": python.Environment,
     "gpulab.rocm.tensile_library": tensile.Library,
     "gpulab.rocm.runtime_environment": runtime.RuntimeEnvironment,
     "gpulab.rocm.smoke_test": smoke_test.SmokeTest,

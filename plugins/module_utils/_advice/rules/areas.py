@@ -34,6 +34,10 @@ def _areas(facts: Facts | None) -> Iterator[ModuleType]:
         from . import workloads
 
         yield workloads
+    if facts is None or facts.python:
+        from . import pythons
+
+        yield pythons
     if facts is None or facts.containers:
         from . import containers
 

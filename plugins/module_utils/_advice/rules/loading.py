@@ -63,7 +63,7 @@ def workload_not_linked(facts: Facts) -> Raised:
     for each in judged(facts):
         if each.program.platform == "cpu" and not any(fault.stops for fault in each.program.faults):
             seen = "has no GPU code and links no HIP, so it runs on the CPU"
-            yield each.severity, each.subject, f"{each.title} {seen}.", remedies.rocm_build_of(each.program)
+            yield each.severity, each.subject, f"{each.title} {seen}.", remedies.rocm_build_of(facts, each.program)
     for each, faults in _with(facts, "missing"):
         # One fix may bring several of them.
         by_fix: dict[str, list[Fault]] = {}

@@ -8,7 +8,7 @@ from ..._formats import gfx
 from ..._probe.managed import MARK
 from ..._probe.model import Answer, Facts, Place, Program, Subject
 from ..._probe.records import Gpu
-from .. import companions, isa, judge, offers, remedies, runtime
+from .. import companions, isa, judge, offers, pip_line, remedies, runtime
 from .failures import Failure, Judged, failures, judged
 from .rule import Raised, rule
 
@@ -76,13 +76,17 @@ def _without_an_override(facts: Facts, failure: Failure) -> str:
     return f" No {runtime.OVERRIDE} is set there." if lacks_one and failure.answer.place.kind == "service" else ""
 
 
+def _another_build(facts: Facts, program: Program, target: str) -> str:
+    return pip_line.advice(facts, program, target) or f"Install a build that has {target}."
+
+
 @rule("workloads")
 def workload_cuda_build(facts: Facts) -> Raised:
     """A program, a framework or one of its extensions is built for NVIDIA's CUDA."""
     for each in judged(facts):
         if each.program.platform == "cuda":
             message = f"{each.title} is a CUDA build, so it looks for an NVIDIA driver and no AMD GPU."
-            yield each.severity, each.subject, message, remedies.rocm_build_of(each.program)
+            yield each.severity, each.subject, message, remedies.rocm_build_of(facts, each.program)
 
 
 @rule("workloads")
@@ -142,7 +146,7 @@ def workload_no_code(facts: Facts) -> Raised:
         program, answer, target = each.judged.program, each.answer, gfx.processor(each.answer.target)
         rebuild = f"Rebuild it with --offload-arch={target} (GPU_TARGETS), without feature suffixes."
         if program.framework or program.name in ("ollama", "blender"):
-            rebuild = f"Install a build that has {target}."
+            rebuild = _another_build(facts, program, target)
         fix = " Or: ".join(filter(None, [_by_another_override(facts, each), rebuild]))
         if answer.cause == "code":
             seen = f"holds code for {', '.join(program.targets)}, but HIP sees {answer.gpu} as {answer.target}"
@@ -171,16 +175,14 @@ def workload_tensile_missing(facts: Facts) -> Raised:
             fix = f"Unset ROCBLAS_TENSILE_LIBPATH, which sends it to {program.tensile.path}."
         elif target != each.gpu.gfx or not isa.tensile_donor(install, target):
             fix = (
-                f"Install a build that has {target}."
+                _another_build(facts, program, target)
                 if install.workload
                 else f"Install {offers.suggestion(facts, target)}."
             )
+        elif each.judged.workload.is_among(facts.declared_environments) or not install.workload:
+            fix = "Run the rocm_tensile role."
         else:
-            fix = (
-                f"Add {each.judged.workload.path} to rocm_tensile_workloads."
-                if install.workload
-                else "Run the rocm_tensile role."
-            )
+            fix = f"Add {each.judged.workload.path} to rocm_tensile_workloads."
         own = "its own rocBLAS" if install.workload else "the rocBLAS"
         message = f"{each.title} loads {own} in {install.path}, which has no complete Tensile set for {target}."
         fixes = filter(None, [_by_another_override(facts, each), fix])

@@ -1,0 +1,235 @@
+"""What has to be done so that a declared Python environment uses the GPU."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from typing import Iterable, NamedTuple, Sequence
+
+from .._formats import gfx, requirements
+from .._formats.errors import Refused
+from .._formats.versions import version_tuple
+from .._probe.frameworks import is_of_a_build
+from .._probe.model import Facts, Program
+from .._probe.python_records import MANY, Interpreter, PythonEnvironment
+from . import builds, runtime, wheel_choice
+from .wheel_choice import Card, Pick
+from .wheel_indexes import FRAMEWORKS, Install
+
+# The wheel that holds a framework's GPU code.
+_MAIN = {"torch": "torch", "jax": "jaxlib|jax_rocm.*", "tensorflow": "tensorflow.*"}
+_CONSENT = "rocm_python_replace: true replaces it."
+
+
+class Declared(NamedTuple):
+    path: str
+    owner: str | None = None
+    frameworks: Sequence[str] = ("torch",)
+    packages: Sequence[str] = ()
+    wheels: Sequence[str] = ()
+    python: str | None = None
+
+
+class Work(NamedTuple):
+    path: str
+    owner: str
+    interpreter: Interpreter
+    frameworks: dict[str, list[str]]  # each with the targets that the index promises
+    remove: list[str]
+    installs: list[Install]
+    wheels: list[str]
+    forbid: list[str]
+    needs_ensurepip: bool
+
+
+class Decision(NamedTuple):
+    work: Work | None
+    notes: list[str]
+    warnings: list[str]
+
+
+def decide(
+    facts: Facts, found: PythonEnvironment, declared: Declared, cards: Sequence[Card], replace: bool
+) -> Decision:
+    owner = _owner(found, declared)
+    require_fit_for(found, owner)
+    in_wheels = [name for name in FRAMEWORKS if _wheels_of(declared, name)]
+    declared = declared._replace(frameworks=list(dict.fromkeys([*declared.frameworks, *in_wheels])))
+    verdicts = {name: _verdict(facts, found, declared, name, cards, replace) for name in declared.frameworks}
+    coming = [name for name, (is_coming, _warning) in verdicts.items() if is_coming]
+    warnings = [warning for _is_coming, warning in verdicts.values() if warning]
+    from_an_index = [name for name in coming if not _wheels_of(declared, name)]
+    interpreter, pick = _pick(facts, found, declared, from_an_index, cards)
+
+    # The wheels of a framework that stays would replace it, or be built for another one.
+    staying = [name for name in declared.frameworks if name not in coming and _differs(found, declared, name)]
+    held_back = [path for path in declared.wheels if staying and _is_of(path, *staying)]
+    rest = [path for path in declared.wheels if path not in held_back]
+    wheels = [path for path in rest if builds.wheels_lacking(found, [path]) or (coming and _is_of(path, *coming))]
+    has_work = coming or wheels or builds.packages_moved(found, declared.packages)
+    if not (has_work or found.kind == "missing" or found.is_half_made):
+        return Decision(None, [], warnings)
+
+    on_rocm = [name for name in FRAMEWORKS if name in declared.frameworks or _is_on_rocm(facts, found, name)]
+    old_builds = [name for name in found.packages if coming and is_of_a_build(name, *coming)]
+    old_rocm = _rocm_in_the_way(found, pick, replace) if pick and set(on_rocm) <= set(coming) else []
+    work = Work(
+        path=found.path,
+        owner=owner,
+        interpreter=interpreter,
+        frameworks={name: _promised(pick, cards) if name in from_an_index else [] for name in declared.frameworks},
+        remove=[*old_builds, *old_rocm],
+        installs=pick.installs if pick else [],
+        wheels=wheels,
+        forbid=[rival for name in on_rocm for rival in builds.RIVALS[name]],
+        needs_ensurepip=not ("pip" in found.packages or interpreter.has_ensurepip or found.has_uv),
+    )
+    return Decision(work, _notes(found, pick) if pick else [], warnings)
+
+
+def _owner(found: PythonEnvironment, declared: Declared) -> str:
+    if found.kind == "base":
+        raise Refused("it is the system's Python, or another one's own packages. Name a folder for a venv.")
+    if found.kind == "other":
+        raise Refused("something is there that cannot be read as a venv or a conda environment.")
+    if found.kind != "missing" and declared.owner and declared.owner != found.owner:
+        raise Refused(f"it belongs to {found.owner or 'an account that is gone'}, not to {declared.owner}.")
+    owner = declared.owner or found.owner
+    if owner is None:
+        raise Refused("it would lie in the folder of an account that is gone.")
+    return owner
+
+
+def require_fit_for(found: PythonEnvironment, owner: str) -> None:
+    """Its code is run as the owner. A group may share it, as the owner has chosen, unless the owner is root."""
+    others = [name for name in found.alterable_by if name != owner and (name != MANY or owner == "root")]
+    if others:
+        raise Refused(
+            f"{found.path} can be altered by {others[0]}, so nothing is run in it as {owner}. Name its real owner."
+        )
+
+
+def _verdict(
+    facts: Facts, found: PythonEnvironment, declared: Declared, name: str, cards: Sequence[Card], replace: bool
+) -> tuple[bool, str | None]:
+    """Whether a framework is to be installed, and a warning where one stays that is not all that it could be."""
+    program, is_a_wheel = builds.program_in(facts, found.path, name), bool(_wheels_of(declared, name))
+    if program is None or program.framework is None:
+        if not replace and _has_the_main_part(found.packages, name):
+            raise Refused(f"it has a {name} that could not be judged. {_CONSENT}")
+        return True, None
+    title, why = f"{name} {program.framework.version}", builds.why_broken(facts, program, cards, is_a_wheel)
+    # One that it only sees among the system's packages is hidden by the new one, and stays where it is.
+    if why and not replace and any(is_of_a_build(each, name) for each in found.packages):
+        raise Refused(f"its {title} will not use the GPU, since {why}. {_CONSENT}")
+    if why:
+        return True, None
+    if is_a_wheel:
+        short = "is not the one in wheels" if _differs(found, declared, name) else None
+    else:
+        short = _short_of_the_index(facts, found, program, cards)
+    return bool(short and replace), f"{title} in {found.path} {short}. {_CONSENT}" if short and not replace else None
+
+
+def _short_of_the_index(facts: Facts, found: PythonEnvironment, program: Program, cards: Sequence[Card]) -> str | None:
+    """A card, or an override of the host's, that it does not serve and the index's build would."""
+    try:
+        version = found.interpreter.version if found.interpreter else ""
+        pick = wheel_choice.choose(builds.wanted(facts, [program.name], cards, version))
+    except Refused:
+        return None
+    if any(builds.runs_as(facts, program, card.gfx) for card in cards if card.gfx not in pick.runs_as):
+        return None  # a card that works is not given up for another
+    lacking = [own for own in pick.runs_as if not builds.runs_as(facts, program, own)]
+    in_force = {gpu.runs_as or "" for gpu in facts.compute_gpus if gpu.runs_as != gpu.gfx}
+    lacking += [each for each in pick.holds if each in in_force and not builds.serves(facts, program, each)]
+    return f"does not serve {', '.join(lacking)}" if lacking else None
+
+
+def _pick(
+    facts: Facts, found: PythonEnvironment, declared: Declared, frameworks: list[str], cards: Sequence[Card]
+) -> tuple[Interpreter, Pick | None]:
+    """A new environment gets the system's default Python, unless another one has a better build."""
+    interpreters = _interpreters(facts, found, declared)
+    if not frameworks:
+        return interpreters[0], None
+    if not cards:
+        raise Refused("the GPU's target is not known, so no build can be chosen.")
+    picks = []
+    for interpreter in interpreters:
+        with suppress(Refused):
+            picks.append(
+                (interpreter, wheel_choice.choose(builds.wanted(facts, frameworks, cards, interpreter.version)))
+            )
+    if not picks:  # which says what would work
+        return interpreters[0], wheel_choice.choose(builds.wanted(facts, frameworks, cards, interpreters[0].version))
+    return max(picks, key=lambda each: each[1].merit(cards))
+
+
+def _interpreters(facts: Facts, found: PythonEnvironment, declared: Declared) -> list[Interpreter]:
+    if found.kind != "missing":
+        if found.interpreter is None:
+            raise Refused("its Python is gone, or is now another version. Move the environment away to get a new one.")
+        offered = [found.interpreter]
+    else:
+        offered = facts.python.interpreters if facts.python else []
+    wanted = version_tuple(declared.python)
+    named = [each for each in offered if not wanted or version_tuple(each.version) == wanted]
+    archives = [requirements.archive(path.rpartition("/")[2]) for path in declared.wheels]
+    fitting = [each for each in named if all(archive and archive.suits(each.version) for archive in archives)]
+    if not fitting:
+        needs = "the Python that its wheels are built for" if named else f"Python {declared.python or 3}"
+        has = ", ".join(each.version for each in offered) or "none"
+        raise Refused(f"it needs {needs}, and {'the host' if found.kind == 'missing' else 'it'} has {has}.")
+    return fitting
+
+
+def _rocm_in_the_way(found: PythonEnvironment, pick: Pick, replace: bool) -> list[str]:
+    """PyPI's placeholders, and with consent a ROCm from pip that is of another release or may be damaged."""
+    brought = dict(map(requirements.pinned, pick.installs[0].brings))
+    installed = {name: version for name, version in found.packages.items() if brought and is_of_a_build(name, "rocm")}
+    return [
+        name
+        for name, version in installed.items()
+        if version_tuple(version) < (1,) or (replace and (name in brought or version not in brought.values()))
+    ]
+
+
+def _wheels_of(declared: Declared, framework: str) -> dict[str, str]:
+    held = builds.in_wheels(declared.wheels)
+    names = [name for name in held if is_of_a_build(name, framework)]
+    return {name: held[name] for name in names} if _has_the_main_part(names, framework) else {}
+
+
+def _has_the_main_part(names: Iterable[str], framework: str) -> bool:
+    return any(is_of_a_build(name, framework) and re.fullmatch(_MAIN[framework], name) for name in names)
+
+
+def _differs(found: PythonEnvironment, declared: Declared, framework: str) -> bool:
+    """Whether the wheels would put another version in the place of one that is installed."""
+    wheels = _wheels_of(declared, framework)
+    return any(found.packages.get(name, version) != version for name, version in wheels.items())
+
+
+def _is_of(path: str, *frameworks: str) -> bool:
+    return any(is_of_a_build(name, *frameworks) for name in builds.in_wheels([path]))
+
+
+def _is_on_rocm(facts: Facts, found: PythonEnvironment, framework: str) -> bool:
+    program = builds.program_in(facts, found.path, framework)
+    return bool(program and program.platform == "rocm")
+
+
+def _promised(pick: Pick | None, cards: Sequence[Card]) -> list[str]:
+    if pick is None:
+        return []
+    in_use = {*pick.runs_as.values(), *(target for card in cards for target in card.passes_as)}
+    return [target for target in pick.holds if target in in_use]
+
+
+def _notes(found: PythonEnvironment, pick: Pick) -> list[str]:
+    pins = " ".join(pin for each in pick.installs for pin in each.pins)
+    overrides = [
+        f"On {own} it needs {runtime.OVERRIDE}={gfx.override_value(target)}." for own, target in pick.overrides.items()
+    ]
+    return [" ".join([f"{found.path} gets {pins}. {pick.reason}", *overrides, *pick.notes])]

@@ -1,0 +1,16 @@
+"""Findings about the Python environments that the inventory declares."""
+
+from __future__ import annotations
+
+from ..._probe.model import Facts, Subject
+from .rule import Raised, rule
+
+
+@rule("workloads")
+def environment_missing(facts: Facts) -> Raised:
+    """An environment of `rocm_python_environments` is not there yet, or holds no framework."""
+    for each in facts.python.environments if facts.python and facts.compute_gpus else []:
+        if each.declared_as and not any(program.path == each.path for program in facts.programs):
+            seen = "does not exist yet" if each.kind == "missing" else "holds nothing that computes on a GPU"
+            message = f"The Python environment {each.path} {seen}."
+            yield "warning", Subject("workload", each.path), message, "Run the rocm_python role."

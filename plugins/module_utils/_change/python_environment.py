@@ -1,0 +1,248 @@
+"""Makes a Python environment, and installs into it so that a failure leaves it as it was."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Iterator, Mapping, NamedTuple, Sequence
+
+from .. import _inspection
+from .._advice import builds, python_plan
+from .._advice.routes import Policy
+from .._advice.wheel_choice import Card
+from .._advice.wheel_indexes import Install
+from .._formats import requirements
+from .._formats.errors import FormatError, NewerFormat, Refused
+from .._probe import accounts, frameworks, pythons
+from .._probe.accounts import User
+from .._probe.host import Host
+from .._probe.python_records import SERVED, PythonEnvironment, Receipt
+from . import python_folder, wheel_survey
+from .changes import Changes, Result
+from .python_installer import Installer
+from .python_stage import Stage
+from .session import Session
+
+_ROOM_PER_BYTE = 4  # the archive, and about three times that once it is unpacked
+_UNDONE = "A run was cut short, and the packages from before it have been put back. Run again."
+
+
+class Request(NamedTuple):
+    path: str
+    owner: str
+    python: str  # what makes a new one
+    version: str
+    frameworks: Mapping[str, Sequence[str]] = {}  # those to judge, each with the targets that it must serve
+    targets: Sequence[str] = ()  # of the cards; each framework must serve one of them
+    remove: Sequence[str] = ()
+    installs: Sequence[Install] = ()
+    wheels: Sequence[str] = ()
+    packages: Sequence[str] = ()
+    package_index: str | None = None
+    forbid: Sequence[str] = ()
+    login: str | None = None
+    timeout: int = 7200
+    policy: Policy = Policy()
+
+    @property
+    def pins(self) -> list[str]:
+        return [pin for each in self.installs for pin in each.pins]
+
+
+def survey(changes: Changes, request: Request, web: wheel_survey.Web, wheel_bytes: int) -> Result:
+    """Says what is about to be fetched, and refuses what cannot be had or would not fit."""
+    found, _owner = _look(changes.host, request)
+    if not _has_to_install(found, request):
+        return changes.result(notes=[], wheels_needed=False)
+    downloads = wheel_survey.downloads(request.installs, request.version, web)
+    total = wheel_bytes + sum(each.size or 0 for each in downloads)
+    free = shutil.disk_usage(pythons.nearest_existing(changes.host, found.path)).free
+    if total * _ROOM_PER_BYTE > free:
+        raise Refused(f"{found.path} needs about {_size(total * _ROOM_PER_BYTE)}, and its disk has {_size(free)} free.")
+    named = [f"{each.pin} ({_size(each.size)})" if each.size else each.pin for each in downloads]
+    what = ", ".join([*named, *map(os.path.basename, request.wheels), *request.packages])
+    amount = f" at least {_size(total)}" if total else ""
+    return changes.result(
+        notes=[f"Fetching{amount} for {found.path}: {what or 'pip'}."], wheels_needed=bool(request.wheels)
+    )
+
+
+def ensure(changes: Changes, request: Request) -> Result:
+    found, owner = _look(changes.host, request)
+    has_to_install = _has_to_install(found, request)
+    going = "".join(f"{name}=={found.packages[name]}\n" for name in request.remove if name in found.packages)
+    coming = [*request.pins, *map(os.path.basename, request.wheels), *request.packages] if has_to_install else []
+    if (has_to_install or found.is_half_made) and changes.note(found.path, going, "".join(f"{x}\n" for x in coming)):
+        stage = Stage(found.path, request.version, owner)
+        installer = Installer(Session(changes.host, owner), request.timeout)
+        try:
+            with _umask_of(stage.live_site), _held(changes.host, found, stage, installer, owner, request):
+                if stage.clear():
+                    raise Refused(f"{found.path}: {_UNDONE}")
+                if has_to_install:
+                    _install(found, stage, installer, owner, request)
+        except PermissionError as error:
+            raise Refused(
+                f"The work on {found.path} is done as {owner.name}, who may not change {error.filename}."
+            ) from None
+    return changes.result()
+
+
+def remove(changes: Changes, request: Request) -> Result:
+    found, owner = _look(changes.host, request)
+    if found.receipt and found.receipt.created and changes.note(found.path, "a Python environment\n", ""):
+        site = changes.host.glob(f"{found.path}/lib/python*/site-packages")[0]
+        with Stage(found.path, request.version, owner).locked():
+            python_folder.empty(found.path, owner, last=f"{site}/{pythons.RECEIPT}")
+        python_folder.remove_empty(changes.host, found.path, owner)
+    return changes.result()
+
+
+def _look(host: Host, request: Request) -> tuple[PythonEnvironment, User]:
+    found = pythons.describe(host, pythons.place_of(host, request.path), [request.path])
+    if found.kind not in (*SERVED, "missing"):
+        raise Refused(f"{found.path} is not a venv, a conda environment or an empty place for one.")
+    owner = accounts.find_user(host, request.owner)
+    if owner is None:
+        raise Refused(f"There is no account {request.owner} to own {found.path}.")
+    python_plan.require_fit_for(found, owner.name)
+    return found, owner
+
+
+def _has_to_install(found: PythonEnvironment, request: Request) -> bool:
+    lacks_a_pin = not dict(map(requirements.pinned, request.pins)).items() <= found.packages.items()
+    lacks_the_rest = builds.wheels_lacking(found, request.wheels) or builds.packages_moved(found, request.packages)
+    return bool(found.kind == "missing" or found.packages.keys() & request.remove or lacks_a_pin or lacks_the_rest)
+
+
+@contextmanager
+def _held(
+    host: Host, found: PythonEnvironment, stage: Stage, installer: Installer, owner: User, request: Request
+) -> Iterator[None]:
+    """The environment exists and is locked. One that was made for this goes again on a failure."""
+    with ExitStack() as stack:
+        if found.kind != "missing":
+            _require_one_site(host, stage)
+            stack.enter_context(stage.locked())
+            yield
+            return
+        stack.enter_context(python_folder.made(host, found.path, owner))
+        stack.enter_context(stage.locked())
+        if Host().exists(f"{found.path}/pyvenv.cfg"):
+            raise Refused(f"Another run has just made {found.path}. Run again.")
+        with ExitStack() as undo:
+            undo.callback(python_folder.empty, found.path, owner)
+            installer.make_venv(request.python, found.path)
+            _write_receipt(stage, stage.live_site, Receipt(created=True))
+            yield
+            undo.pop_all()
+
+
+def _require_one_site(host: Host, stage: Stage) -> None:
+    site = stage.live_site
+    second = "/lib64/".join(site.rsplit("/lib/", 1))
+    if {host.real(site), host.real(second)} - {site, None}:
+        raise Refused(
+            f"{site} is a link, or has a twin in lib64, so it cannot be replaced in one step. Make a new venv."
+        )
+
+
+def _install(found: PythonEnvironment, stage: Stage, installer: Installer, owner: User, request: Request) -> None:
+    before, receipt = _installed(stage.live_site), _receipt(stage.live_site)
+    try:
+        stage.open()
+        settings = Host().read(f"{found.path}/pyvenv.cfg") or ""
+        shares = ["--system-site-packages"] if re.search(r"(?i)system-site-packages *= *true", settings) else []
+        installer.make_venv(f"{found.path}/bin/python", stage.venv, *shares)
+        stage.fill()
+        installer.begin(stage, has_pip="pip" in before, uv=pythons.find_uv(Host(), owner) if found.has_uv else None)
+        _run_the_installs(stage, installer, request)
+        _judge(stage, request)
+        _write_receipt(stage, stage.site, builds.receipt_for(receipt, request.packages, _installed(stage.site)))
+        if _installed(stage.live_site) != before:
+            raise Refused("Someone changed its packages meanwhile.")
+        stage.swap()
+    except Refused as error:
+        raise Refused(f"{found.path} was left as it was. {error}".replace(stage.venv, found.path)) from None
+    finally:
+        stage.clear()
+
+
+def _run_the_installs(stage: Stage, installer: Installer, request: Request) -> None:
+    if request.login and request.package_index:
+        installer.log_in(stage, request.package_index, request.login)
+    going = [name for name in request.remove if name in _installed(stage.site)]
+    if going:
+        installer.uninstall(going)
+    for install in request.installs:
+        free = [requirements.pinned(pin)[0] for pin in install.pins]
+        installer.install(install, _constraints(stage, free, ()), f"Installing {', '.join(free)}")
+    wheels = []
+    for path in request.wheels:
+        with open(path, "rb") as source:
+            wheels.append(stage.receive(source, os.path.basename(path)))
+    if wheels or request.packages:
+        constraints = _constraints(stage, builds.in_wheels(request.wheels), request.forbid)
+        title = "Installing the packages, with the ROCm builds held as they are,"
+        installer.install(Install([*wheels, *request.packages], request.package_index), constraints, title)
+
+
+def _constraints(stage: Stage, free: Sequence[str] | Mapping[str, str], forbid: Sequence[str]) -> str:
+    """Each part of a build stays at its version, and a rival that is not there can have none."""
+    held = {name: version for name, version in _installed(stage.site).items() if frameworks.is_of_a_build(name)}
+    lines = {**{name: f"{name}<0" for name in forbid}, **{name: f"{name}=={each}" for name, each in held.items()}}
+    text = "".join(f"{line}\n" for name, line in lines.items() if name not in free)
+    return stage.write(f"{stage.scratch}/constraints.txt", text)
+
+
+def _judge(stage: Stage, request: Request) -> None:
+    """pip only warns of an extra that an index lacks, and knows nothing of GPU code."""
+    asked = _inspection.Request([], [stage.venv], subsets=["workloads"], policy=request.policy, discover=False)
+    facts = _inspection.inspect(Host(), asked)
+    for name, promised in request.frameworks.items():
+        program, is_a_wheel = builds.program_in(facts, stage.venv, name), not promised
+        if program is None:
+            raise Refused(f"What was installed holds no {name}.")
+        lacking = [target for target in promised if not builds.serves(facts, program, target)]
+        why = builds.why_broken(facts, program, list(map(Card, request.targets)), takes_a_pack=is_a_wheel)
+        if why or lacking:
+            why = why or f"it lacks the code or the rocBLAS files for {', '.join(lacking)}"
+            raise Refused(f"The {name} that was installed would not use the GPU: {why}.")
+
+
+def _installed(site: str) -> dict[str, str]:
+    return frameworks.versions_in(Host(), site)
+
+
+def _receipt(site: str) -> Receipt:
+    try:
+        return pythons.read_receipt(Host(), site)
+    except NewerFormat as error:
+        raise Refused(f"{site}/{pythons.RECEIPT} was {error}.") from None
+    except (FileNotFoundError, FormatError):  # then it is not known as ours, and is never deleted
+        return Receipt()
+
+
+def _write_receipt(stage: Stage, site: str, receipt: Receipt) -> None:
+    text = json.dumps({"schema": pythons.RECEIPT_SCHEMA, **receipt._asdict()}, indent=1, sort_keys=True)
+    stage.write(f"{site}/{pythons.RECEIPT}", f"{text}\n")
+
+
+@contextmanager
+def _umask_of(site: str) -> Iterator[None]:
+    """New files are as open as the packages that are there, whatever Ansible's own umask."""
+    mask = 0o022
+    with suppress(OSError):
+        mask = ~os.stat(site).st_mode & 0o077
+    before = os.umask(mask)
+    try:
+        yield
+    finally:
+        os.umask(before)
+
+
+def _size(count: int) -> str:
+    return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{max(count / 1e6, 0.1):.1f} MB"

@@ -1,0 +1,153 @@
+"""A second copy of an environment's packages, which pip works on, and which then takes the place of the first.
+
+pip removes the old build before it unpacks the new one, and does not undo the packages that it has finished. The copy
+is made of hard links, which is safe since pip and uv replace a file and never write into it.
+"""
+
+from __future__ import annotations
+
+import csv
+import ctypes
+import errno
+import os
+import shutil
+from contextlib import ExitStack, contextmanager, suppress
+from typing import BinaryIO, ContextManager, Iterator
+
+from .._formats.errors import Refused
+from .._probe import rights
+from .._probe.accounts import User
+from .._probe.host import Host
+from .._probe.pythons import LOCK, STAGE
+from . import files
+
+_MAX_RECORD_BYTES = 64 << 20
+_SHEBANG_LINES = 3  # for a long path, or one with spaces, it goes through sh
+
+
+def as_owner(owner: User) -> ContextManager[None]:
+    """No program may be started inside: it would keep root as its real account."""
+    return rights.acting_as(rights.Rights(owner.uid, owner.gid, tuple(owner.groups)))
+
+
+class Stage:
+    """It lies inside the environment, which is the one place that the owner can write and is on the same disk."""
+
+    def __init__(self, environment: str, version: str, owner: User) -> None:
+        self._environment, self._owner = environment, owner
+        self._inner = f"lib/python{version}/site-packages"
+        self.folder = f"{environment}/{STAGE}"
+        self.venv, self.scratch, self._old = (f"{self.folder}/{name}" for name in ("new", "tmp", "old"))
+        self.site, self.live_site = f"{self.venv}/{self._inner}", f"{environment}/{self._inner}"
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Not the host's lock: hosts may share a home, and a download must not hold up a package hook."""
+        with ExitStack() as lock:
+            with as_owner(self._owner):
+                lock.enter_context(files.locked(f"{self._environment}/{LOCK}", seconds=2))
+            try:
+                yield
+            finally:
+                with as_owner(self._owner):
+                    lock.close()
+
+    def clear(self) -> bool:
+        """Finish or undo a swap that was cut short, and remove the stage. Returns whether one was undone."""
+        with as_owner(self._owner):
+            is_undone = os.path.isdir(self._old) and os.path.isdir(self.site)
+            if is_undone:
+                _remove(self.live_site)
+                os.rename(self._old, self.live_site)
+        if not is_undone and Host().is_dir(self._old):
+            self._move_the_rest()
+        with as_owner(self._owner):
+            with suppress(FileNotFoundError):
+                os.rename(self._old, f"{self.folder}/gone")  # else half of it could be taken for the whole
+            _remove(self.folder)
+        return is_undone
+
+    def open(self) -> None:
+        with as_owner(self._owner):
+            os.mkdir(self.folder)
+            os.mkdir(self.scratch, 0o700)
+
+    def fill(self) -> None:
+        """Once an empty venv has been made at `venv`."""
+        with as_owner(self._owner):
+            os.rmdir(self.site)
+            _clone(self.live_site, self.site)
+
+    def write(self, path: str, text: str, mode: int | None = None) -> str:
+        with as_owner(self._owner):
+            files.write(path, text.encode(), mode)
+        return path
+
+    def receive(self, source: BinaryIO, name: str) -> str:
+        """A file that the owner could not open."""
+        with as_owner(self._owner), open(f"{self.scratch}/{name}", "xb") as copy:
+            shutil.copyfileobj(source, copy)
+        return copy.name
+
+    def swap(self) -> None:
+        with as_owner(self._owner):
+            with files.opened_folder(self.site) as descriptor:
+                ctypes.CDLL(None).syncfs(descriptor)  # pip syncs nothing, and a power cut must not leave empty files
+            self._set_the_old_aside()
+            os.rename(self.site, self.live_site)
+
+    def _set_the_old_aside(self) -> None:
+        try:
+            os.rename(self.live_site, self._old)
+        except OSError as error:
+            if error.errno != errno.EXDEV:  # overlayfs cannot rename a folder of a lower layer
+                raise
+            _clone(self.live_site, f"{self._old}.part")
+            os.rename(f"{self._old}.part", self._old)
+            shutil.rmtree(self.live_site)
+
+    def _move_the_rest(self) -> None:
+        """The scripts and data that packages keep outside site-packages."""
+        before, after = self._outside(self._old), self._outside(self.live_site)
+        with as_owner(self._owner):
+            for path in after:
+                if os.path.isfile(f"{self.venv}/{path}"):
+                    self._aim_at_the_environment(f"{self.venv}/{path}")
+                    os.makedirs(os.path.dirname(f"{self._environment}/{path}"), exist_ok=True)
+                    os.replace(f"{self.venv}/{path}", f"{self._environment}/{path}")
+            for path in before - after:
+                with suppress(FileNotFoundError):
+                    os.unlink(f"{self._environment}/{path}")
+
+    def _outside(self, site: str) -> set[str]:
+        host = Host()
+        records = (host.read(path, _MAX_RECORD_BYTES) or "" for path in host.glob(f"{site}/*.dist-info/RECORD"))
+        lines = (line for record in records for line in record.splitlines() if line.startswith(("../", '"../')))
+        paths = (os.path.normpath(f"{self._inner}/{row[0]}") for row in csv.reader(lines))
+        return {path for path in paths if not path.startswith("..")}
+
+    def _aim_at_the_environment(self, script: str) -> None:
+        with open(script, "rb", opener=lambda path, flags: os.open(path, flags | os.O_NONBLOCK)) as stream:
+            if stream.read(2) != b"#!":
+                return
+            *first, rest = (b"#!" + stream.read()).split(b"\n", _SHEBANG_LINES)
+        way_in = os.fsencode(self.venv[len(self._environment) :])
+        files.write(script, b"\n".join([*(line.replace(way_in, b"") for line in first), rest]))
+
+
+def _clone(source: str, target: str) -> None:
+    def link_or_copy(file: str, copy: str) -> None:
+        try:
+            os.link(file, copy)
+        except OSError:  # it is another account's, or the file system has no hard links
+            shutil.copy2(file, copy)
+
+    try:
+        shutil.copytree(source, target, symlinks=True, copy_function=link_or_copy)
+    except shutil.Error as error:
+        raise Refused(f"{source} cannot be copied: {error.args[0][0][2]}") from None
+
+
+def _remove(folder: str) -> None:
+    with suppress(FileNotFoundError):
+        shutil.rmtree(folder)

@@ -1,0 +1,69 @@
+"""The names of Python packages, as pins, wheel files and an index's pages spell them."""
+
+from __future__ import annotations
+
+import re
+from html.parser import HTMLParser
+from typing import NamedTuple
+from urllib.parse import unquote, urljoin, urlsplit
+
+_NAME = r"[A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9])?"
+_WHEEL = re.compile(r"([\w.]+)-([0-9][\w.+!]*)(?:-[0-9]\w*)?-([\w.]+)-([\w.]+)-([\w.]+)\.whl", re.ASCII)
+_SOURCE = re.compile(r"([\w.-]+)-([0-9][\w.+!]*)\.tar\.gz", re.ASCII)
+
+
+class Archive(NamedTuple):
+    """A wheel, or with no tags a source archive."""
+
+    name: str
+    version: str
+    python: str = ""
+    abi: str = ""
+    platform: str = ""
+
+    def suits(self, python: str) -> bool:
+        """On x86-64 Linux."""
+        own = "cp" + python.replace(".", "")
+        fits_python = self.abi in (own, "abi3") or (self.abi == "none" and {own, "py3"} & set(self.python.split(".")))
+        return not self.python or bool(fits_python and re.search("^any$|linux.*_x86_64", self.platform))
+
+
+def normal(name: str) -> str:
+    """As in a dist-info folder."""
+    return re.sub(r"[-_.]+", "_", name).lower()
+
+
+def name_in(requirement: str) -> str | None:
+    """None for what does not begin with a package's name, such as an option, a path or a bare URL."""
+    found = re.match(rf"({_NAME})\s*(?:$|[\[(<>=!~;@])", requirement)
+    return normal(found[1]) if found else None
+
+
+def pinned(pin: str) -> tuple[str, str]:
+    return name_in(pin) or "", pin.partition("==")[2]
+
+
+def archive(file_name: str) -> Archive | None:
+    found = _WHEEL.fullmatch(file_name) or _SOURCE.fullmatch(file_name)
+    return Archive(normal(found[1]), *found.groups()[1:]) if found else None
+
+
+def page_of(index: str, name: str) -> str:
+    return f"{index.rstrip('/')}/{name.replace('_', '-')}/"
+
+
+def archives_on(page: str, url: str) -> dict[str, Archive]:
+    """By URL, the files that an index lists for one package."""
+    links = _Links()
+    links.feed(page)
+    found = {link: archive(unquote(urlsplit(link).path.rpartition("/")[2])) for link in links.found}
+    return {urljoin(url, link.partition("#")[0]): each for link, each in found.items() if each}
+
+
+class _Links(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.found: list[str] = []
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        self.found += [value for name, value in attrs if tag == "a" and name == "href" and value]

@@ -1,0 +1,56 @@
+"""The part of the facts that tells what pip could install, and where."""
+
+from __future__ import annotations
+
+import re
+from typing import Literal, Mapping, NamedTuple, Sequence
+
+# `base` is a Python's own packages, such as the system's. `other` is anything else that is in the way.
+Kind = Literal["venv", "uv", "conda", "base", "missing", "other"]
+SERVED: tuple[Kind, ...] = ("venv", "uv", "conda")
+MANY = "other accounts"  # a group, or anyone
+
+
+class Interpreter(NamedTuple):
+    path: str
+    version: str
+    has_ensurepip: bool
+    is_default: bool = False
+
+
+class Receipt(NamedTuple):
+    """What the rocm_python role notes in an environment."""
+
+    created: bool = False
+    packages: Sequence[str] = ()  # as they were asked for
+    installed: Mapping[str, str] = {}  # the versions that those then had
+
+
+class PythonEnvironment(NamedTuple):
+    path: str
+    kind: Kind
+    owner: str | None  # of a missing one: whose home or folder it would lie in
+    interpreter: Interpreter | None  # None if it is gone
+    packages: dict[str, str]  # of one that is not declared, only those that make up a build
+    declared_as: Sequence[str] = ()
+    alterable_by: Sequence[str] = ()  # the accounts besides root that can steer the way to it, and MANY
+    receipt: Receipt | None = None
+    is_half_made: bool = False  # a run is at work in it, or was killed
+    has_uv: bool = False  # uv made it, and lies where its owner would have installed it
+
+
+class Pythons(NamedTuple):
+    environments: list[PythonEnvironment]
+    interpreters: list[Interpreter]  # the system's, the default first
+    glibc: str | None  # at least this
+    mirror: str = ""
+    unknown_accounts: Sequence[str] = ()  # among those that are to own one
+
+    def at(self, path: str) -> PythonEnvironment | None:
+        """By its path, as that was typed, or by that of its site-packages."""
+        places = (path, without_site(path))
+        return next((each for each in self.environments if each.path in places or path in each.declared_as), None)
+
+
+def without_site(path: str) -> str:
+    return re.sub(r"/lib(64)?/python[^/]*/site-packages$", "", path)

@@ -1,0 +1,145 @@
+"""rocm_python: the environments to make, fill or delete."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ...module_utils._advice import builds, python_plan, selection, wheel_indexes
+from ...module_utils._advice.candidates import Candidate
+from ...module_utils._advice.python_plan import Declared, Work
+from ...module_utils._advice.wheel_choice import Card
+from ...module_utils._advice.wheel_indexes import Install
+from ...module_utils._formats.errors import Refused
+from ...module_utils._probe.model import Facts
+from ...module_utils._probe.python_records import PythonEnvironment
+from . import python_variables, shared, transaction
+from .plan import RolePlan
+from .transaction import Transaction
+
+
+class Variables(shared.Variables):
+    rocm_python_state: shared.State
+    rocm_python_replace: bool
+    rocm_python_timeout: int
+
+
+class Environment(NamedTuple):
+    path: str
+    owner: str
+    version: str
+    state: shared.State | None = None
+    python: str | None = None
+    frameworks: dict[str, list[str]] | None = None
+    targets: list[str] | None = None
+    remove: list[str] | None = None
+    installs: list[Install] | None = None
+    wheels: list[str] | None = None
+    packages: Sequence[str] | None = None
+    package_index: str | None = None
+    forbid: list[str] | None = None
+    login: str | None = None
+    timeout: int | None = None
+    best_effort: bool | None = None
+    sdk_wanted: bool | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class PythonPlan(RolePlan):
+    packages: Transaction  # what Debian needs for a venv to get pip
+    environments: Sequence[Environment] = ()
+
+    def has_work(self) -> bool:
+        return bool(self.environments) or self.packages.has_work()
+
+
+def plan(facts: Facts, variables: Variables) -> PythonPlan:
+    declared = python_variables.parse(variables["rocm_python_environments"])
+    if variables["rocm_python_state"] == "absent":
+        return _removal(facts, _with_places(facts, declared))
+    if not declared or not shared.needs_rocm(facts, variables):
+        return PythonPlan(packages=transaction.make(facts, "python"))
+    cards, decided = _cards(facts, variables), []
+    for each, found in _with_places(facts, declared):
+        try:
+            _require_owner(facts, each)
+            decided.append((each, python_plan.decide(facts, found, each, cards, variables["rocm_python_replace"])))
+        except Refused as error:
+            raise Refused(f"rocm_python_environments: {each.path}: {error}") from None
+    works = [(each, decision.work) for each, decision in decided if decision.work]
+    return PythonPlan(
+        packages=_for_ensurepip(facts, [work for _each, work in works]),
+        environments=[_options(work, each, cards, variables) for each, work in works],
+        controller_files={"rocm_python_environments": [path for _each, work in works for path in work.wheels]},
+        notes=[note for _each, decision in decided for note in decision.notes],
+        warnings=[warning for _each, decision in decided for warning in decision.warnings],
+    )
+
+
+def _with_places(facts: Facts, declared: list[Declared]) -> list[tuple[Declared, PythonEnvironment]]:
+    by_place: dict[str, tuple[Declared, PythonEnvironment]] = {}
+    for each in declared:
+        found = facts.python.at(each.path) if facts.python else None
+        if found is None:
+            raise Refused(f"The facts do not cover {each.path}. Gather them with it among their environments.")
+        if by_place.setdefault(found.path, (each, found))[0]._replace(path=each.path) != each:
+            raise Refused(f"rocm_python_environments: {found.path} is listed twice, in different ways.")
+    return list(by_place.values())
+
+
+def _require_owner(facts: Facts, declared: Declared) -> None:
+    name = declared.owner or (declared.path[1:].partition("/")[0] if declared.path.startswith("~") else None)
+    if name and facts.python and name in facts.python.unknown_accounts:
+        raise Refused(f"there is no account {name} on this host.")
+
+
+def _cards(facts: Facts, variables: Variables) -> list[Card]:
+    """Named targets count too, as for an image that is built without a GPU."""
+    override = selection.parse_override(variables["rocm_runtime_override"])
+    cards = builds.cards_of(facts, override)
+    present = [card.gfx for card in cards]
+    return [*cards, *(Card(target) for target in shared.named_targets(variables) if target not in present)]
+
+
+def _options(work: Work, declared: Declared, cards: list[Card], variables: Variables) -> Environment:
+    mirror, login = wheel_indexes.parse_mirror(variables["rocm_python_mirror"])
+    policy = shared.policy(variables)
+    return Environment(
+        path=work.path,
+        owner=work.owner,
+        version=work.interpreter.version,
+        python=work.interpreter.path,
+        frameworks=work.frameworks,
+        targets=[card.gfx for card in cards],
+        remove=work.remove,
+        installs=work.installs,
+        wheels=work.wheels,
+        packages=declared.packages,
+        package_index=wheel_indexes.on_mirror(Install([]), mirror).index_url,
+        forbid=work.forbid,
+        login=login,
+        timeout=variables["rocm_python_timeout"],
+        best_effort=policy.best_effort,
+        sdk_wanted=policy.sdk_wanted,
+    )
+
+
+def _for_ensurepip(facts: Facts, works: list[Work]) -> Transaction:
+    names = sorted({f"python{each.interpreter.version}-venv" for each in works if each.needs_ensurepip})
+    if facts.system.family != "debian" or not names:
+        return transaction.make(facts, "python")
+    return transaction.make(facts, "python", Candidate("Python's ensurepip", names))
+
+
+def _removal(facts: Facts, places: list[tuple[Declared, PythonEnvironment]]) -> PythonPlan:
+    found = [each for _declared, each in places if each.kind != "missing"]
+    ours = [each for each in found if each.receipt and each.receipt.created and each.owner]
+    return PythonPlan(
+        packages=transaction.removal(facts, "python"),
+        environments=[
+            Environment(each.path, each.owner or "", each.interpreter.version if each.interpreter else "3", "absent")
+            for each in ours
+        ],
+        notes=[f"{each.path} stays, since the role did not make it." for each in found if each not in ours],
+    )

@@ -1,0 +1,36 @@
+"""What the actions that send files along with their module have in common."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+
+
+class SendingAction(ActionBase):
+    """It may call its module several times. What it has sent is removed when it ends."""
+
+    def work(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        self.task_vars, self.arguments = task_vars or {}, dict(self._task.args)
+        try:
+            return self.work(self.arguments)
+        finally:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+
+    def call(self, **more: object) -> dict[str, Any]:
+        return dict(self._execute_module(module_args={**self.arguments, **more}, task_vars=self.task_vars))
+
+    def send(self, source: str | bytes, name: str) -> str:
+        """A file by its path, or some bytes. Returns where the module finds it."""
+        folder = self._connection._shell.tmpdir or self._make_tmp_path()
+        remote: str = self._connection._shell.join_path(folder, name)
+        if isinstance(source, bytes):
+            self._transfer_data(remote, source)
+        else:
+            self._transfer_file(source, remote)
+        self._fixup_perms2((folder, remote))
+        return remote

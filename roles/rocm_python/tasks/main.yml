@@ -1,0 +1,50 @@
+---
+- name: Manage the Python environments
+  become: "{{ rocm_become | default(true) }}"
+  block:
+    - name: Decide what each environment needs
+      gpulab.rocm.plan:
+        part: python
+        gather: "{{ not __rocm_share_facts | default(false) }}"
+      register: __rocm_python
+
+    - name: Install or remove what a venv needs to get pip
+      ansible.builtin.include_role:
+        name: gpulab.rocm.rocm_common
+        tasks_from: packages
+      vars:
+        __rocm_packages: "{{ __rocm_python.plan.packages }}"
+      when: __rocm_python.plan.packages.has_steps
+
+    - name: Make, fill or delete each environment
+      gpulab.rocm.step:
+        module: gpulab.rocm.python_environment
+        arguments:
+          path: "{{ item.path }}"
+          owner: "{{ item.owner }}"
+          version: "{{ item.version }}"
+          state: "{{ item.state | default(omit) }}"
+          python: "{{ item.python | default(omit) }}"
+          frameworks: "{{ item.frameworks | default(omit) }}"
+          targets: "{{ item.targets | default(omit) }}"
+          remove: "{{ item.remove | default(omit) }}"
+          installs: "{{ item.installs | default(omit) }}"
+          wheels: "{{ item.wheels | default(omit) }}"
+          packages: "{{ item.packages | default(omit) }}"
+          package_index: "{{ item.package_index | default(omit) }}"
+          forbid: "{{ item.forbid | default(omit) }}"
+          login: "{{ item.login | default(omit) }}"
+          timeout: "{{ item.timeout | default(omit) }}"
+          best_effort: "{{ item.best_effort | default(omit) }}"
+          sdk_wanted: "{{ item.sdk_wanted | default(omit) }}"
+      loop: "{{ __rocm_python.plan.environments }}"
+      loop_control:
+        label: "{{ item.path }}"
+        break_when: __rocm_python_environments.host_unreachable | default(false)
+      register: __rocm_python_environments
+
+    - name: Gather the facts again
+      gpulab.rocm.plan:
+      when:
+        - __rocm_python.plan.packages.has_steps or __rocm_python_environments is changed
+        - not ansible_check_mode
