@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 export PYTHONPATH := $(CURDIR)/tests:$(CURDIR)/collections
 
-.PHONY: help setup lab quick stress lint unit molecule integration test test-release test-places test-python test-faults test-interpreter test-vm test-gpu demo bench docs dist clean
+.PHONY: help setup lab quick stress lint unit molecule integration test test-slow test-release test-places test-python test-faults test-interpreter test-vm test-gpu demo bench docs dist clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 14
@@ -41,9 +41,12 @@ molecule: lab
 
 integration: lab
 	@tools/setup collections browser
-	pytest -q -n 2 --dist loadfile --durations=5 tests/integration -m "not vm and not faults and not interpreter and not places and not python"
+	pytest -q -n 2 --dist loadfile --durations=5 tests/integration -m "not vm and not faults and not interpreter and not places and not python and not slow"
 
 test: lab quick stress lint molecule integration ## quick, ansible-lint, molecule, and real ROCm on the simulated driver
+
+test-slow: lab ## zypper, pacman, a real rocBLAS upgrade, and a login that never ends
+	pytest -q -n 2 --dist loadfile tests/integration -m slow
 
 test-release: lab ## ansible-test, galaxy-importer, antsibull, and the newest ansible-core
 	tools/release-checks

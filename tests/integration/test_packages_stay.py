@@ -8,7 +8,9 @@ from lab.control import play, report, role
 SECRET = LOGIN.partition(":")[2]
 
 
-@pytest.mark.parametrize("manager", ["apt", "dnf", "zypper"])
+@pytest.mark.parametrize(
+    "manager", ["apt", *(pytest.param(each, marks=pytest.mark.slow) for each in ("dnf", "zypper"))]
+)
 def test_a_migration_through_a_private_mirror_that_lacks_a_package(lab, start, mirror, mirror_host, manager):
     host = start_with(manager, start, mirror)
     url = mirror["rocm_sdk_mirror"].replace("://", f"://{LOGIN}@") + "private"

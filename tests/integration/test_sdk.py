@@ -6,7 +6,7 @@ import urllib.request
 import pytest
 from ansible_collections.gpulab.rocm.plugins.plugin_utils import _packs
 
-from integration.mirrors import AS_OTHER_SYSTEM, ONLY_THE_MIRROR, OUR_FILES, SYSTEMS, start_with
+from integration.mirrors import AS_OTHER_SYSTEM, ONLY_THE_MIRROR, OUR_FILES, start_with
 from lab.control import facts, play, role
 from lab.hosts import free_port
 from lab.images import image
@@ -105,7 +105,7 @@ def test_a_local_package_is_held_and_other_peoples_packages_are_safe(lab, start,
     assert_uninstalls(lab, host)
 
 
-@pytest.mark.parametrize("manager", SYSTEMS)
+@pytest.mark.parametrize("manager", ["dnf", pytest.param("zypper", marks=pytest.mark.slow)])
 def test_rpm_systems(lab, start, sdk, mirror, manager):
     host = start_with(manager, start, mirror)
     sdk("--check", version="7.1.1").ok()
@@ -125,6 +125,7 @@ def test_rpm_systems(lab, start, sdk, mirror, manager):
     assert_uninstalls(lab, host)
 
 
+@pytest.mark.slow
 def test_pacman(lab, start, sdk, mirror):
     configuration = rf"[options]\n[extra]\nSigLevel = Never\nServer = {mirror['rocm_sdk_mirror']}arch\n"
     setup = (

@@ -3,6 +3,8 @@
 import hashlib
 import subprocess
 
+import pytest
+
 from lab.control import module, play, report, tensile_path
 from lab.hardware import Card
 
@@ -24,6 +26,7 @@ def test_a_student_gets_no_secret_and_holds_up_no_run(lab, start):
     assert module(lab, "smoke_test", pytorch=["/srv/venv"])["pytorch"][0]["diagnosis"] == "needs_user"
 
 
+@pytest.mark.slow
 def test_a_login_that_never_ends_is_killed_with_all_that_it_started(lab, start):
     host = start("trixie", "gfx1030")
     host.sh("echo 'sleep 777' > .profile", "student")

@@ -108,6 +108,7 @@ def test_nothing_is_added_where_the_runtime_falls_back(lab, start):
     assert (result["changed"], "by itself" in result["msg"], blas(host, "sgemm").gemm) == (False, True, ["tuned"])
 
 
+@pytest.mark.slow
 def test_a_real_package_upgrade(lab, start):
     host = start("forky-sdk", "gfx1031")
     old = tensile_path(lab)
