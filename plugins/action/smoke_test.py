@@ -5,20 +5,14 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from ansible.plugins.action import ActionBase
+from ..plugin_utils._sending import SendingAction
 
 _FILES = Path(__file__).resolve().parents[2] / "roles" / "rocm_smoke_test" / "files"
+_SOURCES = {"source": "smoke.hip", "pytorch_source": "smoke_torch.py"}
 
 
-class ActionModule(ActionBase):
-    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        super().run(tmp, task_vars)
-        sources = {"source": "smoke.hip", "pytorch_source": "smoke_torch.py"}
-        arguments = {option: (_FILES / name).read_text(encoding="utf-8") for option, name in sources.items()}
-        try:
-            result: dict[str, Any] = self._execute_module(
-                module_args={**arguments, **self._task.args}, task_vars=task_vars
-            )
-        finally:
-            self._remove_tmp_path(self._connection._shell.tmpdir)
-        return result
+class ActionModule(SendingAction):
+    def work(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        for option, name in _SOURCES.items():
+            arguments.setdefault(option, (_FILES / name).read_text(encoding="utf-8"))
+        return self.call()

@@ -24,7 +24,7 @@ extern "C" __global__ void multiply(const float* a, const float* b, float* out, 
     out[blockIdx.x * side + threadIdx.x] = sum;
 }
 """
-TARGETS = ("gfx803", "gfx900", "gfx906", "gfx1030", "gfx1031")
+TARGETS = ("gfx900", "gfx906", "gfx1030", "gfx1031")
 AMD, PYTORCH, PYPI = "rocm/whl-next", "whl/rocm6.3", "simple"
 LOCAL = "+rocm10.1.0"
 TORCH = (Path(__file__).parent / "standin_torch.py").read_text()

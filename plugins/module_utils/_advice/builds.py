@@ -12,7 +12,8 @@ from .._probe.inspector import is_rocm
 from .._probe.model import Facts, Program
 from .._probe.python_records import PythonEnvironment, Receipt
 from . import isa, judge, routes
-from .wheel_choice import Card, Pick, Wanted
+from .wheel_choice import Card, Wanted
+from .wheel_indexes import Install
 
 # What other packages ask for by name, and PyPI answers with a build that would undo the ROCm one.
 RIVALS = {
@@ -77,7 +78,7 @@ def runs_as(facts: Facts, program: Program, target: str, takes_a_pack: bool = Fa
 
 
 def serves(facts: Facts, program: Program, target: str, takes_a_pack: bool = False) -> bool:
-    lacking, install = judge.lacking_for(facts, program, target), judge.blas_of(facts, program)
+    lacking, install = judge.code_lacking(facts, program, target), judge.blas_of(facts, program)
     if lacking != "tensile" or install is None:
         return lacking is None
     can_be_added = takes_a_pack or not install.workload or isa.tensile_donor(install, target, facts.best_effort)
@@ -95,8 +96,8 @@ def overrides_needed(facts: Facts, programs: Iterable[Program]) -> dict[str, str
     return {own: target for own, target in found if target and target != own}
 
 
-def pins_of(pick: Pick) -> dict[str, str]:
-    return dict(requirements.pinned(pin) for install in pick.installs for pin in install.pins)
+def pins_of(installs: Iterable[Install]) -> dict[str, str]:
+    return dict(requirements.pinned(pin) for install in installs for pin in install.pins)
 
 
 def in_the_way(installed: Mapping[str, str], framework: str, pins: Mapping[str, str]) -> list[str]:

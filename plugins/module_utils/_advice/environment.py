@@ -174,7 +174,7 @@ def _candidates(
 
 
 def _merit(facts: Facts, programs: list[Program], gpu: Gpu, target: str) -> _Merit:
-    lacking = [(each, judge.code_lacking(facts, each, gpu, target)) for each in programs]
+    lacking = [(each, judge.code_lacking(facts, each, target, gpu.sramecc)) for each in programs]
     running = [each for each, cause in lacking if cause is None]
     installs = filter(None, (judge.blas_of(facts, each) for each in running))
     return _Merit(

@@ -40,13 +40,8 @@ def judge_one(facts: Facts, program: Program, place: Place, gpu: Gpu, variables:
     return Answer(place.scope, gpu.pci, None if found[0] == "unknown" else False, *found, devices[gpu.pci])
 
 
-def code_lacking(facts: Facts, program: Program, gpu: Gpu, target: str) -> Cause | None:
+def code_lacking(facts: Facts, program: Program, target: str, sramecc: bool | None = None) -> Cause | None:
     """What it or its rocBLAS is known to lack for a GPU that is alone and passes as `target`."""
-    return lacking_for(facts, program, target, gpu.sramecc)
-
-
-def lacking_for(facts: Facts, program: Program, target: str, sramecc: bool | None = None) -> Cause | None:
-    """The same for a card that need not be on the host."""
     view = runtime.View(False, {"": target}, [""], {})
     variables = variables_of(facts, program, program.places[0] if program.places else SYSTEM)
     device = isa.device_id(target, sramecc, variables.get("HSA_XNACK") == "1")

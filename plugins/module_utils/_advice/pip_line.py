@@ -71,7 +71,9 @@ def _is_pinned(environment: PythonEnvironment, pick: Pick) -> bool:
     devices = [f"rocm_sdk_device_{target}" for target in pick.holds if pick.installs[0].brings]
     if any(pin.startswith("torch[") for pin in pick.installs[0].pins):
         devices += [f"amd_torch_device_{target}" for target in pick.holds]
-    return builds.pins_of(pick).items() <= environment.packages.items() and set(devices) <= set(environment.packages)
+    return builds.pins_of(pick.installs).items() <= environment.packages.items() and set(devices) <= set(
+        environment.packages
+    )
 
 
 def _has_only_bad_files(program: Program) -> bool:
@@ -85,7 +87,7 @@ def _in_place(
     has_pip = "pip" in environment.packages
     uv = "uv" if environment.kind == "uv" and not has_pip else None
     commands = [install_arguments(python.path, each, uv) for each in pick.installs]
-    going = builds.in_the_way(environment.packages, program.name, builds.pins_of(pick))
+    going = builds.in_the_way(environment.packages, program.name, builds.pins_of(pick.installs))
     if is_pinned:  # its files are damaged, or were overwritten by another build's
         commands = [[*each, "--force-reinstall"] for each in commands]
     if going:

@@ -144,11 +144,10 @@ def _destinations(facts: Facts, choice: Choice) -> tuple[list[Install], list[str
             warnings.append(f"rocm_tensile_installs: {name} is not a ROCm install on this host.")
         chosen += matches
     for workload in facts.workloads:
+        loaded = {program.install for program in workload.programs}
         if workload.is_among(choice.environments):
-            loaded = {program.install for program in workload.programs}
             chosen += [each for each in facts.installs if each.path in loaded and each.workload]
         if workload.is_among(choice.workloads):
-            loaded = {program.install for program in workload.programs}
             chosen += [each for each in facts.installs if each.path in loaded]
             if not workload.install:
                 warnings.append(f"rocm_tensile_workloads: no rocBLAS was found for {workload.path}.")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import shutil
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Iterator, Mapping, NamedTuple, Sequence
@@ -16,7 +15,7 @@ from .._advice.wheel_choice import Card
 from .._advice.wheel_indexes import Install
 from .._formats import requirements
 from .._formats.errors import FormatError, NewerFormat, Refused
-from .._probe import accounts, frameworks, pythons
+from .._probe import accounts, frameworks, python, pythons
 from .._probe.accounts import User
 from .._probe.host import Host
 from .._probe.python_records import SERVED, PythonEnvironment, Receipt
@@ -113,7 +112,7 @@ def _look(host: Host, request: Request) -> tuple[PythonEnvironment, User]:
 
 
 def _has_to_install(found: PythonEnvironment, request: Request) -> bool:
-    lacks_a_pin = not dict(map(requirements.pinned, request.pins)).items() <= found.packages.items()
+    lacks_a_pin = not builds.pins_of(request.installs).items() <= found.packages.items()
     lacks_the_rest = builds.wheels_lacking(found, request.wheels) or builds.packages_moved(found, request.packages)
     return bool(found.kind == "missing" or found.packages.keys() & request.remove or lacks_a_pin or lacks_the_rest)
 
@@ -154,8 +153,7 @@ def _install(found: PythonEnvironment, stage: Stage, installer: Installer, owner
     before, receipt = _installed(stage.live_site), _receipt(stage.live_site)
     try:
         stage.open()
-        settings = Host().read(f"{found.path}/pyvenv.cfg") or ""
-        shares = ["--system-site-packages"] if re.search(r"(?i)system-site-packages *= *true", settings) else []
+        shares = ["--system-site-packages"] if python.sees_system_packages(Host(), found.path) else []
         installer.make_venv(f"{found.path}/bin/python", stage.venv, *shares)
         stage.fill()
         installer.begin(stage, has_pip="pip" in before, uv=pythons.find_uv(Host(), owner) if found.has_uv else None)

@@ -27,7 +27,7 @@ _SHEBANG_LINES = 3  # for a long path, or one with spaces, it goes through sh
 
 def as_owner(owner: User) -> ContextManager[None]:
     """No program may be started inside: it would keep root as its real account."""
-    return rights.acting_as(rights.Rights(owner.uid, owner.gid, tuple(owner.groups)))
+    return rights.acting_as(owner.own_rights)
 
 
 class Stage:

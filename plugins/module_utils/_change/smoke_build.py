@@ -61,7 +61,7 @@ def build(changes: Changes, session: Session, install: Install, source: str, tar
     if os.geteuid() == 0:
         files.make_folders(folder)
         os.chown(folder, user.uid, user.gid)
-    as_user = rights.Rights(user.uid, user.gid, tuple(user.groups))
+    as_user = user.own_rights
     with changes.exclusive(), rights.acting_as(as_user):
         files.make_folders(folder)
         for name in os.listdir(folder):

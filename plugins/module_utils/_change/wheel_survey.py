@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple, Protocol, Sequence
 
 from .._advice.wheel_indexes import Install
-from .._formats import requirements
+from .._formats import index_page, requirements
 from .._formats.errors import Absent, Refused
 
 
@@ -28,19 +28,20 @@ def downloads(installs: Sequence[Install], python: str, web: Web) -> list[Downlo
     found = []
     for install in installs:
         index = install.extra_index_url or install.index_url
-        for pin in install.pins if index else ():
-            found.append(_on(index or "", pin, python, web))
-        for pin in install.brings if index else ():
+        if index is None:
+            continue
+        found += [_on(index, pin, python, web) for pin in install.pins]
+        for pin in install.brings:
             with suppress(Absent):  # pip says so if it is really needed
-                found.append(_on(index or "", pin, python, web))
+                found.append(_on(index, pin, python, web))
     return found
 
 
 def _on(index: str, pin: str, python: str, web: Web) -> Download:
     name, version = requirements.pinned(pin)
-    url = requirements.page_of(index, name)
+    url = index_page.url_of(index, name)
     try:
-        listed = requirements.archives_on(web.page(url), url)
+        listed = index_page.archives_on(web.page(url), url)
     except Absent:
         raise Absent(f"{index} has no {name}.") from None
     fitting = {link: each for link, each in listed.items() if each.name == name and each.suits(python)}

@@ -1,11 +1,9 @@
-"""The names of Python packages, as pins, wheel files and an index's pages spell them."""
+"""The names of Python packages, as pins and wheel files spell them."""
 
 from __future__ import annotations
 
 import re
-from html.parser import HTMLParser
 from typing import NamedTuple
-from urllib.parse import unquote, urljoin, urlsplit
 
 _NAME = r"[A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9])?"
 _WHEEL = re.compile(r"([\w.]+)-([0-9][\w.+!]*)(?:-[0-9]\w*)?-([\w.]+)-([\w.]+)-([\w.]+)\.whl", re.ASCII)
@@ -46,24 +44,3 @@ def pinned(pin: str) -> tuple[str, str]:
 def archive(file_name: str) -> Archive | None:
     found = _WHEEL.fullmatch(file_name) or _SOURCE.fullmatch(file_name)
     return Archive(normal(found[1]), *found.groups()[1:]) if found else None
-
-
-def page_of(index: str, name: str) -> str:
-    return f"{index.rstrip('/')}/{name.replace('_', '-')}/"
-
-
-def archives_on(page: str, url: str) -> dict[str, Archive]:
-    """By URL, the files that an index lists for one package."""
-    links = _Links()
-    links.feed(page)
-    found = {link: archive(unquote(urlsplit(link).path.rpartition("/")[2])) for link in links.found}
-    return {urljoin(url, link.partition("#")[0]): each for link, each in found.items() if each}
-
-
-class _Links(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self.found: list[str] = []
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self.found += [value for name, value in attrs if tag == "a" and name == "href" and value]

@@ -31,6 +31,10 @@ class User(NamedTuple):
     shell: str
 
     @property
+    def own_rights(self) -> rights.Rights:
+        return rights.Rights(self.uid, self.gid, tuple(self.groups))
+
+    @property
     def is_a_services(self) -> bool:
         return 0 < self.uid < _FIRST_PERSON or self.shell.endswith(("/nologin", "/false"))
 

@@ -47,9 +47,7 @@ def find(host: Host, path: str, home: str | None) -> Environment | None:
         own = _real(host, host.glob(f"{prefix}/lib/python*/*-packages", f"{prefix}/lib64/python*/site-packages"))
         links = [f"{prefix}/bin/{name}" for name in host.names(f"{prefix}/bin") if PYTHON.fullmatch(name)]
         interpreter = next(iter(links), None)
-        shares = re.search(
-            r"include-system-site-packages *= *true", host.read(f"{prefix}/pyvenv.cfg") or "", re.IGNORECASE
-        )
+        shares = sees_system_packages(host, prefix)
         return Environment(
             prefix, interpreter, [*own, *(_system_sites(host, interpreter, home) if shares else [])], own
         )
@@ -62,6 +60,11 @@ def find(host: Host, path: str, home: str | None) -> Environment | None:
     if inside or host.first(f"{site}/torch/version.py", f"{site}/*.dist-info"):
         return Environment(real, None, [site], [site])
     return None
+
+
+def sees_system_packages(host: Host, prefix: str) -> bool:
+    settings = host.read(f"{prefix}/pyvenv.cfg") or ""
+    return bool(re.search(r"include-system-site-packages *= *true", settings, re.IGNORECASE))
 
 
 def inspect(inspector: Inspector, environment: Environment) -> list[Program]:

@@ -32,7 +32,7 @@ def parse(entries: Iterable[Entry]) -> list[Declared]:
             found.append(_declared(entry))
         except Refused as error:
             raise Refused(f"rocm_python_environments: {entry['path']}: {error}") from None
-    return list({repr(each): each for each in found}.values())
+    return found
 
 
 def _declared(entry: Entry) -> Declared:
