@@ -29,6 +29,12 @@ class Declared(NamedTuple):
     wheels: Sequence[str] = ()
     python: str | None = None
 
+    @property
+    def accounts(self) -> list[str]:
+        """The owner, and the one whose home the path names."""
+        in_home_of = self.path[1:].partition("/")[0] if self.path.startswith("~") else None
+        return list(dict.fromkeys(filter(None, [self.owner, in_home_of])))
+
 
 class Work(NamedTuple):
     path: str

@@ -31,12 +31,11 @@ def probe(files: Files, declared: Sequence[str], owners: Sequence[str], workload
     ]
     libc = files.of_system("libc.so.6")
     versions = [name.partition("_")[2] for name in (libc.elf.versions if libc else ()) if name.startswith("GLIBC_2")]
-    in_homes = [name[1:].partition("/")[0] for name in declared if name.startswith("~")]
     return Pythons(
         environments,
         _of_the_system(host),
         max(versions, key=version_tuple, default=None),
-        unknown_accounts=[name for name in (*owners, *in_homes) if name and not accounts.find_user(host, name)],
+        unknown_accounts=[name for name in owners if not accounts.find_user(host, name)],
     )
 
 

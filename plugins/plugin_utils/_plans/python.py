@@ -63,7 +63,7 @@ def plan(facts: Facts, variables: Variables) -> PythonPlan:
     cards, decided = _cards(facts, variables), []
     for each, found in _with_places(facts, declared):
         try:
-            _require_owner(facts, each)
+            _require_accounts(facts, each)
             decided.append((each, python_plan.decide(facts, found, each, cards, variables["rocm_python_replace"])))
         except Refused as error:
             raise Refused(f"rocm_python_environments: {each.path}: {error}") from None
@@ -88,10 +88,10 @@ def _with_places(facts: Facts, declared: list[Declared]) -> list[tuple[Declared,
     return list(by_place.values())
 
 
-def _require_owner(facts: Facts, declared: Declared) -> None:
-    name = declared.owner or (declared.path[1:].partition("/")[0] if declared.path.startswith("~") else None)
-    if name and facts.python and name in facts.python.unknown_accounts:
-        raise Refused(f"there is no account {name} on this host.")
+def _require_accounts(facts: Facts, declared: Declared) -> None:
+    for name in declared.accounts:
+        if facts.python and name in facts.python.unknown_accounts:
+            raise Refused(f"there is no account {name} on this host.")
 
 
 def _cards(facts: Facts, variables: Variables) -> list[Card]:

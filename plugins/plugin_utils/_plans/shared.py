@@ -65,7 +65,7 @@ def facts_options(variables: Variables) -> FactsOptions:
         groups=variables["rocm_runtime_groups"],
         workloads=[*variables["rocm_workloads"], *variables["rocm_tensile_workloads"]],
         environments=[each.path for each in declared],
-        owners=[each.owner for each in declared if each.owner],
+        owners=[name for each in declared for name in each.accounts],
         search_homes=variables["rocm_search_homes"],
         scripts=variables["rocm_scripts"],
         services=variables["rocm_runtime_services"],

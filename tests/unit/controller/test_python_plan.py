@@ -58,6 +58,8 @@ def test_however_it_is_typed(typed, field, meant):
         ({"path": "/usr/bin/python3"}, "system's Python"),
         ({"path": "/etc"}, "something is there"),
         ({"owner": "bo"}, "no account bo"),
+        ({"path": "~bo/venv"}, "no account bo"),
+        ({"path": "~bo/venv", "owner": "keeper"}, "no account bo"),
         ({"frameworks": "cupy"}, "List it in packages"),
         ({"packages": ["--index-url=http://lab"]}, "not one requirement"),
         ({"packages": "numpy scipy"}, "not one requirement"),
