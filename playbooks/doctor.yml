@@ -10,7 +10,7 @@
       block:
         - name: Check the variables and gather the facts
           gpulab.rocm.plan:
-          become: "{{ rocm_become | default(false) }}"
+          become: "{{ lookup('gpulab.rocm.become', false) }}"
           register: __rocm_run
           tags: [always]
 

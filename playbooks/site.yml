@@ -13,7 +13,7 @@
         - name: Gather the facts, and find the roles that have work
           gpulab.rocm.plan:
             part: site
-          become: "{{ rocm_become | default(true) }}"
+          become: "{{ lookup('gpulab.rocm.become', true) }}"
           register: __rocm_run
           tags: [always]
 

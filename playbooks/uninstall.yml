@@ -47,5 +47,5 @@
     - name: Remove what a killed run left half made
       gpulab.rocm.step:
         module: gpulab.rocm.sweep
-      become: "{{ rocm_become | default(true) }}"
+      become: "{{ lookup('gpulab.rocm.become', true) }}"
       tags: [always]

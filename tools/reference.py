@@ -44,11 +44,20 @@ def role_text(role: Path) -> str:
     return f"# gpulab.rocm.{role.name}\n\n{spec['short_description']}.\n\n{variables}"
 
 
-def module_text(name: str) -> str:
-    module, fragments = load(f"modules.{name}"), load("doc_fragments.common").ModuleDocFragment
-    documentation, returned = yaml.safe_load(module.DOCUMENTATION), yaml.safe_load(module.RETURN) or {}
+def module_page(path: Path) -> dict[str, Any]:
+    """A PowerShell module has its page beside it, as YAML."""
+    if path.suffix == ".ps1":
+        return dict(yaml.safe_load(path.with_suffix(".yml").read_text()))
+    module = load(f"modules.{path.stem}")
+    parsed = {part: yaml.safe_load(getattr(module, part)) for part in ("DOCUMENTATION", "RETURN")}
+    return {**parsed, "EXAMPLES": module.EXAMPLES.lstrip()}
+
+
+def module_text(path: Path) -> str:
+    name, page, fragments = path.stem, module_page(path), load("doc_fragments.common").ModuleDocFragment
+    documentation, returned = page["DOCUMENTATION"], page["RETURN"] or {}
     options = dict(documentation.get("options", {}))
-    for fragment in documentation["extends_documentation_fragment"]:
+    for fragment in documentation.get("extends_documentation_fragment", []):
         options.update(
             yaml.safe_load(getattr(fragments, "".join(fragment.split(".")[3:]).upper() or "DOCUMENTATION"))["options"]
         )
@@ -61,20 +70,24 @@ def module_text(name: str) -> str:
         )
         if returned
         else "",
-        f"```yaml{module.EXAMPLES}```\n",
+        f"```yaml\n{page['EXAMPLES']}```\n",
     ]
     return "\n".join(filter(None, parts))
 
 
 def findings_text() -> str:
-    rules = load("module_utils._advice.rules.catalogue").RULES
-    rows = [[f"`{rule.id}`", markdown(rule.check.__doc__)] for rule in rules]
+    rows, on_windows = (
+        [[f"`{rule.id}`", markdown(rule.check.__doc__)] for rule in load(name).RULES]
+        for name in ("module_utils._advice.rules.catalogue", "plugin_utils._windows.rules")
+    )
     rows.append(
         ["`probe_failed`", "A file could not be read or is damaged. Only a note where it is commonly closed to users."]
     )
     return (
         "# Findings\n\nWithin a severity they come in this order, causes first. Each carries its own fix.\n\n"
         + table("Id | Raised when", rows)
+        + "\n## On Windows\n\nOnly these are raised there, and `probe_failed`.\n\n"
+        + table("Id | Raised when", on_windows)
     )
 
 
@@ -111,7 +124,7 @@ def wheels_text() -> str:
 
 def pages() -> dict[Path, str]:
     roles, reference = sorted((PROJECT / "roles").iterdir()), PROJECT / "docs/reference"
-    modules = sorted(path.stem for path in (PROJECT / "plugins/modules").glob("*.py"))
+    modules = sorted(path for path in (PROJECT / "plugins/modules").iterdir() if path.suffix in (".py", ".ps1"))
     return {
         **{role / "README.md": role_text(role) for role in roles},
         reference / "roles.md": "# Role variables\n\n" + "\n".join(f"#{role_text(role)}" for role in roles),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from ..plugin_utils._sending import SendingAction
+from ..plugin_utils._sending import SendingAction, send
 from ..plugin_utils._terminal import tell
 
 
@@ -20,4 +20,4 @@ class ActionModule(SendingAction):
         tell(self.task_vars["inventory_hostname"], survey["notes"], [])
         if not survey["wheels_needed"]:
             return self.call()
-        return self.call(wheels=[self.send(path, os.path.basename(path)) for path in wheels])
+        return self.call(wheels=[send(self, path, os.path.basename(path)) for path in wheels])

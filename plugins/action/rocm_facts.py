@@ -1,4 +1,4 @@
-"""Runs rocm_facts as Ansible would, with Python's collector of cycles paused.
+"""Runs rocm_facts as Ansible would, with Python's collector of cycles paused. A Windows host is judged from here.
 
 Ansible parses each file that it packs with a module. The syntax trees set off one collection after another, and each
 goes over the whole of the worker's memory. That is a quarter of the time that packing takes.
@@ -11,9 +11,15 @@ from typing import Any
 
 from ansible.plugins.action import normal
 
+from ..plugin_utils._sending import is_windows
+
 
 class ActionModule(normal.ActionModule):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        if is_windows(self):
+            from ..plugin_utils._windows import actions  # which a Linux host does not wait for
+
+            return actions.gather(self, task_vars or {})
         gc.disable()
         try:
             return dict(super().run(tmp, task_vars))

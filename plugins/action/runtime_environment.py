@@ -8,7 +8,7 @@ from typing import Any
 from ansible.module_utils.parsing.convert_bool import boolean
 
 from ..plugin_utils import _command_archive
-from ..plugin_utils._sending import SendingAction
+from ..plugin_utils._sending import SendingAction, send
 
 
 class ActionModule(SendingAction):
@@ -20,4 +20,4 @@ class ActionModule(SendingAction):
         result = self.call(command_source=source)
         if not result.get("command_needed"):
             return result
-        return self.call(command_source=source, command_archive=self.send(archive, "command.zip"))
+        return self.call(command_source=source, command_archive=send(self, archive, "command.zip"))

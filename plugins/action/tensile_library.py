@@ -1,4 +1,4 @@
-"""Prepares a pack on the controller, and sends it only to hosts that need its files."""
+"""Prepares a pack on the controller, and sends it only to hosts that need its files. For Windows it does all the work."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from ansible.module_utils.common.text.formatters import human_to_bytes
 
 from ..module_utils._formats import gfx, urls
 from ..plugin_utils import _packs
-from ..plugin_utils._sending import SendingAction
+from ..plugin_utils._sending import SendingAction, is_windows, send
 
 
 class ActionModule(SendingAction):
@@ -17,20 +17,29 @@ class ActionModule(SendingAction):
         src = str(arguments.get("src") or "").strip()
         if "://" in src:  # the host logs its arguments, and has no use for the URL
             arguments["src"] = urls.shown(src)
-        if not src or arguments.get("donor") or arguments.get("state") == "absent":
-            return self.call()
+        needs_pack = src and not arguments.get("donor") and arguments.get("state") != "absent"
         try:
-            pack = _packs.prepare(
-                src if "://" in src else self._find_needle("files", os.path.expanduser(src)),
-                arguments.get("checksum"),
-                gfx.parse(arguments.get("gfx")),
-                human_to_bytes(str(arguments.get("max_size") or "8G")),
-                _packs.default_cache(),
-                arguments.get("inner_path") or "",
-            )
+            max_bytes = human_to_bytes(str(arguments.get("max_size") or "8G"))
+            pack = self._prepare(src, arguments, max_bytes) if needs_pack else None
         except ValueError as error:
             return {"failed": True, "msg": str(error)}
+        if is_windows(self):
+            from ..plugin_utils._windows import actions  # which a Linux host does not wait for
+
+            return actions.ensure_library(self, pack, max_bytes)
+        if pack is None:
+            return self.call()
         result = self.call(pack_id=pack.id)
         if not result.get("pack_needed"):
             return result
-        return self.call(pack_id=pack.id, pack_archive=self.send(str(pack.archive), "pack.tar.gz"))
+        return self.call(pack_id=pack.id, pack_archive=send(self, str(pack.archive), "pack.tar.gz"))
+
+    def _prepare(self, src: str, arguments: dict[str, Any], max_bytes: int) -> _packs.Pack:
+        return _packs.prepare(
+            src if "://" in src else self._find_needle("files", os.path.expanduser(src)),
+            arguments.get("checksum"),
+            gfx.parse(arguments.get("gfx")),
+            max_bytes,
+            _packs.default_cache(),
+            arguments.get("inner_path") or "",
+        )

@@ -12,6 +12,7 @@ author: The gpulab.rocm contributors (!UNKNOWN)
 description:
   - Sets C(ansible_facts.rocm) from sysfs, package databases, configuration files and the libraries' own bytes.
   - It runs nothing from ROCm and needs no root. What cannot be read is reported as a C(probe_failed) finding.
+  - It works on Windows too, with no Python there. Of the options that name things, only O(users) and O(workloads) apply.
 extends_documentation_fragment:
   - gpulab.rocm.common.reads
   - gpulab.rocm.common.policy
@@ -91,6 +92,8 @@ ansible_facts:
   type: dict
 """
 
+from typing import Any
+
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import _compile_once  # noqa: F401
@@ -99,26 +102,23 @@ from ..module_utils._inspection import Request, inspect
 from ..module_utils._module import POLICY, finish, names
 from ..module_utils._probe.host import Host
 
+ARGUMENTS = {
+    "root": {"type": "path", "default": "/"},
+    "users": {"type": "list", "elements": "str"},
+    "groups": {"type": "list", "elements": "str", "default": []},
+    "workloads": {"type": "list", "elements": "str", "default": []},
+    "environments": {"type": "list", "elements": "str", "default": []},
+    "owners": {"type": "list", "elements": "str", "default": []},
+    "search_homes": {"type": "bool", "default": False},
+    "scripts": {"type": "list", "elements": "path", "default": []},
+    "services": {"type": "list", "elements": "str", "default": []},
+    "gather_subset": {"type": "list", "elements": "str", "default": ["all"]},
+    **POLICY,
+}
 
-def main() -> None:
-    module = AnsibleModule(
-        argument_spec={
-            "root": {"type": "path", "default": "/"},
-            "users": {"type": "list", "elements": "str"},
-            "groups": {"type": "list", "elements": "str", "default": []},
-            "workloads": {"type": "list", "elements": "str", "default": []},
-            "environments": {"type": "list", "elements": "str", "default": []},
-            "owners": {"type": "list", "elements": "str", "default": []},
-            "search_homes": {"type": "bool", "default": False},
-            "scripts": {"type": "list", "elements": "path", "default": []},
-            "services": {"type": "list", "elements": "str", "default": []},
-            "gather_subset": {"type": "list", "elements": "str", "default": ["all"]},
-            **POLICY,
-        },
-        supports_check_mode=True,
-    )
-    options = module.params
-    request = Request(
+
+def request(options: dict[str, Any]) -> Request:
+    return Request(
         users=None if options["users"] is None else names(options["users"]),
         groups=names(options["groups"]),
         workloads=names(options["workloads"]),
@@ -130,7 +130,11 @@ def main() -> None:
         subsets=names(options["gather_subset"]),
         policy=Policy(**{name: options[name] for name in POLICY}),
     )
-    finish(module, lambda: {"ansible_facts": {"rocm": inspect(Host(options["root"]), request)}})
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec=ARGUMENTS, supports_check_mode=True)
+    finish(module, lambda: {"ansible_facts": {"rocm": inspect(Host(module.params["root"]), request(module.params))}})
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ description:
   - The set is an installed sibling's, retargeted, or comes from a pack.
   - Where the package covers the target, nothing is added and an earlier addition is removed, but for O(generic). A
     folder that is not ours is left alone.
+  - For a Windows host the set is made on the controller, and PowerShell puts it in place.
 extends_documentation_fragment:
   - gpulab.rocm.common
   - gpulab.rocm.common.state
@@ -46,7 +47,7 @@ options:
     description: Part of the folder's name, for a pack that has the target in several folders.
     type: str
   max_size:
-    description: The most that the pack may hold, packed or unpacked.
+    description: The most that the pack may hold, packed or unpacked, and the most that is fetched from a Windows host.
     type: str
     default: 8G
   verify:
@@ -113,28 +114,27 @@ from ..module_utils._change import tensile_library
 from ..module_utils._changing_module import change
 from ..module_utils._module import STATE
 
+ARGUMENTS = {
+    "path": {"type": "path", "required": True},
+    "gfx": {"type": "str", "required": True},
+    "state": STATE,
+    "donor": {"type": "str"},
+    "best_effort": {"type": "bool", "default": False},
+    "src": {"type": "str"},
+    "checksum": {"type": "str"},
+    "inner_path": {"type": "str"},
+    "max_size": {"type": "str", "default": "8G"},
+    "verify": {"type": "bool", "default": False},
+    "through": {"type": "list", "elements": "path", "default": []},
+    "generic": {"type": "bool", "default": False},
+    "pack_id": {"type": "str"},
+    "pack_archive": {"type": "path"},
+}
+EXCLUSIVE = [("donor", "src")]
+
 
 def main() -> None:
-    module = AnsibleModule(
-        argument_spec={
-            "path": {"type": "path", "required": True},
-            "gfx": {"type": "str", "required": True},
-            "state": STATE,
-            "donor": {"type": "str"},
-            "best_effort": {"type": "bool", "default": False},
-            "src": {"type": "str"},
-            "checksum": {"type": "str"},
-            "inner_path": {"type": "str"},
-            "max_size": {"type": "str", "default": "8G"},
-            "verify": {"type": "bool", "default": False},
-            "through": {"type": "list", "elements": "path", "default": []},
-            "generic": {"type": "bool", "default": False},
-            "pack_id": {"type": "str"},
-            "pack_archive": {"type": "path"},
-        },
-        mutually_exclusive=[("donor", "src")],
-        supports_check_mode=True,
-    )
+    module = AnsibleModule(argument_spec=ARGUMENTS, mutually_exclusive=EXCLUSIVE, supports_check_mode=True)
     request = tensile_library.Request(**{name: module.params[name] for name in tensile_library.Request._fields})
     change(module, lambda changes: tensile_library.ensure(changes, request))
 

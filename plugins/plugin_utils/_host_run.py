@@ -14,6 +14,7 @@ from ._action import ModuleFailed, RoleAction
 from ._plans import shared
 from ._plans.plan import Call, for_tasks
 from ._plans.run import Rehearsal
+from ._sending import is_windows
 from ._terminal import warn
 
 
@@ -42,7 +43,9 @@ class HostRun:
             return
         for warning in _variables.misspelt(self._task_vars):
             warn(warning)
-        result = self._action._execute_module("gpulab.rocm.rocm_facts", for_tasks(options), task_vars=self._task_vars)
+        # On Linux its action plugin is not needed, and going through it would take time.
+        run = self._action.run_module if is_windows(self._action) else self._action._execute_module
+        result = run("gpulab.rocm.rocm_facts", for_tasks(options), task_vars=self._task_vars)
         if result.get("failed"):
             raise ModuleFailed(dict(result))
         self.gathered = result

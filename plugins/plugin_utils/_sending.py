@@ -7,6 +7,22 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 
 
+def is_windows(action: ActionBase) -> bool:
+    return bool(getattr(action._connection._shell, "_IS_WINDOWS", False))
+
+
+def send(action: ActionBase, source: str | bytes, name: str) -> str:
+    """A file by its path, or some bytes. Returns where the module finds it."""
+    folder = action._connection._shell.tmpdir or action._make_tmp_path()
+    remote: str = action._connection._shell.join_path(folder, name)
+    if isinstance(source, bytes):
+        action._transfer_data(remote, source)
+    else:
+        action._transfer_file(source, remote)
+    action._fixup_perms2((folder, remote))
+    return remote
+
+
 class SendingAction(ActionBase):
     """It may call its module several times. What it has sent is removed when it ends."""
 
@@ -23,14 +39,3 @@ class SendingAction(ActionBase):
 
     def call(self, **more: object) -> dict[str, Any]:
         return dict(self._execute_module(module_args={**self.arguments, **more}, task_vars=self.task_vars))
-
-    def send(self, source: str | bytes, name: str) -> str:
-        """A file by its path, or some bytes. Returns where the module finds it."""
-        folder = self._connection._shell.tmpdir or self._make_tmp_path()
-        remote: str = self._connection._shell.join_path(folder, name)
-        if isinstance(source, bytes):
-            self._transfer_data(remote, source)
-        else:
-            self._transfer_file(source, remote)
-        self._fixup_perms2((folder, remote))
-        return remote

@@ -68,7 +68,7 @@ def role(lab: Lab, name: str, *arguments: str, **variables: Any) -> Run:
     return play(lab, playbook, *arguments, **variables)
 
 
-def module(lab: Lab, name: str, *arguments: str, **options: Any) -> dict[str, Any]:
+def module(lab: Lab, name: str, /, *arguments: str, **options: Any) -> dict[str, Any]:
     """One ad-hoc call on a lab of one host."""
     command = (
         "all",

@@ -34,6 +34,7 @@ LAYERS = {
         f"apt-get -qq update && {APT} install slurmd slurmctld slurm-client munge iproute2 podman crun udev",
     ),
     "experimental-sdk": ("forky", f"{ADD_EXPERIMENTAL} && apt-get -qq update && {APT} -t experimental install {SDK}"),
+    "trixie-wine": ("trixie", f"apt-get -qq update && {APT} install wine wine64"),
     "trixie-tools": (
         "trixie",
         f"apt-get -qq update && {APT} install systemd dbus gnupg dpkg-dev apt-utils rpm createrepo-c dnf dnf-plugins-core zypper"

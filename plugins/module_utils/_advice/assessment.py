@@ -11,6 +11,7 @@ from .._probe.model import SEVERITIES, Facts, Finding
 from .._probe.records import Verdict
 from . import routes, subjects
 from .rules.areas import rules_for
+from .rules.rule import Rule
 
 
 def assess(facts: Facts, problems: dict[str, Problem], policy: routes.Policy) -> Facts:
@@ -28,8 +29,15 @@ def assess(facts: Facts, problems: dict[str, Problem], policy: routes.Policy) ->
         from . import judge  # a module is compiled anew on every call, so only when needed
 
         facts = replace(facts, workloads=[judge.answered(facts, each) for each in facts.workloads])
+    return conclude(facts, rules_for(facts), problems, policy)
+
+
+def conclude(facts: Facts, rules: list[Rule], problems: dict[str, Problem], policy: routes.Policy) -> Facts:
+    """The findings and the verdicts, once the GPUs have their routes and the programs their answers."""
     ignored = [word.lower() for word in words(policy.ignore_findings)]
-    raised = dict.fromkeys([*_apply_rules(facts), *probe_failures(problems, [each.path for each in facts.workloads])])
+    raised = dict.fromkeys(
+        [*_apply_rules(facts, rules), *probe_failures(problems, [each.path for each in facts.workloads])]
+    )
     findings = sorted(
         (each for each in raised if each.id not in ignored), key=lambda each: SEVERITIES.index(each.severity)
     )
@@ -53,8 +61,8 @@ def probe_failures(problems: dict[str, Problem], workload_paths: Container[str] 
         )
 
 
-def _apply_rules(facts: Facts) -> Iterator[Finding]:
-    for rule in rules_for(facts):
+def _apply_rules(facts: Facts, rules: list[Rule]) -> Iterator[Finding]:
+    for rule in rules:
         if facts.has(*rule.subsets):
             for severity, subject, message, fix in rule.check(facts):
                 yield Finding(rule.id, severity, subject.name, message, fix, subject.kind)

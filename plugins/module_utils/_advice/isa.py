@@ -93,6 +93,12 @@ def has_gemm(install: Install, target: str) -> bool:
     return bool(found and found.complete)
 
 
+def lacks_gemm(install: Install, target: str) -> bool:
+    """Known to: files that cannot be read may be whole."""
+    found = coverage(install, blas_target(install, target))
+    return found.complete is False if found else bool(install.rocblas and install.rocblas.tensile.targets is not None)
+
+
 def has_kernels(install: Install, target: str) -> bool:
     """Whether librocblas itself has code for a GPU. If it cannot be read, the packaged Tensile set stands for it."""
     if install.rocblas is None:

@@ -65,6 +65,8 @@ def suggestion(facts: Facts, target: str) -> str:
     """What to install for a target, in words that follow `Install`."""
     if not facts.sdk_wanted:
         return f"a build of the program that has {target}"
+    if facts.windows:
+        return f"a HIP SDK that has {target}"
     worth_trying = [each for each in for_system(facts.system) if each.covers(target) and _could_help(facts, each)]
     if worth_trying:
         return _with_its_variables(facts, max(worth_trying, key=lambda each: version_tuple(each.version)))

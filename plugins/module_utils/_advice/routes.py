@@ -61,7 +61,7 @@ def with_lead(facts: Facts, policy: Policy) -> list[Install]:
 
 def assign(facts: Facts, policy: Policy) -> list[Gpu]:
     gpus, install = _with_roles(facts, policy), facts.routed_by
-    if not facts.has("installs") or (install and install.rocblas and install.rocblas.tensile.targets is None):
+    if not _can_be_routed(facts):
         return gpus
     if install or policy.sdk_wanted:  # else the ROCm that will be used is not on the host, and the routes are not known
         gpus = [_with_route(gpu, install, policy.best_effort) if gpu.gfx else gpu for gpu in gpus]
@@ -76,6 +76,25 @@ def assign(facts: Facts, policy: Policy) -> list[Gpu]:
         return replace(gpu, runs_as=views[0].runs_as[gpu.pci], route_applied=is_applied)
 
     return list(map(as_it_stands, gpus))
+
+
+def without_override(facts: Facts, policy: Policy) -> list[Gpu]:
+    """For Windows, where a GPU cannot pass as another."""
+    gpus, install = _with_roles(facts, policy), facts.routed_by
+    if not _can_be_routed(facts) or not (install or policy.sdk_wanted):
+        return gpus
+
+    def routed(gpu: Gpu, target: str) -> Gpu:
+        is_applied = install is not None and isa.has_gemm(install, target)
+        gpu = _with_route(gpu, install, policy.best_effort, may_override=False)
+        return replace(gpu, runs_as=target, route_applied=is_applied)
+
+    return [routed(gpu, gpu.gfx) if gpu.gfx else gpu for gpu in gpus]
+
+
+def _can_be_routed(facts: Facts) -> bool:
+    install = facts.routed_by
+    return facts.has("installs") and not (install and install.rocblas and install.rocblas.tensile.targets is None)
 
 
 def among(gpus: Sequence[Gpu], install: Install, best_effort: bool) -> list[Gpu]:

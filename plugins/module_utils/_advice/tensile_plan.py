@@ -8,7 +8,7 @@ from typing import Iterator, Literal, Mapping, NamedTuple, Sequence
 from .._formats import gfx
 from .._formats.tensile import GENERIC_SOURCE
 from .._probe.model import Facts, Install
-from .._probe.records import Coverage
+from .._probe.records import Coverage, split_target_folder, target_folder
 from .._probe.state import TensileFolder
 from . import isa, offers, runtime
 
@@ -63,7 +63,9 @@ def parse_targets(typed: object) -> list[str] | None:
 
 
 def removal(facts: Facts) -> list[Folder]:
-    present = [f"{path}/{target}" for _install, path, coverage in _directories(facts) for target in _managed(coverage)]
+    present = [
+        target_folder(path, target) for _install, path, found in _directories(facts) for target in _managed(found)
+    ]
     return [_absent(folder) for folder in dict.fromkeys([*facts.record.tensile, *present])]
 
 
@@ -76,7 +78,7 @@ def plan(facts: Facts, choice: Choice) -> Folders:
         passed_as = [target for target in choice.generic if any(target in (gpu.donor, gpu.runs_as) for gpu in gpus)]
         asked_for = [*targets, *passed_as] if install in destinations else []
         # What an earlier run added is kept in order, even where it is no longer asked for.
-        recorded = [posixpath.basename(each) for each in facts.record.tensile if posixpath.dirname(each) == path]
+        recorded = [target for above, target in map(split_target_folder, facts.record.tensile) if above == path]
         for target in dict.fromkeys([*asked_for, *_managed(coverage), *recorded]):
             folder = Folder(path, target, best_effort=choice.best_effort, through=_ways_to(facts, install))
             decisions.append(_decide(facts, install, folder, choice))
@@ -85,7 +87,7 @@ def plan(facts: Facts, choice: Choice) -> Folders:
     return Folders(
         folders=[
             *map(_absent, facts.leftovers),
-            *(each for each in decided if f"{each.path}/{each.gfx}" not in facts.leftovers),
+            *(each for each in decided if target_folder(each.path, each.gfx) not in facts.leftovers),
         ],
         notes=[*(each.note for each in decisions if each.note), *_forecast(facts, targets, choice)],
         warnings=[*warnings, *(each.warning for each in decisions if each.warning)],
@@ -105,13 +107,13 @@ def _managed(coverage: dict[str, Coverage]) -> list[str]:
 
 
 def _absent(folder: str) -> Folder:
-    path, target = posixpath.split(folder)
+    path, target = split_target_folder(folder)
     return Folder(path, target, "absent")
 
 
 def _forecast(facts: Facts, targets: Sequence[str], choice: Choice) -> list[str]:
     """Before there is an SDK to judge by, as in check mode on a bare host."""
-    if facts.active or not facts.sdk_wanted:
+    if facts.active or facts.windows or not facts.sdk_wanted:
         return []
     return [
         f"If the SDK lacks {target}, Tensile files will be made from {donor}'s."
@@ -157,7 +159,7 @@ def _destinations(facts: Facts, choice: Choice) -> tuple[list[Install], list[str
 def _decide(facts: Facts, install: Install, folder: Folder, choice: Choice) -> _Decision:
     target, found = folder.gfx, isa.coverage(install, folder.gfx)
     managed = found if found and found.origin == "managed" else None
-    entry = facts.record.tensile.get(f"{folder.path}/{target}")
+    entry = facts.record.tensile.get(target_folder(folder.path, target))
     if (
         target in choice.generic
         and found
@@ -235,7 +237,7 @@ def _without_a_pack(
     if managed or entry:
         warning = f"{install.path} no longer has a sibling of {target}, so the files made from it are removed."
         return _Decision(folder._replace(state="absent"), warning=warning)
-    if any(isa.serves(install, each) for each in isa.donors(target, choice.best_effort)):
+    if not facts.windows and any(isa.serves(install, each) for each in isa.donors(target, choice.best_effort)):
         return _Decision()  # the override covers it
     return _Decision(
         warning=f"{install.path} has no sibling to make {target}'s files from. "

@@ -49,7 +49,8 @@ class _Overtaken(Exception):
     """Another writer put its folder in place first."""
 
 
-def ensure(changes: Changes, request: Request) -> Result:
+def ensure(changes: Changes, request: Request, version: str | None = None) -> Result:
+    """`version` is rocBLAS's, for a directory that lies in no install here."""
     target, host = gfx.parse(request.gfx), changes.host
     base = host.real(request.path)
     if request.state == "present" and not (base and host.is_dir(base)):
@@ -58,7 +59,7 @@ def ensure(changes: Changes, request: Request) -> Result:
         )
     if request.generic and request.pack_id:
         raise Refused("generic: a pack is installed whole. Give generic or src, not both.")
-    job = _Job(changes, request, base or request.path.rstrip("/"), target)
+    job = _Job(changes, request, base or request.path.rstrip("/"), target, version)
     with changes.exclusive(), scratch.unpacked(changes, request.pack_archive) as job.pack:
         if base is None:
             job.forget_if_gone()
@@ -81,9 +82,9 @@ def ensure(changes: Changes, request: Request) -> Result:
 
 
 class _Job:
-    def __init__(self, changes: Changes, request: Request, base: str, target: str) -> None:
+    def __init__(self, changes: Changes, request: Request, base: str, target: str, version: str | None) -> None:
         self.changes, self.request, self.base, self.target = changes, request, base, target
-        self.host = changes.host
+        self.host, self.version = changes.host, version
         self.pack: Host | None = None
         self.folder = f"{base}/{target}"
         self.local = os.path.join(changes.local(base), target)
@@ -215,7 +216,7 @@ class _Job:
         if self.changes.note(self.folder, before, _listing(details["source"], source.files)):
             details = {
                 **details,
-                "rocblas_version": install.version if install else None,
+                "rocblas_version": install.version if install else self.version,
                 "unverified": source.unverified,
             }
             earlier = self.changes.state.tensile.get(self.folder) if self.changes.may_record else None

@@ -12,7 +12,7 @@ from .faults import Fault
 from .python_records import Pythons
 from .records import SYSTEM, Gpu, Scope, Tensile, Verdict
 from .state import State, from_stored
-from .surroundings import Board, Containers, Denial, OpenCl, Slurm
+from .surroundings import Board, Containers, Denial, OpenCl, Slurm, Windows
 
 SCHEMA = 1
 SUBSETS = ("gpus", "installs", "driver", "environment", "access", "workloads")
@@ -68,6 +68,7 @@ class Install:
     workload: str | None = None
     leads: bool = False  # on a host that wants no SDK and has none: the program's ROCm that the routes go by
     discovered: bool = False  # of a program that was not listed, so that it has no say in what the roles do
+    on_path: bool | None = None  # on Windows: whether its bin is on PATH
 
     @property
     def usable(self) -> bool:
@@ -339,6 +340,7 @@ class Facts:
     groups: list[Group] = field(default_factory=list)
     python: Pythons | None = None
     best_effort: bool = False
+    windows: Windows | None = None
 
     @cached_property
     def record(self) -> State:

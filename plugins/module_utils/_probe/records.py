@@ -98,6 +98,20 @@ class Tensile:
     targets: dict[str, Coverage] | None
 
 
+def target_folder(path: str, target: str) -> str:
+    """In a Tensile directory on Linux or on Windows."""
+    return path + _separator(path) + target
+
+
+def split_target_folder(folder: str) -> tuple[str, str]:
+    path, _between, target = folder.rpartition(_separator(folder))
+    return path, target
+
+
+def _separator(path: str) -> str:
+    return "/" if path.startswith("/") else "\\"
+
+
 def plain(value: object) -> Any:
     """Dicts and lists for a module's result. Bytes that are not UTF-8 become U+FFFD, which JSON can carry."""
     if isinstance(value, str):

@@ -15,7 +15,6 @@ from typing import (
     Optional,
     Sequence,
     TypeVar,
-    Union,
     get_args,
     get_origin,
     get_type_hints,
@@ -172,8 +171,13 @@ def why_unusable(error: OSError | FormatError) -> str:
 
 
 def from_stored(sections: Mapping[str, object]) -> State:
-    state: State = _decode(State, dict(sections), "")
-    return state
+    return decode(State, dict(sections), "")
+
+
+def decode(kind: type[_Entry], value: object, where: str) -> _Entry:
+    """A NamedTuple or a dataclass from JSON's values. Raises for any that is not of its type."""
+    decoded: _Entry = _decode(kind, value, where)
+    return decoded
 
 
 def to_stored(state: State) -> dict[str, object]:
@@ -215,7 +219,7 @@ _hints = functools.lru_cache(maxsize=None)(get_type_hints)
 
 def _decode(kind: Any, value: Any, where: str) -> Any:
     origin, inner = get_origin(kind), get_args(kind)
-    if origin is Union:
+    if type(None) in inner:
         return None if value is None else _decode(inner[0], value, where)
     if origin is Literal:
         _require(value in inner, where, f"one of {', '.join(inner)}")

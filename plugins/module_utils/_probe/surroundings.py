@@ -93,3 +93,10 @@ class Denial(NamedTuple):
     command: str
     domain: str
     device: str
+
+
+class Windows(NamedTuple):
+    """What only a Windows host has to say."""
+
+    gpus_from: Literal["cim", "registry"]  # the registry also lists cards that have been removed
+    gpu_order: list[str]

@@ -37,10 +37,13 @@ class Manifest(TypedDict, total=False):
     files: dict[str, FileEntry]
 
 
+def search_order(name: str) -> tuple[str, ...]:
+    """rocBLAS's own, from the folder of its library."""
+    return "../../Tensile/library", "library", f"../{name}/library", "../Tensile/library", f"{name}/library"
+
+
 def find_directory(host: Host, library_folder: str, name: str) -> str | None:
-    """rocBLAS's own search order, with the versioned folders that Debian compiles in."""
-    candidates = ("../../Tensile/library", "library", f"../{name}/library", "../Tensile/library", f"{name}/library")
-    return host.first(*(f"{library_folder}/{candidate}" for candidate in candidates))
+    return host.first(*(f"{library_folder}/{candidate}" for candidate in search_order(name)))
 
 
 def directory_under(host: Host, path: str) -> str:

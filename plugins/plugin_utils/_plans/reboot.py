@@ -22,7 +22,7 @@ class RebootPlan(Plan):
 def plan(run: Run) -> RebootPlan:
     variables: driver.Variables = run.variables
     due = run.facts.reboot_required
-    if run.check_mode and not due:
+    if run.check_mode and not due and not run.facts.windows:
         due = _would_be_due(driver.plan(run.facts, variables), run)
     return RebootPlan(due=due, wanted=due and variables["rocm_driver_reboot"], why_not=_why_not(run.facts))
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...module_utils._formats.errors import Refused
 from ...module_utils._probe.model import Facts
-from . import driver, python, runtime, sdk, smoke_test, tensile
+from . import driver, python, runtime, sdk, smoke_test, tensile, windows
 from .plan import RolePlan
 from .run import Run
 
@@ -23,7 +23,7 @@ ROLES: dict[str, Callable[[Facts, Any], RolePlan]] = {
 
 def plan(role: str, run: Run) -> RolePlan:
     run.facts.require_record()
-    made = ROLES[role](run.facts, run.variables)
+    made = (windows.ROLES if run.facts.windows else ROLES)[role](run.facts, run.variables)
     for variable, paths in made.controller_files.items():
         for path in paths:
             if not run.has_file(path):

@@ -6,7 +6,7 @@ argument_specs:
       - Variables and package tasks that the other roles share.
     options:
       rocm_become:
-        description: Whether to become root. The doctor playbook does not, unless this is set.
+        description: Whether to become root. The doctor playbook does not, unless this is set. It has no effect on Windows.
         type: bool
         default: true
       rocm_workloads:

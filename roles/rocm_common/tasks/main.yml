@@ -1,5 +1,5 @@
 ---
 - name: Check the variables and gather the facts
   gpulab.rocm.plan:
-  become: "{{ rocm_become }}"
+  become: "{{ lookup('gpulab.rocm.become', true) }}"
   register: __rocm_run

@@ -1,6 +1,6 @@
 ---
 - name: Manage the driver
-  become: "{{ rocm_become | default(true) }}"
+  become: "{{ lookup('gpulab.rocm.become', true) }}"
   block:
     - name: Decide the driver's settings
       gpulab.rocm.plan:

@@ -1,6 +1,6 @@
 ---
 - name: Manage the Python environments
-  become: "{{ rocm_become | default(true) }}"
+  become: "{{ lookup('gpulab.rocm.become', true) }}"
   block:
     - name: Decide what each environment needs
       gpulab.rocm.plan:

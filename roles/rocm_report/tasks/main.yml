@@ -3,7 +3,7 @@
   gpulab.rocm.plan:
     part: report
     gather: "{{ not __rocm_share_facts | default(false) }}"
-  become: "{{ rocm_become | default(false) }}"
+  become: "{{ lookup('gpulab.rocm.become', false) }}"
   register: __rocm_report
 
 - name: Group the hosts by target and verdict

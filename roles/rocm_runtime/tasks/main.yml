@@ -1,6 +1,6 @@
 ---
 - name: Manage the environment
-  become: "{{ rocm_become | default(true) }}"
+  become: "{{ lookup('gpulab.rocm.become', true) }}"
   block:
     - name: Decide each GPU's environment
       gpulab.rocm.plan:

@@ -1,6 +1,6 @@
 ---
 - name: Manage the SDK
-  become: "{{ rocm_become | default(true) }}"
+  become: "{{ lookup('gpulab.rocm.become', true) }}"
   block:
     - name: Choose the SDK's source and packages
       gpulab.rocm.plan:

@@ -1,6 +1,6 @@
 ---
 - name: Test the GPUs
-  become: "{{ rocm_become | default(true) }}"
+  become: "{{ lookup('gpulab.rocm.become', true) }}"
   block:
     - name: Decide what to test
       gpulab.rocm.plan:

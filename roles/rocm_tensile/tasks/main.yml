@@ -1,6 +1,6 @@
 ---
 - name: Manage the added Tensile files
-  become: "{{ rocm_become | default(true) }}"
+  become: "{{ lookup('gpulab.rocm.become', true) }}"
   block:
     - name: Decide which Tensile files are needed
       gpulab.rocm.plan:
@@ -26,7 +26,7 @@
           generic: "{{ item.generic }}"
       loop: "{{ __rocm_tensile.plan.folders }}"
       loop_control:
-        label: "{{ item.path }}/{{ item.gfx }}"
+        label: "{{ item.gfx }} in {{ item.path }}"
         break_when: __rocm_tensile_folders.host_unreachable | default(false)
       register: __rocm_tensile_folders
 

@@ -27,6 +27,7 @@ LAYERS = [
     "modules",
     "plugin_utils",
     "action",
+    "lookup",
     "doc_fragments",
 ]
 
@@ -99,7 +100,8 @@ def test_any_is_left_only_where_data_enters_or_leaves():
         r"module_utils\._formats\.(binary|compression|msgpack|tensile)|module_utils\._probe\.(managed|records|state)"
     )
     with_ansible = (
-        r"action\.\w+|plugin_utils\._(action|facts|host_run|outcome|packs|secrets|sending|variables|plans\.(run|roles))"
+        r"(action|lookup)\.\w+|modules\.rocm_facts|"
+        r"plugin_utils\._(action|facts|host_run|outcome|packs|secrets|sending|variables|plans\.(run|roles)|windows\.actions)"
     )
     loose = [
         name.removeprefix(f"{ROOT}.") for name, source in sources() if re.search(r"import .*\bAny\b|\bAny[],]", source)

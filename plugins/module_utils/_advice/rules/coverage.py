@@ -7,7 +7,7 @@ from typing import Iterator
 from ..._formats import gfx
 from ..._probe.environment import effective, in_force
 from ..._probe.model import Facts, Install, Severity, Subject
-from ..._probe.records import SYSTEM, Gpu, Origin
+from ..._probe.records import SYSTEM, Gpu, Origin, target_folder
 from .. import isa, offers, routes, runtime
 from .environment import IN_JOBS
 from .rule import Raised, rule
@@ -172,6 +172,7 @@ def tensile_stale(facts: Facts) -> Raised:
         found = install.rocblas.tensile if install.rocblas else None
         for target, coverage in (found.targets or {}).items() if found else []:
             if found and coverage.stale:
+                folder = target_folder(found.path or "", target)
                 why = (
                     "hide the files that the package now has"
                     if coverage.superseded
@@ -179,8 +180,8 @@ def tensile_stale(facts: Facts) -> Raised:
                 )
                 yield (
                     "warning",
-                    Subject("path", f"{found.path}/{target}"),
-                    f"The added files in {found.path}/{target} {why}.",
+                    Subject("path", folder),
+                    f"The added files in {folder} {why}.",
                     fix,
                 )
     for folder in facts.leftovers:

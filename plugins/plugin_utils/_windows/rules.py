@@ -1,0 +1,208 @@
+"""The findings on Windows. One that means the same as on Linux has the same id. Causes come before their symptoms."""
+
+from __future__ import annotations
+
+import ntpath
+from collections.abc import Iterator
+
+from ...module_utils._advice import isa, offers, runtime
+from ...module_utils._advice.rules.coverage import tensile_stale
+from ...module_utils._advice.rules.rule import Raised, rule, severity_of
+from ...module_utils._probe.model import Facts, Install, Subject
+from ...module_utils._probe.records import Gpu, target_folder
+from . import paths
+
+_RUN_SITE = "ansible-playbook gpulab.rocm.site"
+
+
+def _in_use(facts: Facts) -> Iterator[tuple[Install, Gpu, str]]:
+    """The active SDK with each compute GPU and its target."""
+    if facts.active and facts.active.rocblas:
+        yield from ((facts.active, gpu, gpu.gfx) for gpu in facts.compute_gpus if gpu.gfx)
+
+
+def _how_to_add(facts: Facts, install: Install, target: str, first: str = "") -> str:
+    found, donor = isa.coverage(install, target), isa.tensile_donor(install, target, facts.best_effort)
+    if found and found.origin == "foreign" and install.rocblas:
+        first = f"Move {target_folder(install.rocblas.tensile.path or '', target)} away, which is not ours. {first}"
+    if donor or (found and found.origin == "managed"):
+        return (
+            f"{first}Run {_RUN_SITE}: it adds a whole set{f' from {donor}' if donor else ''}, which covers GEMM only."
+        )
+    if found:
+        return f"Reinstall {install.workload or 'the HIP SDK'}."
+    on_request = isa.tensile_donor(install, target, best_effort=True)
+    other = f"try {on_request}'s code (rocm_best_effort: true)" if on_request else "add a pack (rocm_tensile_packs)"
+    better = f"a build of the program that has {target}" if install.workload else offers.suggestion(facts, target)
+    return f"Install {better}, or {other}. {first}".strip()
+
+
+@rule("installs")
+def rocm_not_installed(facts: Facts) -> Raised:
+    """There is a compute GPU and no HIP SDK, or one without rocBLAS. Only a note where programs bring their own."""
+    if facts.compute_gpus and facts.sdk_wanted and not (facts.active and facts.active.rocblas):
+        yield (
+            "info" if any(each.workload for each in facts.installs) else "error",
+            Subject("software", "HIP SDK"),
+            "There is no HIP SDK with rocBLAS.",
+            "Install AMD's HIP SDK, with its libraries. If no program needs it, set rocm_sdk_source: none.",
+        )
+
+
+@rule("installs")
+def hip_path_stale(facts: Facts) -> Raised:
+    """`HIP_PATH` leads to a folder that is gone, or that holds no SDK."""
+    sdks = [each.path for each in facts.installs if not each.workload]
+    for each in facts.references:
+        if each.kind == "HIP_PATH" and not any(paths.same(each.resolved or "", path) for path in sdks):
+            yield (
+                "warning",
+                Subject("path", each.target),
+                f"HIP_PATH in {each.source} is {each.target}, which {'holds no SDK' if each.resolved else 'does not exist'}.",
+                f"Set it to {facts.active.path}." if facts.active else "Remove it, or install the HIP SDK again.",
+            )
+
+
+@rule("installs")
+def sdk_not_on_path(facts: Facts) -> Raised:
+    """A note that the active SDK's `bin` is not on `PATH`, where most programs look for its DLLs."""
+    if facts.active and facts.compute_gpus and not facts.active.on_path:
+        folder = ntpath.join(facts.active.path, "bin")
+        yield (
+            "info",
+            Subject("path", folder),
+            f"{folder} is not on PATH, so only programs that go by HIP_PATH find its DLLs.",
+            "Add it to the system's PATH.",
+        )
+
+
+@rule("environment")
+def override_has_no_effect(facts: Facts) -> Raised:
+    """`HSA_OVERRIDE_GFX_VERSION` is set, and does nothing on Windows."""
+    for each in facts.environment:
+        if runtime.is_override(each.name):
+            yield (
+                "warning",
+                Subject("software", each.name),
+                f"{each.name} is {each.value} in {each.file}, and HIP on Windows does not read it.",
+                f"Remove it from {each.file}. A card that rocBLAS lacks needs added Tensile files instead.",
+            )
+
+
+@rule("environment")
+def integrated_gpu_first(facts: Facts) -> Raised:
+    """An integrated GPU is listed ahead of the card, and no variable chooses between them."""
+    if facts.windows is None or any(
+        each.name in (runtime.HIP_VISIBLE, runtime.CUDA_VISIBLE) for each in facts.environment
+    ):
+        return
+    by_address = {gpu.pci: gpu for gpu in facts.gpus}
+    listed = [by_address[address] for address in facts.windows.gpu_order]
+    card = next((gpu for gpu in listed if gpu.compute and not gpu.integrated), None)
+    if card and listed[0].integrated and not listed[0].compute:
+        yield (
+            "warning",
+            Subject("gpu", card.pci),
+            f"Windows lists the integrated {listed[0].name} ({listed[0].gfx}) ahead of {card.name} ({card.gfx}). "
+            "A program that takes the first GPU then aborts, for lack of Tensile files.",
+            f"Set {runtime.HIP_VISIBLE} to the card's number in hipInfo, likely {listed.index(card)}: "
+            f"setx /m {runtime.HIP_VISIBLE} {listed.index(card)}",
+        )
+
+
+@rule("installs")
+def tensile_missing(facts: Facts) -> Raised:
+    """The SDK's rocBLAS has no Tensile files for a GPU, so the first matrix multiply aborts."""
+    for install, gpu, target in _in_use(facts):
+        if isa.lacks_gemm(install, target) and not isa.coverage(install, isa.blas_target(install, target)):
+            yield (
+                "error",
+                Subject("gpu", gpu.pci),
+                f"rocBLAS in {install.path} has no Tensile files for {target}.",
+                _how_to_add(facts, install, target),
+            )
+
+
+@rule("installs")
+def tensile_incomplete(facts: Facts) -> Raised:
+    """Files that a target's Tensile master refers to are missing or damaged, so some GEMM calls crash."""
+    for install, gpu, target in _in_use(facts):
+        found = isa.coverage(install, isa.blas_target(install, target))
+        if found and found.complete is False:
+            yield (
+                "error",
+                Subject("gpu", gpu.pci),
+                f"The Tensile set for {target} in {install.path} lacks {len(found.missing)} file(s): {', '.join(found.missing[:3])}.",
+                _how_to_add(facts, install, target),
+            )
+
+
+@rule("installs")
+def kernels_missing(facts: Facts) -> Raised:
+    """A GPU has only added Tensile files. The SDK was not built for it, so all but GEMM is expected to fail."""
+    for install, gpu, target in _in_use(facts):
+        if isa.has_gemm(install, target) and not isa.has_kernels(install, target):
+            yield (
+                "warning",
+                Subject("gpu", gpu.pci),
+                f"The SDK in {install.path} was not built for {target}. The added files cover GEMM only, so routines "
+                "such as axpy and gemv are expected to fail.",
+                f"Install {offers.suggestion(facts, target)}. If GEMM is enough, list kernels_missing in rocm_ignore_findings.",
+            )
+
+
+@rule("installs", "workloads")
+def workload_tensile_missing(facts: Facts) -> Raised:
+    """A program's own rocBLAS has no complete Tensile set for a GPU."""
+    installs, gpus = {each.path: each for each in facts.installs}, [gpu.pci for gpu in facts.compute_gpus]
+    for workload in facts.workloads:
+        first = f"Have {workload.path} in rocm_tensile_workloads. "
+        for program in workload.programs:
+            for answer in (each for each in program.answers if each.runs is False and each.gpu in gpus):
+                yield (
+                    severity_of(program.need),
+                    Subject("workload", workload.path),
+                    f"The rocBLAS in {program.path} has no complete Tensile set for {answer.target}.",
+                    _how_to_add(facts, installs[program.install or ""], answer.target, first),
+                )
+
+
+@rule()
+def gpu_unknown(facts: Facts) -> Raised:
+    """A GPU's target cannot be told from its device id, so nothing is judged for it."""
+    for gpu in facts.compute_gpus:
+        if gpu.gfx is None:
+            yield (
+                "warning",
+                Subject("gpu", gpu.pci),
+                f"Device id {gpu.device_id} does not tell the target of {gpu.pci}.",
+                "List it in rocm_ignore_gpus. To add files for it, name its target from hipInfo in rocm_tensile_targets.",
+            )
+
+
+@rule()
+def gpus_from_registry(facts: Facts) -> Raised:
+    """A note that CIM did not answer, so the GPUs come from the registry, which also lists removed cards."""
+    if facts.windows and facts.windows.gpus_from == "registry" and facts.gpus:
+        yield (
+            "info",
+            Subject("software", "CIM"),
+            "CIM did not answer, so the GPUs are those in the registry. It also lists cards that have been removed.",
+            "Connect as an account that may query Win32_VideoController. Until then, list removed cards in rocm_ignore_gpus.",
+        )
+
+
+RULES = [
+    rocm_not_installed,
+    hip_path_stale,
+    sdk_not_on_path,
+    tensile_missing,
+    tensile_incomplete,
+    tensile_stale,
+    integrated_gpu_first,
+    override_has_no_effect,
+    workload_tensile_missing,
+    kernels_missing,
+    gpu_unknown,
+    gpus_from_registry,
+]

@@ -1,0 +1,185 @@
+"""The HIP SDKs on a Windows host, and the programs that bring their own rocBLAS."""
+
+from __future__ import annotations
+
+import ntpath
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from ...module_utils._formats.versions import version_tuple
+from ...module_utils._probe.environment import REDIRECT
+from ...module_utils._probe.host import ABSENT, Problem
+from ...module_utils._probe.model import Blas, Install, Layout, Program, Reference, Workload
+from ...module_utils._probe.records import SYSTEM, Tensile
+from ...module_utils._probe.summary import summarize
+from . import libraries, paths
+from .libraries import Libraries
+from .remote import Place, Record, Remote, Search
+from .variables import SDK_VARIABLE, Variables
+
+_ROCBLAS, _HIP, _HIPCC = "rocblas.dll", "amdhip64*.dll", "hipcc*"
+_SDKS = r"%ProgramFiles%\AMD\ROCm\*"
+_KNOWN_PROGRAMS = (r"%ProgramFiles%\Ollama", r"{profiles}\*\AppData\Local\Programs\Ollama")
+_DEPTH = 6
+_NOT_FOR_WINDOWS = Problem("it is no path on a Windows drive", True, "List it only for the hosts that have it.")
+
+
+class Software(NamedTuple):
+    installs: Sequence[Install] = ()
+    workloads: Sequence[Workload] = ()
+    references: Sequence[Reference] = ()
+    leftovers: Sequence[str] = ()
+    unfinished: Sequence[str] = ()
+
+
+def find(
+    remote: Remote,
+    variables: Variables,
+    record: Record,
+    profiles: str,
+    listed: Sequence[str],
+    problems: dict[str, Problem],
+) -> Software:
+    """One call finds the DLLs, and one more reads the Tensile directories beside them."""
+    named = {each: variables.path(each.value or "") for each in variables.settings if SDK_VARIABLE.fullmatch(each.name)}
+    roots = list(dict.fromkeys(filter(None, [variables.path(_SDKS), *named.values()])))
+    known = [each.format(profiles=profiles) for each in _KNOWN_PROGRAMS]
+    programs = {typed: variables.path(typed) for typed in (*listed, *known)}
+    searches = [
+        *(each for root in roots for each in (Search(root), _in_bin(root))),
+        *(_in_program(path) for path in programs.values() if path),
+    ]
+    found = remote.search(list(dict.fromkeys(searches)))
+    places = [place for each in found.values() for place in each]
+    problems.update({each.path: Problem(each.error.rstrip("."), False, libraries.FIX) for each in places if each.error})
+
+    redirect = variables.path(variables.of_system(REDIRECT) or "")
+    dlls = [dll for place in places for dll in _named(place, _ROCBLAS)]
+    folders = {dll: [redirect] if redirect else libraries.beside(dll) for dll in dlls}
+    recorded = [each for each in record.tensile if paths.clean(each) == each]
+    read = Libraries(
+        remote, [*(each for dll in dlls for each in folders[dll]), *map(ntpath.dirname, recorded)], problems
+    )
+    tensile = {dll: read.first_of(folders[dll]) for dll in dlls}
+
+    references = [
+        Reference(
+            each.name,
+            each.file,
+            each.value or "",
+            next((at.path for at in found[Search(path)]), None) if path else None,
+        )
+        for each, path in named.items()
+    ]
+    sdks = _sdks([place for root in roots for place in found[_in_bin(root)]], tensile, variables)
+    installs = {each.path: each for each in sdks}
+    workloads = []
+    for path, (place, typed_as) in _program_places(programs, listed, found, problems).items():
+        for dll in _named(place, _ROCBLAS):
+            if not any(each.rocblas and each.rocblas.library == dll for each in installs.values()):
+                bundle = _install(ntpath.dirname(dll), "bundled", Blas(dll, None, tensile[dll]))
+                installs[bundle.path] = replace(bundle, workload=path, discovered=not typed_as)
+        workloads.append(_workload(place, typed_as, installs))
+    leftovers = [each for each in recorded if read.has_lost_its_rocblas(ntpath.dirname(each))]
+    return Software(list(installs.values()), workloads, references, leftovers, read.unfinished)
+
+
+def _in_bin(root: str) -> Search:
+    return Search(ntpath.join(root, "bin"), (_ROCBLAS, _HIP, _HIPCC))
+
+
+def _in_program(path: str) -> Search:
+    return Search(path, (_ROCBLAS,), _DEPTH)
+
+
+def _named(place: Place, pattern: str) -> Iterator[str]:
+    return (path for path in sorted(place.files) if ntpath.basename(path).lower().startswith(pattern.partition("*")[0]))
+
+
+def _sdks(bins: list[Place], tensile: dict[str, Tensile], variables: Variables) -> list[Install]:
+    """The active one is chosen by the system's HIP_PATH, then by PATH, then by version."""
+    search_path = [ntpath.normcase(each) for each in variables.search_path()]
+    sdks = []
+    for place in {each.path: each for each in bins if each.files}.values():
+        dll = next(_named(place, _ROCBLAS), None)
+        sdk = _install(ntpath.dirname(place.path), "classic", Blas(dll, None, tensile[dll]) if dll else None)
+        sdks.append(
+            replace(
+                sdk,
+                hip_library=next(_named(place, _HIP), None),
+                compiler=next(_named(place, _HIPCC), None),
+                on_path=ntpath.normcase(place.path) in search_path,
+            )
+        )
+    hip_path = variables.path(variables.of_system("HIP_PATH") or "") or ""
+    order = [ntpath.normcase(ntpath.join(hip_path, "bin")), *search_path]
+
+    def rank(sdk: Install) -> tuple[bool, int, tuple[int, ...]]:
+        folder = ntpath.normcase(ntpath.join(sdk.path, "bin"))
+        return sdk.usable, -(order.index(folder) if folder in order else len(order)), version_tuple(sdk.version)
+
+    best = max(sdks, key=rank, default=None)
+    return [replace(each, active=each is best) for each in sorted(sdks, key=lambda each: version_tuple(each.version))]
+
+
+def _program_places(
+    programs: dict[str, str | None],
+    listed: Sequence[str],
+    found: dict[Search, list[Place]],
+    problems: dict[str, Problem],
+) -> dict[str, tuple[Place, list[str]]]:
+    """Each with the ways in which it was typed. One that nobody listed counts only if it has a rocBLAS."""
+    places: dict[str, tuple[Place, list[str]]] = {}
+    for typed, path in programs.items():
+        matches = found[_in_program(path)] if path else []
+        if typed in listed and not matches:
+            problems[typed] = ABSENT if path else _NOT_FOR_WINDOWS
+        for place in (each for each in matches if each.files or typed in listed):
+            places.setdefault(place.path, (place, []))[1].extend([typed] if typed in listed else [])
+    return places
+
+
+def _workload(place: Place, typed_as: list[str], installs: dict[str, Install]) -> Workload:
+    """No program is read here. Each rocblas.dll stands for the program that loads it."""
+    programs = [
+        Program(
+            path=ntpath.dirname(dll),
+            name=ntpath.basename(place.path),
+            platform="rocm",
+            targets=[],
+            libraries={_ROCBLAS: dll},
+            faults=[],
+            packages={},
+            places=[SYSTEM],
+            settings=[],
+            closed={},
+            answers=[],
+            need="must" if typed_as else "should",
+            install=next(each.path for each in installs.values() if each.rocblas and each.rocblas.library == dll),
+        )
+        for dll in _named(place, _ROCBLAS)
+    ]
+    return replace(summarize(place.path, programs, installs), typed_as=typed_as)
+
+
+def _install(path: str, layout: Layout, rocblas: Blas | None) -> Install:
+    return Install(
+        path=path,
+        aliases=[],
+        version=paths.sdk_of(path)[1],
+        layout=layout,
+        active=False,
+        rocblas=rocblas,
+        hipblaslt=None,
+        hip_library=None,
+        runtime_version=None,
+        sibling_fallback=False,
+        components={},
+        package=None,
+        compiler=None,
+        device_libs=None,
+        cmake={},
+        headers=[],
+        rocm_smi_bindings=None,
+    )
