@@ -14,7 +14,7 @@ setup: ## Make .venv, with Ansible and the test tools
 lab: setup
 	@tools/setup lab
 
-demo: lab ## Mend three hosts with simulated GPUs, then clean up
+demo: lab ## Fix three hosts with simulated GPUs, then clean up
 	python -m lab.demo
 
 quick: setup ## ruff, mypy and the unit tests, in under a minute
@@ -45,7 +45,7 @@ integration: lab
 
 test: lab quick stress lint molecule integration ## quick, ansible-lint, molecule, and real ROCm on the simulated driver
 
-test-slow: lab ## zypper, pacman, a real rocBLAS upgrade, and a login that never ends
+test-slow: lab ## zypper, pacman, a real rocBLAS upgrade, a login that never ends, and the README's commands
 	pytest -q -n 2 --dist loadfile tests/integration -m slow
 
 test-release: lab ## ansible-test, galaxy-importer, antsibull, and the newest ansible-core

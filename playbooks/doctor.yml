@@ -1,6 +1,6 @@
 ---
 - name: Examine every host, and change nothing
-  hosts: all
+  hosts: "{{ lookup('gpulab.rocm.hosts') }}"
   serial: "{{ rocm_serial | default(0) }}"
   gather_facts: false
   vars:

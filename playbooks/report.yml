@@ -1,7 +1,7 @@
 ---
 # The last play of site.yml and doctor.yml. It has no batches and a fixed strategy, so that it runs once for the fleet.
 - name: Report on the fleet
-  hosts: all
+  hosts: "{{ lookup('gpulab.rocm.hosts') }}"
   strategy: linear
   gather_facts: false
   vars:

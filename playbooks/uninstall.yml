@@ -1,6 +1,6 @@
 ---
 - name: Remove what gpulab.rocm added; the SDK and Python environments only on request
-  hosts: all
+  hosts: "{{ lookup('gpulab.rocm.hosts') }}"
   serial: "{{ rocm_serial | default(0) }}"
   gather_facts: false
   tasks:

@@ -4,17 +4,23 @@ from __future__ import annotations
 
 import json
 import os
+from pathlib import Path
 from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._change import files
+from ..module_utils._formats.errors import Refused
+from ..module_utils._module import names
 from ..module_utils._probe.records import plain
-from ..plugin_utils import _outcome
-from ..plugin_utils._report import fleet, render
-from ..plugin_utils._terminal import say
+from ..plugin_utils import _invocation, _outcome
+from ..plugin_utils._report import fleet, next_step, rows, stored, terminal
+from ..plugin_utils._terminal import printable, say, warn
 
-_ARGUMENTS = {"dest": {"type": "str"}, "query": {"type": "str"}}
+_ARGUMENTS = {
+    "dest": {"type": "str"},
+    "query": {"type": "str"},
+    "forget": {"type": "list", "elements": "str", "default": []},
+}
 
 
 class ActionModule(ActionBase):
@@ -28,34 +34,33 @@ class ActionModule(ActionBase):
             fleet.host_entry(str(name), _outcome.read(task_vars["hostvars"][name], name in running))
             for name in task_vars["ansible_play_hosts_all"]
         ]
-        report = fleet.report(hosts)
-        rows = [row for host in hosts for row in fleet.rows(host)]
         # The report is the task's output and no change to a host, so it is written in check mode too.
-        result: dict[str, Any] = {
-            "changed": False,
-            "table": render.table(rows),
-            "summary": report.summary,
-            "files": [],
-        }
-        say(f"\n{result['table']}\n")
-        if arguments["dest"]:
-            texts = {"html": render.page(report, rows), "json": render.as_json(report), "csv": render.spreadsheet(rows)}
-            for kind, text in texts.items():
-                result["files"].append(
-                    os.path.abspath(os.path.join(os.path.expanduser(arguments["dest"]), f"report.{kind}"))
-                )
-                try:
-                    files.write(result["files"][-1], text.encode("utf-8-sig" if kind == "csv" else "utf-8", "replace"))
-                except OSError as error:
-                    return {
-                        **result,
-                        "failed": True,
-                        "msg": f"The report cannot be written to {arguments['dest']}: {error.strerror}.",
-                    }
-            say(f"Report: {result['files'][0]} (and .json, .csv)")
-        if arguments["query"]:
+        report, result = _store(fleet.report(hosts), arguments["dest"], names(arguments["forget"]))
+        table, run = terminal.table(report, rows.of_report(report)), _invocation.of_this_run(self._task.check_mode)
+        paragraphs = [
+            table,
+            terminal.explanation(report),
+            f"Report: {printable(result['files'][0])} (and .json, .csv, .prom)" if result["files"] else "",
+            next_step.advise(report, run) if run else "",
+        ]
+        say("\n" + "\n\n".join(filter(None, paragraphs)) + "\n\n")
+        if arguments["query"] and not result.get("failed"):
             result.update(_query(arguments["query"], report))
-        return result
+        return {"changed": False, "table": table, "summary": report.summary, **result}
+
+
+def _store(report: fleet.Report, dest: str | None, forget: list[str]) -> tuple[fleet.Report, dict[str, Any]]:
+    if not dest:
+        return report, {"files": []}
+    folder = Path(os.path.abspath(os.path.expanduser(dest)))
+    try:
+        report, warnings = stored.update(folder, report, forget)
+    except (OSError, Refused) as error:
+        why = error.strerror if isinstance(error, OSError) else str(error).rstrip(".")
+        return report, {"files": [], "failed": True, "msg": f"The report cannot be written to {dest}: {why}."}
+    for warning in warnings:
+        warn(warning)
+    return report, {"files": [str(folder / f"report.{kind}") for kind in stored.KINDS]}
 
 
 def _query(expression: str, report: fleet.Report) -> dict[str, object]:

@@ -10,6 +10,7 @@ from ansible.module_utils.common.text.formatters import human_to_bytes
 from ..module_utils._formats import gfx, urls
 from ..plugin_utils import _packs
 from ..plugin_utils._sending import SendingAction, is_windows, send
+from ..plugin_utils._terminal import tell
 
 
 class ActionModule(SendingAction):
@@ -42,4 +43,5 @@ class ActionModule(SendingAction):
             max_bytes,
             _packs.default_cache(),
             arguments.get("inner_path") or "",
+            lambda note: tell(self.task_vars["inventory_hostname"], [note], []),
         )

@@ -16,8 +16,15 @@ extends_documentation_fragment:
   - gpulab.rocm.common
 options:
   dest:
-    description: The controller's folder for C(report.html), C(report.json) and C(report.csv).
+    description: The controller's folder for C(report.html), C(report.json), C(report.csv) and C(report.prom). What
+      the last report there holds, and this run did not see, is kept.
     type: str
+  forget:
+    description: Hosts to drop from that history, by name or by a pattern.
+    type: list
+    elements: str
+    default: []
+    version_added: 1.2.0
   query:
     description: A JMESPath expression over the JSON report.
     type: str
@@ -26,7 +33,7 @@ options:
 EXAMPLES = r"""
 - name: List the blocked hosts
   gpulab.rocm.fleet_report:
-    query: hosts[?rocm.verdict=='blocked'].name
+    query: hosts[?verdict=='blocked'].name
   run_once: true
 """
 
@@ -36,7 +43,7 @@ table:
   returned: success
   type: str
 summary:
-  description: The number of hosts in each state.
+  description: The number of hosts of each verdict.
   returned: success
   type: dict
 files:

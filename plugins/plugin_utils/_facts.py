@@ -35,17 +35,17 @@ def are_whole(facts: object) -> TypeGuard[Mapping[str, object]]:
     return facts.get("schema") == SCHEMA and facts.get("root") == "/" and facts.get("subsets") == ["all"]
 
 
-def revive(facts: Mapping[str, object]) -> Facts:
+def revive(facts: Mapping[str, object], checked: bool = False) -> Facts:
     stored = {"services": {}, **native(facts)}  # the earliest reports lack that key
     for finding in stored["findings"]:
         if "subject_kind" not in finding:
             finding["subject_kind"] = _subject_kind(finding["subject"], stored)
-    return build(Facts, stored)
+    return build(Facts, stored, checked)
 
 
-def build(kind: type[_Built], value: object) -> _Built:
-    """A dataclass or NamedTuple from its plain form."""
-    return typing.cast(_Built, _builder(typing.cast(Hashable, kind))(value))
+def build(kind: type[_Built], value: object, checked: bool = False) -> _Built:
+    """A dataclass or NamedTuple from its plain form. `checked` raises for a value of another type, as a file may hold."""
+    return typing.cast(_Built, _builder(typing.cast(Hashable, kind), checked)(value))
 
 
 def _subject_kind(subject: str, stored: Mapping[str, Any]) -> SubjectKind:
@@ -60,24 +60,33 @@ def _subject_kind(subject: str, stored: Mapping[str, Any]) -> SubjectKind:
 
 
 @functools.cache
-def _builder(kind: Any) -> Callable[[Any], object]:
+def _builder(kind: Any, checked: bool) -> Callable[[Any], object]:
     """Made once for each type, since a report can hold a thousand hosts."""
     origin, inner = typing.get_origin(kind), typing.get_args(kind)
     if origin is list:
-        item = _builder(inner[0])
+        item = _builder(inner[0], checked)
         return lambda value: [item(each) for each in value]
     if origin is dict:
-        item = _builder(inner[1])
+        item = _builder(inner[1], checked)
         return lambda value: {key: item(each) for key, each in value.items()}
     if type(None) in inner:
-        item = _builder(inner[0])
+        item = _builder(inner[0], checked)
         return lambda value: None if value is None else item(value)
     if kind is Scope:
         return lambda text: Scope(*text.split(":", 1))
     if dataclasses.is_dataclass(kind) or hasattr(kind, "_fields"):
         hints = typing.get_type_hints(kind)
-        fields = {name: _builder(hint) for name, hint in hints.items()}
+        fields = {name: _builder(hint, checked) for name, hint in hints.items()}
         # What an earlier release did not gather is not known.
         unknown = dict.fromkeys(name for name, hint in hints.items() if type(None) in typing.get_args(hint))
         return lambda value: kind(**unknown | {name: fields[name](value[name]) for name in fields if name in value})
+    if checked and (origin is typing.Literal or kind in (str, int, float, bool)):
+        return functools.partial(_check, kind, inner)
     return lambda value: value
+
+
+def _check(kind: type, choices: tuple[object, ...], value: object) -> object:
+    fits = value in choices if choices else isinstance(value, (int, float) if kind is float else kind)
+    if not fits:
+        raise TypeError(f"{value!r:.40} is not {' or '.join(map(str, choices)) or kind.__name__}")
+    return value

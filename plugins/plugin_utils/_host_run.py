@@ -36,6 +36,10 @@ class HostRun:
         self.gather()
         return _facts.revive((self.gathered or self._task_vars)["ansible_facts"]["rocm"])
 
+    @property
+    def smoke(self) -> _outcome.SmokeTest | None:
+        return _outcome.smoke_test(self._task_vars)
+
     def gather(self) -> None:
         options = shared.facts_options(self.variables)
         known = self._task_vars.get("ansible_facts", {}).get("rocm")

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ..module_utils._advice import smoke
 from ..module_utils._formats import urls
-from ..module_utils._probe.model import Facts
+from ..module_utils._probe.model import Facts, SubjectKind
+from ..module_utils._probe.records import Verdict
 from . import _facts
 
 # The result of the task that gathers. A rescue puts the result of keep_failure in its place.
 _RUN = "__rocm_run"
+_STREAM_CHARACTERS = 300
+HostVerdict = Literal[Verdict, "failed", "unreachable"]
 
 
 class Failure(NamedTuple):
@@ -30,13 +33,28 @@ class SmokeTest(NamedTuple):
     pytorch: list[dict[str, object]]
 
     def of_gpu(self, pci: str) -> smoke.Stage | None:
-        return next((_facts.build(smoke.Stage, each) for each in self.gpus if each["pci"] == pci), None)
+        return next((stage for _kind, name, stage in self.stages() if name == pci), None)
+
+    def stages(self, checked: bool = False) -> list[tuple[SubjectKind, str, smoke.Stage]]:
+        """Each GPU's, then each PyTorch environment's."""
+        tested: list[tuple[SubjectKind, object, object]] = [("gpu", each["pci"], each) for each in self.gpus]
+        tested += [("workload", each["path"], each) for each in self.pytorch]
+        return [(kind, str(name), _facts.build(smoke.Stage, each, checked)) for kind, name, each in tested]
 
 
 class Outcome(NamedTuple):
     facts: Facts | None
     smoke: SmokeTest | None = None
     failure: Failure | None = None
+
+    @property
+    def verdict(self) -> HostVerdict:
+        """The one that every output shows."""
+        if self.failure and self.failure.unreachable:
+            return "unreachable"
+        if self.failure or self.facts is None or (self.smoke and not self.smoke.passed):
+            return "failed"
+        return self.facts.verdict or "failed"
 
 
 def read(variables: Mapping[str, Any], in_the_play: bool) -> Outcome:
@@ -45,12 +63,16 @@ def read(variables: Mapping[str, Any], in_the_play: bool) -> Outcome:
         failure = Failure("It left the play before the report.", has_facts=_has_gathered(variables))
     facts = variables.get("ansible_facts", {}).get("rocm")
     is_from_a_cache = failure is not None and not failure.has_facts
-    tested = variables.get("rocm_smoke_test_result", {})
     return Outcome(
         facts=_facts.revive(facts) if _facts.are_whole(facts) and not is_from_a_cache else None,
-        smoke=SmokeTest(*(_facts.native(tested[key]) for key in SmokeTest._fields)) if "gpus" in tested else None,
+        smoke=smoke_test(variables),
         failure=failure,
     )
+
+
+def smoke_test(variables: Mapping[str, Any]) -> SmokeTest | None:
+    tested = variables.get("rocm_smoke_test_result", {})
+    return SmokeTest(*(_facts.native(tested[key]) for key in SmokeTest._fields)) if "gpus" in tested else None
 
 
 def kept_failure(variables: Mapping[str, Any]) -> Failure | None:
@@ -62,12 +84,18 @@ def rescued_failure(variables: Mapping[str, Any]) -> Failure:
     """The task that has just failed. In a loop, the items say why."""
     result = variables["ansible_failed_result"]
     items = [each for each in result.get("results", []) if isinstance(each, Mapping)]
-    why = " ".join(str(each.get("msg", "")) for each in items if each.get("failed")) or result.get("msg")
+    why = " ".join(_why(each) for each in items if each.get("failed")) or _why(result)
     return Failure(
         msg=urls.hide(str(why or "A task failed.")),
         unreachable=any("host_unreachable" in each for each in (result, *items)),
         has_facts=_has_gathered(variables),
     )
+
+
+def _why(result: Mapping[str, Any]) -> str:
+    """Where a module could not start, as when sudo refuses, the message is Ansible's and the cause is in its streams."""
+    streams = (str(result.get(name) or "").strip()[-_STREAM_CHARACTERS:] for name in ("module_stdout", "module_stderr"))
+    return " ".join(filter(None, (str(result.get("msg") or ""), *streams)))
 
 
 def _has_gathered(variables: Mapping[str, Any]) -> bool:

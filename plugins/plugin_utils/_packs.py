@@ -14,6 +14,7 @@ import tempfile
 import urllib.error
 import zipfile
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -45,7 +46,15 @@ def default_cache() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "gpulab-rocm" / "packs"
 
 
-def prepare(src: str, checksum: str | None, target: str, max_bytes: int, cache: Path, inner_path: str = "") -> Pack:
+def prepare(
+    src: str,
+    checksum: str | None,
+    target: str,
+    max_bytes: int,
+    cache: Path,
+    inner_path: str = "",
+    say: Callable[[str], None] = lambda _note: None,
+) -> Pack:
     is_url = "://" in src
     shown = urls.shown(src) if is_url else src
     if is_url and not checksum:
@@ -58,6 +67,8 @@ def prepare(src: str, checksum: str | None, target: str, max_bytes: int, cache: 
     make_folders(str(cache))
     with locked(str(cache / "lock")):
         if not entry.exists():
+            if is_url and expected and not (cache / expected[1]).exists():
+                say(f"Fetching the pack {shown} for {target}, to the controller.")
             try:
                 path = _download(src, expected, max_bytes, cache) if is_url and expected else Path(src)
                 if expected and not is_url:

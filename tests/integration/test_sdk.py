@@ -1,5 +1,6 @@
 """Real package managers against signed stand-in repositories on loopback."""
 
+import re
 import tarfile
 import urllib.request
 
@@ -33,7 +34,8 @@ def test_classic_side_by_side(lab, start, sdk):
     host = start("trixie", "gfx1100", setup=ONLY_THE_MIRROR)
     planned = sdk("--check", "--diff", version="7.1.1").ok()
     assert ("+rocblas7.1.1" in planned.output, host.sh(OUR_FILES)) == (True, "")
-    sdk(version="7.1.1").ok()
+    before_the_wait = sdk(version="7.1.1").ok().text.split("TASK [gpulab.rocm.rocm_common : Note what is installed]")[0]
+    assert re.search(r"fetching .*rocblas7\.1\.1.* from http://127\.0\.0\.1:[0-9]+/rocm/apt/7\.1\.1", before_the_wait)
     assert " 600" in host.sh("apt-cache policy rocblas7.1.1")
     sdk(version="7.2.4").ok()
     assert versions(lab) == {"7.1.1": False, "7.2.4": True}

@@ -38,7 +38,7 @@ LAYERS = {
     "trixie-tools": (
         "trixie",
         f"apt-get -qq update && {APT} install systemd dbus gnupg dpkg-dev apt-utils rpm createrepo-c dnf dnf-plugins-core zypper"
-        " pacman-package-manager libarchive-tools zstd",
+        " pacman-package-manager libarchive-tools zstd promtool",
     ),
 }
 

@@ -1,9 +1,9 @@
 """Report entries for a fleet of any size, from a few described machines."""
 
-from ansible_collections.gpulab.rocm.plugins.plugin_utils._outcome import Failure, Outcome
+from ansible_collections.gpulab.rocm.plugins.plugin_utils._outcome import Failure, Outcome, SmokeTest
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._report import fleet
 
-from unit.machine import Machine
+from unit.machine import FIRST, Machine
 
 KINDS = [
     lambda m: m.gpus("gfx1030").rocm(),
@@ -26,3 +26,9 @@ def made_up_fleet(folder, size):
         for index in range(size)
         for each in [facts[index % len(facts)]]
     ]
+
+
+def smoke_test(result, reason="sgemm: as it went.", **more):
+    """Of the first GPU."""
+    stage = {"pci": FIRST, "result": result, "reason": reason, **more}
+    return SmokeTest(result, result != "failed", "ada", [stage], [])

@@ -75,6 +75,7 @@ class Run:
     variables: dict
     check_mode: bool = False
     failure: object = None
+    smoke: object = None
     tags: tuple = ()
     pending: tuple = ()
     rehearsed: list = field(default_factory=list)

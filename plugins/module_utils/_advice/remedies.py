@@ -6,6 +6,7 @@ import posixpath
 import re
 
 from .._probe.faults import Fault, FaultKind
+from .._probe.managed import RUN_SITE
 from .._probe.model import Facts, Program
 from . import builds, offers, pip_line
 
@@ -136,7 +137,7 @@ def _to_supply(facts: Facts, fault: Fault, program: Program | None) -> str:
 
 def _to_get_hip(facts: Facts, major: str) -> str:
     if not major:
-        return "Install HIP with its development package, which has that name: run the rocm_sdk role."
+        return f"Install HIP with its development package, which has that name: run {RUN_SITE}."
     release = offers.with_hip(facts, major)
     if release:
         return f"Install {release}, which has HIP {major}. Or install a build for this host's ROCm."

@@ -7,6 +7,7 @@ import signal
 from typing import Iterable, Literal, Mapping, NamedTuple
 
 from .._probe.accounts import KFD
+from .._probe.managed import RUN_SITE
 from .._probe.model import Facts
 from .._probe.records import Gpu
 from . import isa, runtime, subjects
@@ -63,7 +64,7 @@ class Cause(NamedTuple):
 _GFX803_TUNED = Cause(
     "tuned_kernels_suspect",
     "The tuned SGEMM kernels of gfx803 are known to give NaN and to hang.",
-    "Set rocm_tensile_generic: [gfx803], and run site.yml.",
+    f"Set rocm_tensile_generic: [gfx803], and run {RUN_SITE}.",
 )
 
 

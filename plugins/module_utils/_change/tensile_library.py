@@ -5,7 +5,7 @@ from __future__ import annotations
 import errno
 import os
 from contextlib import suppress
-from typing import TYPE_CHECKING, ContextManager, Iterable, Literal, NamedTuple, Sequence
+from typing import TYPE_CHECKING, ContextManager, Literal, NamedTuple, Sequence, Sized
 
 from .._advice import isa
 from .._formats import gfx
@@ -312,6 +312,7 @@ def _outside_release(base: str) -> str:
     return "/opt" if base.startswith("/opt/rocm") else base.rpartition("/rocblas/")[0] or base
 
 
-def _listing(source: object, names: Iterable[str], damaged: list[str] | None = None) -> str:
-    rows = (f"{name} (damaged)" if name in (damaged or []) else name for name in sorted(names))
-    return "".join(f"{line}\n" for line in (f"source: {source}", *rows))
+def _listing(source: object, names: Sized, damaged: list[str] | None = None) -> str:
+    """One line for the diff, since a set has over a hundred files."""
+    broken = f"; {len(damaged)} damaged, such as {damaged[0]}" if damaged else ""
+    return f"{len(names)} Tensile files, from {source}{broken}\n"

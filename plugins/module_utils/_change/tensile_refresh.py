@@ -11,6 +11,7 @@ from .._formats.errors import FormatError, Refused
 from .._formats.tensile import GENERIC_SOURCE
 from .._inspection import Request, inspect
 from .._probe.host import Host
+from .._probe.managed import RUN_SITE
 from .._probe.model import Facts
 from .._probe.state import TensileFolder
 from . import tensile_library
@@ -27,10 +28,10 @@ class Outcome(NamedTuple):
 
 
 def bring_up_to_date(root: str, outdated: Mapping[str, TensileFolder]) -> Outcome:
-    """What is new is made before what is old goes. A pack is not on the host, so its folder is left to site.yml."""
+    """What is new is made before what is old goes. A pack is not on the host, so its folder is left to the playbook."""
     outcome = Outcome([], [])
     made = {folder: entry for folder, entry in outdated.items() if not (entry.source or "").startswith("pack:")}
-    outcome.failed.extend(f"{each} came from a pack, and needs site.yml." for each in outdated if each not in made)
+    outcome.failed.extend(f"{each} came from a pack, and needs {RUN_SITE}." for each in outdated if each not in made)
     if not made:
         return outcome
     host = Host(root)

@@ -25,7 +25,7 @@ _VERDICTS: dict[Verdict, tuple[int, str]] = {
 _LABELS = {"error": "Error", "warning": "Warning", "info": "Note"}
 _OF_THE_ENVIRONMENT = ("override_invalid", "override_unsafe", "override_hits_other_gpu", "unfit_gpu_visible")
 _FOR_THE_ADMINISTRATOR = (
-    "Roles, site.yml and rocm_ variables are for whoever looks after this machine: send them this text."
+    "ansible-playbook and rocm_ variables are for whoever looks after this machine: send them this text."
 )
 
 
@@ -82,5 +82,5 @@ def _advice(facts: Facts, findings: Sequence[Finding]) -> Iterator[str]:
     lacks_the_override = any(gpu.route == "override" and not gpu.route_applied for gpu in facts.compute_gpus)
     if lacks_the_override or any(each.id in _OF_THE_ENVIRONMENT for each in findings):
         yield f'To correct your variables, run eval "$({process.NAME} env)", or start programs with {process.NAME} run.'
-    if any(word in each.fix for each in findings for word in ("rocm_", "site.yml")):
+    if any(word in each.fix for each in findings for word in ("rocm_", "ansible-playbook")):
         yield _FOR_THE_ADMINISTRATOR

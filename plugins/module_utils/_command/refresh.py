@@ -10,6 +10,7 @@ from contextlib import suppress
 from .._formats.errors import FormatError, Refused
 from .._probe import state, tensile
 from .._probe.host import Host
+from .._probe.managed import RUN_SITE
 from . import process
 
 _SECONDS = 300  # an account's own mount can hang, and the package manager is waiting
@@ -51,4 +52,4 @@ def _is_current(host: Host, folder: str) -> bool:
 
 
 def _give_up(_signal: int, _frame: object) -> None:
-    raise SystemExit(f"{process.NAME}: refresh gave up after {_SECONDS} seconds. Run it again, or site.yml.")
+    raise SystemExit(f"{process.NAME}: refresh gave up after {_SECONDS} seconds. Run it again, or {RUN_SITE}.")

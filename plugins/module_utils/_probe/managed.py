@@ -10,6 +10,8 @@ from .._formats.errors import FormatError, NewerFormat
 MARK = "gpulab-rocm"
 HEADER = "# Managed by gpulab.rocm (format 1). Edits are overwritten."
 COMMAND = f"/usr/local/bin/{MARK}"
+SITE = "gpulab.rocm.site"
+RUN_SITE = f"`ansible-playbook {SITE}`"  # for messages
 OWN_FOLDER = f"/etc/{MARK}"
 TASK_PROLOG = f"{OWN_FOLDER}/slurm-task-prolog"
 GRES_LINES = f"{OWN_FOLDER}/slurm-gres.conf"

@@ -24,12 +24,12 @@ from .._formats.errors import FormatError, NewerFormat
 from .._formats.families import Manager
 from .._formats.gfx import TARGETS
 from .host import Host, Problem
-from .managed import MARK, decode_record
+from .managed import MARK, RUN_SITE, decode_record
 
 STATE_FILE = f"/var/lib/{MARK}/state.json"
 STATE_SCHEMA = 1
 _RECOVERY = (
-    f"Correct {STATE_FILE} or restore it from a backup. Failing that, move it away and run site.yml with the usual "
+    f"Correct {STATE_FILE} or restore it from a backup. Failing that, move it away and run {RUN_SITE} with the usual "
     "variables: that takes up the collection's files again, and leaves the packages, repositories, holds, group "
     "memberships, /opt/rocm link and boot entries of earlier runs to you."
 )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal, TypedDict
 
 from ...module_utils._probe.model import SEVERITIES, Severity
+from .._outcome import Outcome
 from .plan import Plan
 from .run import Run
 
@@ -29,6 +30,6 @@ def plan(run: Run) -> ReportPlan:
     severe = () if threshold == "never" else SEVERITIES[: SEVERITIES.index(threshold) + 1]
     targets = dict.fromkeys(gpu.gfx for gpu in facts.compute_gpus if gpu.gfx)
     return ReportPlan(
-        groups=[*(f"rocm_{target}" for target in targets), f"rocm_verdict_{facts.verdict}"],
+        groups=[*(f"rocm_{target}" for target in targets), f"rocm_verdict_{Outcome(facts, run.smoke).verdict}"],
         severe=[f"{finding.id}: {finding.message}" for finding in facts.findings if finding.severity in severe],
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple, Protocol
 
 from ...module_utils._probe.model import Facts
-from .._outcome import Failure
+from .._outcome import Failure, SmokeTest
 from .plan import Call
 
 
@@ -27,6 +27,9 @@ class Run(Protocol):
     @property
     def failure(self) -> Failure | None:
         """Why the host stopped in the play before."""
+
+    @property
+    def smoke(self) -> SmokeTest | None: ...
 
     @property
     def check_mode(self) -> bool: ...

@@ -1,4 +1,4 @@
-"""The page's views across the hosts: findings by cause, Tensile coverage, and drift."""
+"""Views across the hosts: findings by cause, Tensile coverage, and drift."""
 
 from __future__ import annotations
 
@@ -8,16 +8,28 @@ from typing import Literal, NamedTuple
 from ...module_utils._advice import isa
 from ...module_utils._formats import gfx
 from ...module_utils._probe.model import SEVERITIES, Facts, Install, Severity
+from . import problems
 from .fleet import Host, active_version
 
 Cell = Literal["tuned", "generic", "added", "stale", "fallback", "incomplete", "missing", "absent", "unknown"]
+LEGEND: dict[Cell, str] = {
+    "tuned": "ROCm has files that are tuned for the target.",
+    "generic": "ROCm has only slower, untuned files for it.",
+    "added": "The collection added the files.",
+    "stale": "The added files were made for an earlier rocBLAS, or are no longer needed.",
+    "fallback": "This ROCm uses a sibling's files by itself.",
+    "incomplete": "Some of the files are missing or damaged.",
+    "missing": "There are none, and the host has such a GPU.",
+    "absent": "There are none, and the host has no such GPU.",
+    "unknown": "The files could not be read.",
+}
 
 
 class Cause(NamedTuple):
     id: str
     severity: Severity
-    fixes: dict[str, list[tuple[str, str]]]  # each with its hosts and their messages
-    hosts: int
+    fixes: dict[str, dict[str, list[str]]]  # each with its messages, and their hosts
+    hosts: list[str]
 
 
 class InstallRow(NamedTuple):
@@ -27,16 +39,16 @@ class InstallRow(NamedTuple):
     hosts: list[str]
 
 
-def findings_by_cause(hosts: list[Host]) -> list[Cause]:
-    causes: dict[tuple[int, str], dict[str, list[tuple[str, str]]]] = {}
-    for name, facts in _gathered(hosts):
-        for finding in facts.findings:
-            fixes = causes.setdefault((SEVERITIES.index(finding.severity), finding.id), {})
-            fixes.setdefault(finding.fix, []).append((name, finding.message))
-    return [
-        Cause(finding, SEVERITIES[rank], fixes, len({host for seen in fixes.values() for host, _text in seen}))
-        for (rank, finding), fixes in sorted(causes.items())
-    ]
+def by_cause(hosts: list[Host]) -> list[Cause]:
+    """The worst first. Within a severity they keep the order of their first host, where causes precede symptoms."""
+    causes: dict[tuple[Severity, str], Cause] = {}
+    for host in hosts:
+        for each in problems.of(host).all:
+            cause = causes.setdefault((each.severity, each.id), Cause(each.id, each.severity, {}, []))
+            cause.fixes.setdefault(each.fix, {}).setdefault(each.message, []).append(host.name)
+            if cause.hosts[-1:] != [host.name]:
+                cause.hosts.append(host.name)
+    return sorted(causes.values(), key=lambda cause: SEVERITIES.index(cause.severity))
 
 
 def coverage(hosts: list[Host]) -> tuple[list[str], list[InstallRow]]:

@@ -1,4 +1,4 @@
-"""The report as a terminal table, a spreadsheet, JSON and a page. In each, a host's text stays text."""
+"""The report as a spreadsheet, JSON and a page. In each, a host's text stays text."""
 
 from __future__ import annotations
 
@@ -11,77 +11,65 @@ import jinja2
 
 from ...module_utils._probe.records import plain
 from .._terminal import printable
-from . import fleet, overview
+from . import history, overview, programs
+from .fleet import Report, counted
+from .rows import Row
 
-_HEADINGS = ("HOST", "CARD", "GFX", "ROCM", "ROUTE", "SMOKE", "TOP FINDING")
-_ERROR_WIDTH = 70
-
-
-def table(rows: list[fleet.Row]) -> str:
-    lines = [_HEADINGS, *(tuple(printable(cell) or "-" for cell in _cells(row)) for row in rows)]
-    widths = [max(len(line[column]) for line in lines) for column in range(len(_HEADINGS))]
-    return "\n".join(
-        "  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip() for line in lines
-    )
+_COLUMNS = (
+    "host", "status", "pci", "card", "gfx", "rocm", "route", "route_applied", "smoke", "gflops", "verdict",
+    "reboot_required", "finding", "message", "fix", "findings",
+)  # fmt: skip
 
 
-def _cells(row: fleet.Row) -> tuple[str, ...]:
-    route = (
-        f"{row.route} (not applied)"
-        if row.route_applied == "no" and row.route in ("override", "tensile")
-        else row.route
-    )
-    top = row.finding or ("no compute GPU" if row.verdict == "no_gpu" else row.message)
-    if row.status != "ok":
-        top = f"{row.status.upper()}: {row.finding if row.smoke and row.finding else _shortened(row.message)}"
-    top += " (reboot required)" if row.reboot_required else ""
-    return (
-        row.host,
-        row.card,
-        row.gfx,
-        row.rocm,
-        route,
-        f"{row.smoke} {row.gflops} GFLOP/s" if row.gflops else row.smoke,
-        top.strip(),
-    )
-
-
-def _shortened(message: str) -> str:
-    """Marked, because a name that is cut can read as another name."""
-    return message if len(message) <= _ERROR_WIDTH else f"{message[:_ERROR_WIDTH].rsplit(' ', 1)[0]} ..."
-
-
-def spreadsheet(rows: list[fleet.Row]) -> str:
+def spreadsheet(rows: list[Row]) -> str:
     """A leading apostrophe keeps a spreadsheet from taking a cell for a formula."""
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(fleet.Row._fields)
+    writer.writerow(_COLUMNS)
     for row in rows:
-        writer.writerow(
-            f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell for cell in map(printable, row)
-        )
+        cells = {**row._asdict(), **_worded(row)}
+        texts = (printable(cells[name]) for name in _COLUMNS)
+        writer.writerow(f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell for cell in texts)
     return text.getvalue()
 
 
-def as_json(report: fleet.Report) -> str:
-    """A line for each host, so that two reports can be compared with diff."""
-    head = json.dumps({key: value for key, value in report._asdict().items() if key != "hosts"})
-    return f'{head[:-1]}, "hosts": [\n' + ",\n".join(json.dumps(plain(host)) for host in report.hosts) + "\n]}\n"
+def _worded(row: Row) -> dict[str, str]:
+    return {
+        "status": "earlier" if row.seen else row.status,
+        "route_applied": {True: "yes", False: "no", None: ""}[row.route_applied],
+        "smoke": f"{row.smoke} (at {row.smoke_seen})" if row.smoke_seen else row.smoke,
+        "reboot_required": "yes" if row.reboot_required else "",
+        "finding": row.finding,
+        "message": f"Last seen at {row.seen}. {row.message}".strip() if row.seen else row.message,
+        "fix": row.top.fix if row.top else "",
+        "findings": " ".join(dict.fromkeys(each.id for each in row.findings)),
+    }
 
 
-def page(report: fleet.Report, rows: list[fleet.Row]) -> str:
+def as_json(report: Report) -> str:
+    """A line for each host and each change, so that two reports can be compared with diff."""
+    parts = []
+    for key, value in plain(report).items():
+        lines = ",\n".join(map(json.dumps, value)) if isinstance(value, list) else ""
+        parts.append(f'"{key}": [\n{lines}\n]' if lines else f'"{key}": {json.dumps(value)}')
+    return "{" + ", ".join(parts) + "}\n"
+
+
+def page(report: Report, rows: list[Row]) -> str:
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
-    template = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True).get_template(
-        "page.html.j2"
-    )
-    hosts = report.hosts
-    targets, installs = overview.coverage(hosts)
-    return template.render(
+    jinja = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    shown = [*report.hosts, *(each for each in report.earlier if each.rocm)]
+    with_age = [each._replace(name=f"{each.name} ({report.age(each.seen)})") if each.seen else each for each in shown]
+    targets, installs = overview.coverage(with_age)
+    return jinja.get_template("page.html.j2").render(
         report=report,
         rows=rows,
+        counted=counted,
+        changes=history.by_kind(report.changes),
+        causes=overview.by_cause(with_age),
+        judged=[(each, programs.of(each.rocm)) for each in shown if each.rocm and each.rocm.verdict != "no_gpu"],
         targets=targets,
         installs=installs,
-        causes=overview.findings_by_cause(hosts),
-        drift=overview.drift(hosts),
-        states={host.name: host.state for host in hosts},
+        legend=overview.LEGEND,
+        drift=overview.drift(with_age),
     )

@@ -8,11 +8,10 @@ from collections.abc import Iterator
 from ...module_utils._advice import isa, offers, runtime
 from ...module_utils._advice.rules.coverage import tensile_stale
 from ...module_utils._advice.rules.rule import Raised, rule, severity_of
+from ...module_utils._probe.managed import RUN_SITE
 from ...module_utils._probe.model import Facts, Install, Subject
 from ...module_utils._probe.records import Gpu, target_folder
 from . import paths
-
-_RUN_SITE = "ansible-playbook gpulab.rocm.site"
 
 
 def _in_use(facts: Facts) -> Iterator[tuple[Install, Gpu, str]]:
@@ -26,9 +25,7 @@ def _how_to_add(facts: Facts, install: Install, target: str, first: str = "") ->
     if found and found.origin == "foreign" and install.rocblas:
         first = f"Move {target_folder(install.rocblas.tensile.path or '', target)} away, which is not ours. {first}"
     if donor or (found and found.origin == "managed"):
-        return (
-            f"{first}Run {_RUN_SITE}: it adds a whole set{f' from {donor}' if donor else ''}, which covers GEMM only."
-        )
+        return f"{first}Run {RUN_SITE}: it adds a whole set{f' from {donor}' if donor else ''}, which covers GEMM only."
     if found:
         return f"Reinstall {install.workload or 'the HIP SDK'}."
     on_request = isa.tensile_donor(install, target, best_effort=True)

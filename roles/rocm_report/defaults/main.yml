@@ -3,3 +3,4 @@
 rocm_report_dir: rocm-report
 rocm_report_query: ""
 rocm_report_fail_on: never
+rocm_report_forget: []

@@ -16,6 +16,7 @@
   gpulab.rocm.fleet_report:
     dest: "{{ rocm_report_dir }}"
     query: "{{ rocm_report_query }}"
+    forget: "{{ rocm_report_forget }}"
   run_once: true
   register: rocm_report_result
 

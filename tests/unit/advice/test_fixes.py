@@ -425,13 +425,15 @@ def none_is_set(m):
     m.file("/etc/slurm/site.conf", f"taskprolog = {PROLOG}")
 
 
-@case("slurm_prolog_missing", "info", f"Run the rocm_runtime role. Add the line `{PROLOG}` to /srv/prolog")
+@case(
+    "slurm_prolog_missing", "info", f"Run `ansible-playbook gpulab.rocm.site`. Add the line `{PROLOG}` to /srv/prolog"
+)
 def someone_has_their_own(m):
     yield gres(m, "", slurm="TaskProlog=/srv/prolog").file("/srv/prolog", f"#!/bin/sh\n# {PROLOG}\n")
     m.serve().append("/srv/prolog", PROLOG)
 
 
-@case("slurm_prolog_missing", "error", "Run the rocm_runtime role on this node", [])
+@case("slurm_prolog_missing", "error", "Run `ansible-playbook gpulab.rocm.site` for this node", [])
 def named_on_a_node_without_a_gpu(m):
     yield gres(m, "", slurm=f"TaskProlog={PROLOG}")
     m.serve()
@@ -457,7 +459,7 @@ def a_script_for_a_program_that_the_override_breaks(m):
     assert (m.ids(), m.facts().workloads[0].runs_on) == ([], {FIRST: True})
 
 
-@case("workload_no_code", "error", "Run the rocm_runtime role again", ["gfx1031"])
+@case("workload_no_code", "error", "Run `ansible-playbook gpulab.rocm.site` again", ["gfx1031"])
 def a_listed_unit_whose_program_was_rebuilt(m):
     m.program("/srv/app", ["gfx1030"]).unit("app", "ExecStart=/srv/app").ask(services=["app"])
     m.set_environment(rocm_runtime_services="app")
@@ -472,13 +474,13 @@ def given_the_device_without_its_variables(m):
     m.unit("llm", line.format("all"))
 
 
-@case("container_engine_unfit", "warning", "Run the rocm_runtime role again", ["gfx1030", "gfx1030"])
+@case("container_engine_unfit", "warning", "Run `ansible-playbook gpulab.rocm.site` again", ["gfx1030", "gfx1030"])
 def our_spec_after_a_card_was_given_up(m):
     yield m.file("/usr/bin/podman").serve().gpus("gfx1030")
     m.serve(rocm_ignore_gpus=SECOND)
 
 
-@case("environment_missing", "warning", "Run the rocm_python role")
+@case("environment_missing", "warning", "Run `ansible-playbook gpulab.rocm.site`")
 def declared_and_still_empty(m):
     yield m.venv().ask(environments=["/srv/venv"])
     m.torch()

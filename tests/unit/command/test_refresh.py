@@ -80,4 +80,8 @@ def test_someones_file_and_a_pack_are_left_alone_and_named(host, capfd):
     before = host.snapshot()
     assert (refreshed(host), host.snapshot(), "notes.txt" in capfd.readouterr().err) == (1, before, True)
     before = host.record(tensile={f"{LIBRARY}/gfx1031": {"source": "pack:1"}}).snapshot()
-    assert (refreshed(host), host.snapshot(), "needs site.yml" in capfd.readouterr().err) == (1, before, True)
+    assert (
+        refreshed(host),
+        host.snapshot(),
+        "needs `ansible-playbook gpulab.rocm.site`" in capfd.readouterr().err,
+    ) == (1, before, True)

@@ -53,6 +53,22 @@ def test_the_manual_names_only_variables_and_findings_that_exist():
     assert cited <= {rule.id for rule in RULES}
 
 
+def test_no_page_or_message_names_a_playbook_that_only_the_checkout_has():
+    pages = [PROJECT / "README.md", *(PROJECT / "docs").rglob("*.md")]
+    assert [page.name for page in pages if re.search(r"(?<!playbooks/)site\.yml", page.read_text())] == []
+    for path in (PROJECT / "plugins").rglob("*.py"):
+        assert not re.search(r'(?<!")"[^"\n]*(site\.yml|[Rr]un the \w+ role)[^"\n]*"(?!")', path.read_text()), path
+
+
+def test_every_link_in_the_manual_leads_somewhere():
+    for page in [PROJECT / "README.md", PROJECT / "CONTRIBUTING.md", *(PROJECT / "docs").rglob("*.md")]:
+        for name, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", page.read_text()):
+            target = page.parent / name if name else page
+            headings = re.findall("^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else []
+            anchors = ["", *(re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings)]
+            assert (target.exists(), anchor in anchors) == (True, True), (page.name, name, anchor)
+
+
 def modules_in(tasks):
     for task in tasks:
         yield from (key for key in task if "." in key)

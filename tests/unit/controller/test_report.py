@@ -7,9 +7,10 @@ from pathlib import Path
 import jmespath
 import pytest
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.records import plain
-from ansible_collections.gpulab.rocm.plugins.plugin_utils import _facts
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._outcome import Failure, Outcome
-from ansible_collections.gpulab.rocm.plugins.plugin_utils._report import fleet, render
+from ansible_collections.gpulab.rocm.plugins.plugin_utils._report import fleet, render, stored, terminal
+from ansible_collections.gpulab.rocm.plugins.plugin_utils._report.rows import of_report as rows
+from ansible_collections.gpulab.rocm.plugins.plugin_utils._report.rows import speed
 
 HOSTILE = "=cmd()<script>alert(1)</script>\x1b[2J\n{{ 7 * 7 }}"
 
@@ -27,15 +28,11 @@ def report(machine):
     )
 
 
-def rows(report):
-    return [row for host in report.hosts for row in fleet.rows(host)]
-
-
 def test_the_table(report):
-    assert [re.split("  +", line) for line in render.table(rows(report)).splitlines()][1:4] == [
-        ["a", "Raphael", "gfx1036", "6.4.0", "unused", "-", "integrated, beside a discrete card"],
-        ["a", "Navi 22", "gfx1031", "6.4.0", "override (not applied)", "-", "tensile_missing"],
-        ["b", "Navi 21", "gfx1030", "6.4.0", "native", "-", "-"],
+    assert [re.split("  +", line) for line in terminal.table(report, rows(report)).splitlines()][1:4] == [
+        ["a", "Raphael", "gfx1036", "6.4.0", "unused", "-", "blocked", "integrated, beside a discrete card"],
+        ["a", "Navi 22", "gfx1031", "6.4.0", "override (not applied)", "-", "blocked", "tensile_missing"],
+        ["b", "Navi 21", "gfx1030", "6.4.0", "native", "-", "ready", "-"],
     ]
     assert report.summary == {"ready": 1, "blocked": 1, "unreachable": 1}
 
@@ -44,13 +41,14 @@ def test_the_table(report):
     ("gflops", "shown"), [(13211.4, "13211"), (9.99, "10"), (2.46, "2.5"), (0.12, "0.12"), (None, "")]
 )
 def test_a_small_speed_is_not_shown_as_0(gflops, shown):
-    assert fleet._speed(gflops) == shown
+    assert speed(gflops) == shown
 
 
 def test_a_hosts_text_stays_text(report):
-    table, page = render.table(rows(report)), render.page(report, rows(report))
+    table, page = terminal.table(report, rows(report)), render.page(report, rows(report))
     assert ("\x1b" in table, len(table.splitlines())) == (False, 5)
     assert list(csv.DictReader(io.StringIO(render.spreadsheet(rows(report)))))[-1]["message"].startswith("'=cmd()")
+    assert "\x1b" not in terminal.explanation(report)
     assert "<script>alert" not in page
     assert "{{ 7 * 7 }}" in page
     assert json.loads(render.as_json(report)) == plain(report)
@@ -76,17 +74,19 @@ def is_within(old, new):
     return old == new
 
 
-def test_a_report_of_release_1_is_still_read():
-    stored = json.loads((Path(__file__).parents[1] / "stored/1/report.json").read_text())
-    hosts = [fleet.Host(**{**each, "rocm": _facts.revive(each["rocm"])}) for each in stored["hosts"]]
-    report = fleet.Report(**{**stored, "hosts": hosts})
+@pytest.mark.parametrize(
+    "path", sorted(Path(__file__).parents[1].glob("stored/*/report.json")), ids=lambda p: p.parent.name
+)
+def test_a_report_of_each_release_is_read_whole(path):
+    report, written = stored.read(path.read_bytes()), json.loads(path.read_text())
     assert "tensile_missing" in render.page(report, rows(report))
-    assert {each.subject_kind for each in hosts[0].rocm.findings if each.id == "tensile_missing"} == {"gpu"}
-    assert is_within(stored, json.loads(render.as_json(report)))
+    assert {each.subject_kind for each in report.hosts[0].rocm.findings if each.id == "tensile_missing"} == {"gpu"}
+    written.pop("changes", None)
+    assert is_within(written, json.loads(render.as_json(report)))
 
 
-def test_a_long_error_is_cut_at_a_word_and_marked():
-    row = fleet.Row(
-        "node", "failed", message="rocm_runtime_users or rocm_smoke_test_user: there is no account nobody2 here"
-    )
-    assert render.table([row]).endswith("there is no account ...")
+def test_a_long_error_is_cut_at_a_word_and_marked_and_stands_whole_below():
+    error = "rocm_runtime_users or rocm_smoke_test_user: there is no account nobody2 here"
+    report = fleet.report([fleet.host_entry("node", Outcome(None, failure=Failure(error)))])
+    assert terminal.table(report, rows(report)).endswith("there is no account ...")
+    assert error in terminal.explanation(report)

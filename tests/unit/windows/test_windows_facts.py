@@ -6,7 +6,7 @@ import shutil
 import pytest
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._outcome import Outcome
-from ansible_collections.gpulab.rocm.plugins.plugin_utils._report import fleet, render
+from ansible_collections.gpulab.rocm.plugins.plugin_utils._report import fleet, render, rows
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._windows.rules import RULES
 
 from unit import binaries
@@ -292,5 +292,5 @@ def test_uninstall_finds_a_program_that_is_no_longer_listed(pc):
 def test_the_page_shows_it_beside_a_linux_host(pc, machine):
     found = {"pc": pc.gpus("gfx1031").sdk().facts(), "node": machine.gpus("gfx1030").rocm().facts()}
     report = fleet.report([fleet.host_entry(name, Outcome(facts)) for name, facts in found.items()])
-    page = render.page(report, [row for host in report.hosts for row in fleet.rows(host)])
+    page = render.page(report, rows.of_report(report))
     assert (report.summary, SDK in page, "/opt/rocm-6.4.0" in page) == ({"ready": 1, "blocked": 1}, True, True)

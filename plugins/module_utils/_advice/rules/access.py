@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..._probe.managed import RUN_SITE
 from ..._probe.model import Device, Facts, Place, Subject
 from .rule import Raised, rule, severity_of
 
@@ -48,7 +49,7 @@ def device_access_denied(facts: Facts) -> Raised:
             "error",
             Subject("account", group.name),
             message,
-            "Run the rocm_runtime role, with it in rocm_runtime_groups.",
+            f"Run {RUN_SITE}, with it in rocm_runtime_groups.",
         )
     for gpu in facts.compute_gpus:
         absent = [path for path in ("/dev/kfd", *gpu.render_nodes) if path in devices and not devices[path].present]

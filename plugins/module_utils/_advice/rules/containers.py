@@ -7,7 +7,7 @@ from typing import Iterator
 
 from ..._formats import gfx
 from ..._probe.accounts import KFD
-from ..._probe.managed import CDI_KIND, CDI_SPEC
+from ..._probe.managed import CDI_KIND, CDI_SPEC, RUN_SITE
 from ..._probe.model import Facts, Subject
 from ..._probe.records import Gpu
 from ..._probe.surroundings import Containers, Guest
@@ -134,5 +134,5 @@ def container_engine_unfit(facts: Facts) -> Raised:
                 "warning",
                 Subject("path", path),
                 f"The CDI spec {path} names {device}, which is gone.",
-                "Run the rocm_runtime role again." if path == CDI_SPEC else "Generate it anew: amd-ctk cdi generate.",
+                f"Run {RUN_SITE} again." if path == CDI_SPEC else "Generate it anew: amd-ctk cdi generate.",
             )

@@ -6,6 +6,7 @@ from typing import Iterator
 
 from ..._formats import gfx
 from ..._probe.environment import effective, in_force
+from ..._probe.managed import RUN_SITE
 from ..._probe.model import Facts, Install, Severity, Subject
 from ..._probe.records import SYSTEM, Gpu, Origin, target_folder
 from .. import isa, offers, routes, runtime
@@ -27,7 +28,7 @@ def _in_use(facts: Facts) -> Iterator[tuple[Install, Gpu, str]]:
 
 
 def _to_get_the_override(facts: Facts, gpu: Gpu) -> str:
-    """For where site.yml has run, and held it back."""
+    """For where the playbook has run, and held it back."""
     rivals = [
         each
         for each in facts.environment
@@ -35,7 +36,7 @@ def _to_get_the_override(facts: Facts, gpu: Gpu) -> str:
     ]
     named = f'rocm_runtime_override: "{gfx.override_value(gpu.donor or "")}"'
     if rivals and rivals[0].name in (facts.record.runtime.withheld or ""):
-        return f"Remove {rivals[0].name} from {rivals[0].file}, so that site.yml can set the override."
+        return f"Remove {rivals[0].name} from {rivals[0].file}, then run {RUN_SITE}, which sets the override."
     in_jobs = IN_JOBS if runtime.unserved_scheduler(facts) else ""
     return f"{in_jobs}To have the override all the same, set {named}. Or install {offers.suggestion(facts, gpu.gfx or '')}."
 
@@ -49,9 +50,9 @@ def _fix(facts: Facts, install: Install, gpu: Gpu) -> str:
     if gpu.route == "override" and facts.record.runtime.withheld and has_gemm:
         return _to_get_the_override(facts, gpu)
     if gpu.route == "override" and runtime.unserved_scheduler(facts) and not install.workload:
-        return f"Run site.yml: it adds Tensile files from {gpu.donor}, and the command. {IN_JOBS}".strip()
+        return f"Run {RUN_SITE}: it adds Tensile files from {gpu.donor}, and the command. {IN_JOBS}".strip()
     if install.workload and gpu.route == "override" and not facts.record.runtime.withheld:
-        return f"Run site.yml: it sets the override, so that it passes as {gpu.donor} (rocm_runtime_override: auto)."
+        return f"Run {RUN_SITE}: it sets the override, so that it passes as {gpu.donor} (rocm_runtime_override: auto)."
     if install.workload:
         files = (
             f"Add {install.workload} to rocm_tensile_workloads, which gives it GEMM. "
@@ -60,13 +61,11 @@ def _fix(facts: Facts, install: Install, gpu: Gpu) -> str:
         )
         return f"{files}Install {offers.suggestion(facts, gpu.gfx or '')}."
     if gpu.route == "override":
-        return (
-            f"Run site.yml: it adds Tensile files from {gpu.donor} and sets the override (rocm_runtime_override: auto)."
-        )
+        return f"Run {RUN_SITE}: it adds Tensile files from {gpu.donor} and sets the override (rocm_runtime_override: auto)."
     if has_gemm:
         return f"Install {offers.suggestion(facts, gpu.gfx or '')}."
     if gpu.donor:
-        return f"Run the rocm_tensile role, which adds files from {gpu.donor}. All of BLAS needs {offers.suggestion(facts, gpu.gfx or '')}."
+        return f"Run {RUN_SITE}, which adds files from {gpu.donor}. All of BLAS needs {offers.suggestion(facts, gpu.gfx or '')}."
     on_request = [donor for donor in isa.donors(gpu.gfx, True) if donor not in isa.donors(gpu.gfx)]
     other = f"try {on_request[0]}'s code (rocm_best_effort: true)" if on_request else "add a pack (rocm_tensile_packs)"
     return f"Install {offers.suggestion(facts, gpu.gfx or '')}, or {other}."
@@ -151,23 +150,21 @@ def tensile_incomplete(facts: Facts) -> Raised:
             found = isa.coverage(install, name)
             if found and found.complete is False and (name == used or found.origin == "managed"):
                 fixes: dict[Origin, str] = {
-                    "managed": "Run the rocm_tensile role again.",
-                    "foreign": "Move those files away, and run site.yml.",
+                    "managed": f"Run {RUN_SITE} again.",
+                    "foreign": f"Move those files away, and run {RUN_SITE}.",
                 }
                 yield (
                     "error" if name == used else "warning",
                     Subject("gpu", gpu.pci),
                     f"The Tensile set for {name} in {install.path} lacks {len(found.missing)} file(s): {', '.join(found.missing[:3])}.",
-                    fixes.get(
-                        found.origin, "Reinstall the rocBLAS package, or run the rocm_tensile role to add a whole set."
-                    ),
+                    fixes.get(found.origin, f"Reinstall the rocBLAS package, or run {RUN_SITE} to add a whole set."),
                 )
 
 
 @rule("installs")
 def tensile_stale(facts: Facts) -> Raised:
     """rocBLAS was upgraded or removed after the collection added Tensile files to it."""
-    fix = "Run the rocm_tensile role again."
+    fix = f"Run {RUN_SITE} again."
     for install in facts.installs:
         found = install.rocblas.tensile if install.rocblas else None
         for target, coverage in (found.targets or {}).items() if found else []:
@@ -225,7 +222,7 @@ def hipblaslt_missing(facts: Facts) -> Raised:
                 "warning",
                 Subject("gpu", gpu.pci),
                 f"hipBLASLt in {install.path} has no complete set for {target}; programs that call it fail.",
-                f"{first}Run the rocm_runtime role, which sets TORCH_BLAS_PREFER_HIPBLASLT=0 so that PyTorch keeps to rocBLAS.",
+                f"{first}Run {RUN_SITE}, which sets TORCH_BLAS_PREFER_HIPBLASLT=0 so that PyTorch keeps to rocBLAS.",
             )
 
 

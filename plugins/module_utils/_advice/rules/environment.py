@@ -7,12 +7,13 @@ from typing import Iterator
 from ..._formats import gfx
 from ..._formats.versions import version_tuple
 from ..._probe.environment import in_force
+from ..._probe.managed import RUN_SITE
 from ..._probe.model import Facts, Setting, Severity, Subject
 from ..._probe.records import SYSTEM, Gpu, Scope
 from .. import isa, routes, runtime
 from .rule import Raised, rule
 
-_LET_THE_ROLE = "and let the rocm_runtime role set what is needed"
+_THEN_RUN = f"and run {RUN_SITE}, which sets what is needed"
 IN_JOBS = 'In a job, start programs with gpulab-rocm run, or begin with eval "$(gpulab-rocm env)". '
 
 
@@ -67,7 +68,7 @@ def override_stale(facts: Facts) -> Raised:
             "warning",
             Subject("path", ours[0].file),
             f"{_where(ours[0])} was written before the cards at {', '.join(moved)} changed.",
-            "Run the rocm_runtime role again. It keeps a missing card's settings until rocm_ignore_gpus lists it.",
+            f"Run {RUN_SITE} again. It keeps a missing card's settings until rocm_ignore_gpus lists it.",
         )
 
 
@@ -107,7 +108,7 @@ def override_invalid(facts: Facts) -> Raised:
             is not [each for each in facts.environment if (each.name, each.file) == (setting.name, setting.file)][-1]
         ):
             continue  # the same file corrects it further down
-        target, fix = runtime.parse_override(setting.value), f"Remove it from {setting.file}, {_LET_THE_ROLE}."
+        target, fix = runtime.parse_override(setting.value), f"Remove it from {setting.file}, {_THEN_RUN}."
         if target is None:
             message = "is not three decimal numbers with nothing after them, so the runtime finds no GPU at all"
             yield (*_whose(setting, "error", Subject("path", setting.file)), f"{_where(setting)} {message}.", fix)
@@ -143,7 +144,7 @@ def override_unsafe(facts: Facts) -> Raised:
             yield (
                 *_whose(setting, "error", Subject("gpu", gpu.pci)),
                 f"{_where(setting)} makes {gpu.pci} pass as {target}: {isa.why_unsafe(gpu.gfx or '', target)}.",
-                f"Remove it from {setting.file}, {_LET_THE_ROLE}.",
+                f"Remove it from {setting.file}, {_THEN_RUN}.",
             )
 
 
@@ -156,7 +157,7 @@ def override_hits_other_gpu(facts: Facts) -> Raised:
             yield (
                 *_whose(setting, "error" if gpu.compute else "warning", Subject("gpu", gpu.pci)),
                 f"{_where(setting)} suits {other.pci}, but also makes {gpu.pci} ({gpu.gfx}) pass as {target}.",
-                f"Remove it from {setting.file}; the rocm_runtime role aims the override at single GPUs.",
+                f"Remove it from {setting.file}, and run {RUN_SITE}, which aims the override at single GPUs.",
             )
 
 
@@ -176,7 +177,7 @@ def override_unneeded(facts: Facts) -> Raised:
                 "info" if harmless else "warning",
                 Subject("path", setting.file),
                 f"{_where(setting)} is not needed: the active install covers {pairs[0][0].gfx} by itself.",
-                "Run the rocm_runtime role again." if setting.managed else f"Remove it from {setting.file}.",
+                f"Run {RUN_SITE} again." if setting.managed else f"Remove it from {setting.file}.",
             )
 
 
@@ -231,7 +232,7 @@ def unfit_gpu_visible(facts: Facts) -> Raised:
                     *(_whose(own, *blame) if own else blame),
                     f"{pci} ({view.runs_as[pci]}) is visible, but ROCm has no code for it. That "
                     f"{'makes' if breaks else 'can make'} launches on {good[0]} fail with 'invalid device function'.",
-                    f"{first}Run the rocm_runtime role, which serves or hides it. Never unbind it.",
+                    f"{first}Run {RUN_SITE}, which serves or hides it. Never unbind it.",
                 )
 
 

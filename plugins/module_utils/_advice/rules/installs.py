@@ -6,6 +6,7 @@ import posixpath
 
 from ..._formats import families
 from ..._probe.environment import effective
+from ..._probe.managed import RUN_SITE
 from ..._probe.model import Facts, Install, Severity, Subject
 from .. import runtime, strays
 from .rule import Raised, rule
@@ -33,14 +34,14 @@ def rocm_not_installed(facts: Facts) -> Raised:
             "info" if _gets_by_without_an_sdk(facts) else "error",
             Subject("software", "rocm"),
             f"No system-wide ROCm was found.{husks}",
-            "Run the rocm_sdk role. If the programs bring their own ROCm, set rocm_sdk_source: none.",
+            f"Run {RUN_SITE}. If the programs bring their own ROCm, set rocm_sdk_source: none.",
         )
     elif facts.active.rocblas is None:
         yield (
             "info" if _gets_by_without_an_sdk(facts) and not facts.active.compiler else "warning",
             Subject("path", facts.active.path),
             f"The ROCm in {facts.active.path} has no rocBLAS.",
-            "Run the rocm_sdk role.",
+            f"Run {RUN_SITE}.",
         )
 
 
@@ -54,7 +55,7 @@ def install_alterable(facts: Facts) -> Raised:
             f"An account besides root can alter {facts.active.alterable}, or the way to it, and so could run its own "
             f"code as whoever uses {facts.active.path}.",
             "Make the install, what it links to and the folders above it root's, with no write access for others "
-            "(chown -R root: and chmod -R go-w), then run site.yml.",
+            f"(chown -R root: and chmod -R go-w), then run {RUN_SITE}.",
         )
 
 
@@ -67,7 +68,7 @@ def link_dangling(facts: Facts) -> Raised:
                 "warning",
                 Subject("path", link.source),
                 f"{link.source} points to {link.target}, which does not exist.",
-                "Run the rocm_sdk role, which points /opt/rocm at an install if there is one in /opt; else remove the link.",
+                f"Run {RUN_SITE}, which points /opt/rocm at an install if there is one in /opt; else remove the link.",
             )
 
 
@@ -81,7 +82,7 @@ def link_missing(facts: Facts) -> Raised:
             "warning",
             Subject("path", path),
             f"{path} is installed, but /opt/rocm/lib is missing, so programs do not find its libraries.",
-            "Run the rocm_sdk role. Only an amdrocm-core package registers the links, and removing any can take them away.",
+            f"Run {RUN_SITE}. Only an amdrocm-core package registers the links, and removing any can take them away.",
         )
     elif (
         path.startswith("/opt/rocm-")
@@ -92,7 +93,7 @@ def link_missing(facts: Facts) -> Raised:
             "warning",
             Subject("path", path),
             f"{path} is installed, but /opt/rocm does not exist.",
-            "Run the rocm_sdk role.",
+            f"Run {RUN_SITE}.",
         )
 
 
@@ -217,7 +218,7 @@ def cxx_headers_missing(facts: Facts) -> Raised:
             "warning",
             Subject("path", facts.active.path),
             f"hipcc will stop on \"'cmath' file not found\": {seen}.",
-            f"Run the rocm_sdk role, or install {families.cxx_package(facts.system.family, gcc)}.",
+            f"Run {RUN_SITE}, or install {families.cxx_package(facts.system.family, gcc)}.",
         )
 
 
@@ -235,7 +236,7 @@ def device_libs_missing(facts: Facts) -> Raised:
             "warning",
             Subject("path", install.path),
             f"{install.path} has hipcc but no device libraries (ocml.bc).",
-            "Run the rocm_sdk role, or install rocm-device-libs.",
+            f"Run {RUN_SITE}, or install rocm-device-libs.",
         )
     elif (
         "ROCM_PATH" in variables
@@ -255,7 +256,7 @@ def dev_files_missing(facts: Facts) -> Raised:
     """A build will stop on a missing CMake file, such as rocblas-config.cmake."""
     install, fix = (
         facts.active,
-        "Run the rocm_sdk role with rocm_sdk_profile: blas, which installs the development packages.",
+        f"Run {RUN_SITE} with rocm_sdk_profile: blas, which installs the development packages.",
     )
     have = install.cmake if install else {}
     if install and install.compiler and install.rocblas and "rocblas" not in have:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..._probe.managed import RUN_SITE
 from ..._probe.model import Facts, Subject
 from .rule import Raised, rule
 
@@ -13,4 +14,4 @@ def environment_missing(facts: Facts) -> Raised:
         if each.declared_as and not any(program.path == each.path for program in facts.programs):
             seen = "does not exist yet" if each.kind == "missing" else "holds nothing that computes on a GPU"
             message = f"The Python environment {each.path} {seen}."
-            yield "warning", Subject("workload", each.path), message, "Run the rocm_python role."
+            yield "warning", Subject("workload", each.path), message, f"Run {RUN_SITE}."

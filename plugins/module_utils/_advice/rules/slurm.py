@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 from typing import Iterator
 
-from ..._probe.managed import TASK_PROLOG
+from ..._probe.managed import RUN_SITE, TASK_PROLOG
 from ..._probe.model import Facts, Severity, Subject
 from ..._probe.surroundings import Slurm
 from .. import jobs, routes
@@ -117,7 +117,7 @@ def slurm_prolog_missing(facts: Facts) -> Raised:
             "error",
             Subject("path", TASK_PROLOG),
             f"Slurm runs {TASK_PROLOG} before each task, and it is not there.",
-            "Run the rocm_runtime role on this node.",
+            f"Run {RUN_SITE} for this node.",
         )
     if slurm.serves_jobs or not facts.compute_gpus:
         return
@@ -125,7 +125,7 @@ def slurm_prolog_missing(facts: Facts) -> Raised:
     is_wanted = needs_one and facts.record.choices.override != "never"
     severity: Severity = "warning" if is_wanted and slurm.serves_jobs is not None else "info"
     main = f"{posixpath.dirname(slurm.gres_file)}/slurm.conf"
-    first = "" if TASK_PROLOG in slurm.provided else "Run the rocm_runtime role. "
+    first = "" if TASK_PROLOG in slurm.provided else f"Run {RUN_SITE}. "
     fix = f"Once every node has that file, add `TaskProlog={TASK_PROLOG}` to {main}, and run scontrol reconfigure."
     if slurm.task_prolog:
         fix = f"Add the line `{TASK_PROLOG}` to {slurm.task_prolog}."

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 
 from ..._formats import gfx
-from ..._probe.managed import MARK
+from ..._probe.managed import MARK, RUN_SITE
 from ..._probe.model import Answer, Facts, Place, Program, Subject
 from ..._probe.records import Gpu
 from .. import companions, isa, judge, offers, pip_line, remedies, runtime
@@ -51,7 +51,7 @@ def _by_another_override(facts: Facts, failure: Failure) -> str:
         unset = f"UnsetEnvironment={setting.name if setting else runtime.OVERRIDE}"
         line = unset if target == gpu.gfx else f"Environment={assignment}"
         by_role = (
-            "Run the rocm_runtime role again"
+            f"Run {RUN_SITE} again"
             if place.name in facts.record.runtime.services
             else f"Add {place.name} to rocm_runtime_services"
         )
@@ -180,7 +180,7 @@ def workload_tensile_missing(facts: Facts) -> Raised:
                 else f"Install {offers.suggestion(facts, target)}."
             )
         elif each.judged.workload.is_among(facts.declared_environments) or not install.workload:
-            fix = "Run the rocm_tensile role."
+            fix = f"Run {RUN_SITE}."
         else:
             fix = f"Add {each.judged.workload.path} to rocm_tensile_workloads."
         own = "its own rocBLAS" if install.workload else "the rocBLAS"

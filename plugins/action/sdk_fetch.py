@@ -1,0 +1,22 @@
+"""Says what is about to be fetched, before the wait begins."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..module_utils._formats import urls
+from ..plugin_utils._sending import SendingAction
+from ..plugin_utils._terminal import tell
+
+
+class ActionModule(SendingAction):
+    def work(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        first: dict[str, Any] = next(iter(arguments.get("candidates") or []), {})
+        if first.get("installing") and not self._task.check_mode:
+            source = urls.hide(first["repository"]["url"]) if first.get("repository") else "the host's package sources"
+            note = (
+                f"{first['title']}: fetching {', '.join(first['installing'])} and what they depend on, from {source}. "
+                "Nothing more is printed until they are here."
+            )
+            tell(self.task_vars["inventory_hostname"], [note], [])
+        return self.call()

@@ -1,0 +1,43 @@
+"""How ansible-playbook was called, as far as the next command should repeat it."""
+
+from __future__ import annotations
+
+from ansible import constants, context
+
+from ._report.next_step import Invocation
+
+# By their names in Ansible's parsed arguments.
+_SWITCHES = {"ask_pass": "-k", "become_ask_pass": "-K", "ask_vault_pass": "-J"}
+_WITH_VALUES = {
+    "inventory": "-i",
+    "connection": "-c",
+    "remote_user": "-u",
+    "private_key_file": "--private-key",
+    "become_method": "--become-method",
+    "vault_ids": "--vault-id",
+    "vault_password_files": "--vault-password-file",
+    "subset": "--limit",
+    "tags": "--tags",
+    "skip_tags": "--skip-tags",
+}
+_DEFAULTS = {
+    "inventory": constants.DEFAULT_HOST_LIST,
+    "connection": [constants.DEFAULT_TRANSPORT],
+    "become_method": [constants.DEFAULT_BECOME_METHOD],
+    "tags": ["all"],
+}
+
+
+def of_this_run(check_mode: bool) -> Invocation | None:
+    """None for an ad-hoc command."""
+    given = context.CLIARGS
+    if "listtasks" not in given:
+        return None
+    options = [switch for name, switch in _SWITCHES.items() if given.get(name)]
+    for name, option in _WITH_VALUES.items():
+        values = [given[name]] if isinstance(given.get(name), str) else list(given.get(name) or [])
+        if values != _DEFAULTS.get(name):
+            options += [word for value in values for word in (option, value)]
+    files = [each for each in given["extra_vars"] if each.startswith("@")]
+    options += [word for each in files for word in ("-e", each)]
+    return Invocation(given["args"], options, len(files) < len(given["extra_vars"]), check_mode)

@@ -1,0 +1,56 @@
+"""The command to type next, with the options of this one."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ...module_utils._probe.managed import RUN_SITE, SITE
+from . import problems
+from .fleet import Report
+from .terminal import some
+
+
+class Invocation(NamedTuple):
+    playbooks: Sequence[str]
+    options: Sequence[str]  # those that choose the hosts, the login and the tasks
+    has_variables: bool = False  # on the command line. They may be secret, so they are not repeated
+    check_mode: bool = False
+
+    @property
+    def is_doctor(self) -> bool:
+        return all(re.search(r"(^|[./])doctor(\.yml)?$", each) for each in self.playbooks)
+
+    def command(self, playbooks: Sequence[str], *more: str) -> str:
+        return shlex.join(["ansible-playbook", *self.options, *playbooks, *more])
+
+
+def advise(report: Report, run: Invocation) -> str:
+    why, command = _choose(report, run)
+    same = " Add the -e options that you gave." if run.has_variables else ""
+    return f"Next: {why}{same}\n  {command}" if command else why
+
+
+def _choose(report: Report, run: Invocation) -> tuple[str, str | None]:
+    wrong = [each for host in report.hosts for each in problems.of(host).all if each.severity != "info"]
+    rebooting = [host.name for host in report.hosts if host.rocm and host.rocm.reboot_required]
+    has_failed = any(host.verdict in ("failed", "unreachable") for host in report.hosts)
+    again, site = run.command(run.playbooks), run.command([SITE])
+    sudo = "" if "-K" in run.options else " Add -K if sudo asks for a password."
+    if any(each.id == problems.NEEDS_PASSWORD for each in wrong) and sudo:
+        return "let Ansible ask for the password.", run.command(run.playbooks, *["--check"] * run.check_mode, "-K")
+    if run.is_doctor and any(RUN_SITE in each.fix for each in wrong):
+        return f"apply the fixes. With --check --diff, this only shows the changes.{sudo}", site
+    if run.check_mode and not run.is_doctor and not has_failed:
+        return "nothing was changed. To make the changes, leave out --check.", again
+    if rebooting and not has_failed:
+        return f"reboot {some(rebooting)}, and look again.", again
+    if run.is_doctor and any("rocm_" in each.fix for each in wrong):
+        return f"set the variables that the fixes name, in the inventory, and apply them.{sudo}", site
+    if wrong:
+        return "follow the fixes above, and look again.", run.command(run.playbooks, *["--check"] * run.check_mode)
+    if run.is_doctor and any(host.rocm and host.rocm.compute_gpus and not host.rocm.windows for host in report.hosts):
+        return f"nothing needs fixing. To set the hosts up and test each GPU, run this.{sudo}", site
+    return "Nothing needs fixing.", None

@@ -1,0 +1,92 @@
+"""What is wrong with a host, its cause first: why the run failed, then the findings."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ...module_utils._advice import smoke, subjects
+from ...module_utils._probe.model import Finding
+from .._outcome import SmokeTest
+from .fleet import Host
+
+NEEDS_PASSWORD = "become_password"
+
+
+class _KnownFailure(NamedTuple):
+    id: str
+    pattern: str
+    words: str
+    fix: str
+
+
+_KNOWN_FAILURES = (
+    _KnownFailure(
+        NEEDS_PASSWORD,
+        r"Missing \w+ password|sudo: a password is required|sudo: [Ii]nteractive authentication is required",
+        "A password is required to become root: add -K.",
+        "Add -K, so that Ansible asks for it. Or connect as root.",
+    ),
+    _KnownFailure(
+        "become_password_wrong",
+        r"Incorrect \w+ password|incorrect password attempt",
+        "The password for becoming root is wrong.",
+        "Type the password of the account that Ansible connects as, after -K.",
+    ),
+    _KnownFailure(
+        "become_refused",
+        r"not in the sudoers|is not allowed to execute|sudo: (command )?not found",
+        "This account cannot become root with sudo.",
+        "Connect as root or as an account that may use sudo (-u), or choose another ansible_become_method.",
+    ),
+)
+_UNREACHABLE = _KnownFailure(
+    "unreachable",
+    "",
+    "",
+    "Check that it is up and that you can log in to it. -u names the account, and -k asks for its password.",
+)
+_ANY_OTHER = _KnownFailure("run_failed", "", "", "")
+OF_THE_RUN = [each.id for each in (*_KNOWN_FAILURES, _UNREACHABLE, _ANY_OTHER)]
+
+
+class Problems(NamedTuple):
+    of_the_run: list[Finding]  # in the shape of findings, the smoke test's among them
+    found: list[Finding]
+
+    @property
+    def all(self) -> list[Finding]:
+        return [*self.of_the_run, *self.found]
+
+    def of_gpu(self, pci: str) -> list[Finding]:
+        return subjects.of_gpu(self.all, pci, with_workloads=True)
+
+
+def of(host: Host) -> Problems:
+    failures = list(_of_the_smoke_test(host.smoke)) if host.smoke and not host.smoke.passed else []
+    if host.status == "unreachable" or (host.error and not failures):
+        failures.insert(0, _of_the_run(host))
+    explained = {(each.id, each.subject) for each in failures}
+    found = [each for each in (host.rocm.findings if host.rocm else []) if (each.id, each.subject) not in explained]
+    return Problems(failures, found)
+
+
+def _of_the_run(host: Host) -> Finding:
+    error, other = host.error or "", _UNREACHABLE if host.status == "unreachable" else _ANY_OTHER
+    known = next((each for each in _KNOWN_FAILURES if re.search(each.pattern, error)), other)
+    return Finding(known.id, "error", "Ansible", f"{known.words} {error}".strip(), known.fix, "software")
+
+
+def _of_the_smoke_test(tested: SmokeTest) -> Iterator[Finding]:
+    """Its own cause. Another finding that happens to be there, such as a pending reboot, is not one."""
+    for kind, name, stage in tested.stages():
+        if stage.result == tested.result:
+            cause = stage.finding or _unexplained(stage)
+            seen = f"The smoke test's result for {name} is `{stage.result}`. {stage.reason} {cause.message}"
+            yield Finding(cause.id, "error", name, seen.strip(), cause.fix, kind)
+
+
+def _unexplained(stage: smoke.Stage) -> smoke.Cause:
+    fix = f"To see it happen, run this on the host: {stage.command}" if stage.command else ""
+    return smoke.Cause(f"smoke_test_{stage.diagnosis or stage.result}", "", fix)

@@ -1,0 +1,105 @@
+"""The rows that the table, the spreadsheet, the page and the metrics share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ...module_utils._formats import gfx
+from ...module_utils._probe.model import Facts, Finding
+from ...module_utils._probe.records import Gpu
+from .._outcome import HostVerdict
+from . import history, problems
+from .fleet import Host, Report, Status, active_version
+
+
+class Row(NamedTuple):
+    """One GPU, or a host that has none to show."""
+
+    host: str
+    status: Status
+    verdict: HostVerdict  # the host's
+    seen: str | None = None  # None: in this run
+    pci: str = ""
+    card: str = ""
+    gfx: str = ""
+    memory_bytes: int | None = None
+    rocm: str = ""
+    route: str = ""
+    route_applied: bool | None = None
+    override: str = ""  # the value that is in force for it
+    smoke: str = ""
+    gflops: str = ""
+    smoke_seen: str | None = None  # None: with the rest of the row
+    reboot_required: bool = False
+    note: str = ""
+    problems: Sequence[Finding] = ()
+
+    @property
+    def top(self) -> Finding | None:
+        return next((each for each in self.problems if each.severity != "info"), None)
+
+    @property
+    def finding(self) -> str:
+        """Empty where the run itself failed, which only its message can tell."""
+        return self.top.id if self.top and self.top.id not in problems.OF_THE_RUN else ""
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [each for each in self.problems if each.id not in problems.OF_THE_RUN]
+
+    @property
+    def message(self) -> str:
+        return self.top.message if self.top else self.note
+
+    @property
+    def awaits_route(self) -> bool:
+        return self.route_applied is False and self.route in ("override", "tensile")
+
+
+def of_report(report: Report) -> list[Row]:
+    """This run's, then those of the hosts and GPUs that only an earlier run saw."""
+    known = history.latest([*report.hosts, *report.earlier])
+    shown = [*report.hosts, *(each for each in report.earlier if each.rocm or each is known[each.name].entry)]
+    return [row for host in shown for row in of_host(host, known[host.name].with_smoke)]
+
+
+def of_host(host: Host, tested: Host | None = None) -> Iterator[Row]:
+    """`tested` is the entry whose smoke test is shown, where that is not this one's."""
+    facts, wrong, tested = host.rocm, problems.of(host), tested or host
+    base = Row(host.name, host.status, host.verdict, host.seen, problems=wrong.all)
+    if facts is None:
+        yield base
+        return
+    base = base._replace(rocm=active_version(facts), reboot_required=facts.reboot_required)
+    smoke_seen = None if tested is host else tested.seen
+    if not facts.gpus:
+        row = base._replace(note="no compute GPU" if facts.verdict == "no_gpu" else "")
+        yield row._replace(smoke=tested.smoke.result, smoke_seen=smoke_seen) if tested.smoke else row
+    for gpu in facts.gpus:
+        row = _gpu_row(base, facts, gpu, wrong)
+        stage = tested.smoke.of_gpu(gpu.pci) if tested.smoke and gpu.compute else None
+        yield row._replace(smoke=stage.result, gflops=speed(stage.gflops), smoke_seen=smoke_seen) if stage else row
+
+
+def _gpu_row(base: Row, facts: Facts, gpu: Gpu, wrong: problems.Problems) -> Row:
+    passes_as = gpu.runs_as if gpu.runs_as != gpu.gfx else None
+    row = base._replace(
+        pci=gpu.pci,
+        card=gpu.name,
+        gfx=gpu.gfx or "unknown",
+        memory_bytes=gpu.vram_bytes,
+        override=gfx.override_value(passes_as) if passes_as in gfx.TARGETS else "",
+        problems=wrong.of_gpu(gpu.pci),
+    )
+    if gpu.compute:
+        return row._replace(route=gpu.route or "unknown", route_applied=gpu.route_applied)
+    # The host's own problems stand beside the GPUs that they hold back.
+    own = [each for each in row.problems if each.subject == gpu.pci or not facts.compute_gpus]
+    return row._replace(route="unused", note=gpu.note or "", problems=own)
+
+
+def speed(gflops: float | None) -> str:
+    if not gflops:
+        return ""
+    return f"{gflops:.0f}" if gflops >= 10 else f"{gflops:.2g}"

@@ -1,0 +1,72 @@
+"""The report's folder: reading the last report, and writing the four files."""
+
+from __future__ import annotations
+
+import os
+import time
+from pathlib import Path
+
+from ...module_utils._change import files
+from ...module_utils._formats.errors import FormatError
+from ...module_utils._probe.managed import decode_record
+from .. import _facts
+from .._outcome import Failure, Outcome, SmokeTest
+from . import fleet, history, metrics, render, rows
+from .fleet import Host, Report
+
+KINDS = ("html", "json", "csv", "prom")
+
+
+def update(folder: Path, report: Report, forget: list[str]) -> tuple[Report, list[str]]:
+    """Returns the report with its history, and warnings. Runs that share the folder take turns, so none is lost."""
+    files.make_folders(str(folder))
+    with files.locked(str(folder / ".report.lock")):
+        previous, warnings = _previous(folder / "report.json")
+        report = history.with_history(report, previous, forget)
+        shown = rows.of_report(report)
+        texts = (
+            render.page(report, shown),
+            render.as_json(report),
+            render.spreadsheet(shown),
+            metrics.text(report, shown),
+        )
+        for kind, text in zip(KINDS, texts, strict=True):
+            files.write(
+                str(folder / f"report.{kind}"), text.encode("utf-8-sig" if kind == "csv" else "utf-8", "replace")
+            )
+    return report, warnings
+
+
+def read(data: bytes) -> Report:
+    """Its changes are of no use to a later run, and are left out."""
+    stored = decode_record(data, fleet.SCHEMA)
+    try:
+        hosts, earlier = list(map(_host, stored["hosts"])), list(map(_host, stored.get("earlier", [])))
+        for time_seen in (stored["generated"], *(each.seen for each in earlier)):
+            fleet.timestamp(str(time_seen))
+        return Report(stored["schema"], str(stored["generated"]), dict(stored["summary"]), hosts, earlier)
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise FormatError(f"a part of it is missing or has another shape: {error}") from None
+
+
+def _previous(path: Path) -> tuple[Report | None, list[str]]:
+    try:
+        return read(path.read_bytes()), []
+    except FileNotFoundError:
+        return None, []
+    except FormatError as error:
+        aside = path.with_name(f"{path.name}.set-aside-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}")
+        path.rename(aside)
+        return None, [f"The last report cannot be used ({error}). It is kept as {aside}, and the history starts anew."]
+
+
+def _host(stored: object) -> Host:
+    """The earliest reports have no verdict for a host."""
+    parts = _facts.build(dict[str, object], stored, checked=True)
+    facts = _facts.revive(_facts.build(dict[str, object], parts["rocm"]), checked=True) if parts["rocm"] else None
+    smoke = _facts.build(SmokeTest, parts["smoke"], checked=True) if parts["smoke"] else None
+    if smoke:
+        smoke.stages(checked=True)
+    failure = None if parts["status"] == "ok" else Failure("", unreachable=parts["status"] == "unreachable")
+    entry = {"verdict": Outcome(facts, smoke, failure).verdict, **parts, "rocm": None, "smoke": None}
+    return _facts.build(Host, entry, checked=True)._replace(rocm=facts, smoke=smoke)

@@ -1,0 +1,90 @@
+"""The report for the terminal: a table, each cause once for the fleet, and what changed. A host's text stays text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from .._terminal import printable
+from . import history, overview
+from .fleet import Report, counted
+from .rows import Row
+
+_HEADINGS = ("HOST", "CARD", "GFX", "ROCM", "ROUTE", "SMOKE", "VERDICT", "TOP FINDING")
+_ERROR_WIDTH = 70
+# The page has the rest.
+_MOST_HOSTS, _MOST_WORDINGS, _MOST_CHANGES = 8, 3, 10
+
+
+def table(report: Report, rows: list[Row]) -> str:
+    cells = (_cells(row, report.age(row.smoke_seen)) for row in rows if row.seen is None)
+    lines = [_HEADINGS, *(tuple(printable(cell) or "-" for cell in each) for each in cells)]
+    widths = [max(len(line[column]) for line in lines) for column in range(len(_HEADINGS))]
+    return "\n".join(
+        "  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip() for line in lines
+    )
+
+
+def explanation(report: Report) -> str:
+    causes = overview.by_cause(report.hosts)
+    paragraphs = [list(_cause(each)) for each in causes if each.severity != "info"]
+    paragraphs += [list(_changes(report)), list(_left_out(report, causes))]
+    return "\n\n".join("\n".join(map(printable, lines)) for lines in paragraphs if lines)
+
+
+def some(hosts: Sequence[str]) -> str:
+    names = list(dict.fromkeys(hosts))
+    more = len(names) - _MOST_HOSTS
+    return ", ".join(names[:_MOST_HOSTS]) + (f" and {more} more" if more > 0 else "")
+
+
+def _cells(row: Row, smoke_age: str) -> tuple[str, ...]:
+    smoke = f"{row.smoke} {row.gflops} GFLOP/s" if row.gflops else row.smoke
+    top = row.finding or _shortened(row.message)
+    return (
+        row.host,
+        row.card,
+        row.gfx,
+        row.rocm,
+        f"{row.route} (not applied)" if row.awaits_route else row.route,
+        f"{row.smoke} ({smoke_age})" if smoke_age else smoke,
+        row.verdict,
+        f"{top} (reboot required)".strip() if row.reboot_required else top,
+    )
+
+
+def _shortened(message: str) -> str:
+    """Marked, because a name that is cut can read as another name. It stands whole under the table."""
+    return message if len(message) <= _ERROR_WIDTH else f"{message[:_ERROR_WIDTH].rsplit(' ', 1)[0]} ..."
+
+
+def _cause(cause: overview.Cause) -> Iterator[str]:
+    """No line is folded, so that a command in it can be copied."""
+    yield f"{cause.severity.capitalize()}: {cause.id}, on {some(cause.hosts)}"
+    is_alike = sum(map(len, cause.fixes.values())) == 1
+    for fix, messages in list(cause.fixes.items())[:_MOST_WORDINGS]:
+        for message, hosts in list(messages.items())[:_MOST_WORDINGS]:
+            yield f"  {message}" if is_alike or len(cause.hosts) == 1 else f"  {some(hosts)}: {message}"
+        if len(messages) > _MOST_WORDINGS:
+            yield f"  And {len(messages) - _MOST_WORDINGS} more like these."
+        if fix:
+            yield f"  Fix: {fix}"
+    if len(cause.fixes) > _MOST_WORDINGS:
+        yield f"  The report has {len(cause.fixes) - _MOST_WORDINGS} more, with other fixes."
+
+
+def _changes(report: Report) -> Iterator[str]:
+    kinds = list(history.by_kind(report.changes).items())
+    if kinds:
+        yield "Since the last run:"
+    yield from (f"  {some(hosts)}: {words}" for words, hosts in kinds[:_MOST_CHANGES])
+    if len(kinds) > _MOST_CHANGES:
+        yield f"  The report has {len(kinds) - _MOST_CHANGES} more."
+
+
+def _left_out(report: Report, causes: list[overview.Cause]) -> Iterator[str]:
+    notes = [each.id for each in causes if each.severity == "info"]
+    if notes:
+        yield f"Notes, in the report: {', '.join(notes)}."
+    absent = {each.name for each in report.earlier} - {each.name for each in report.hosts}
+    if absent:
+        yield f"The report also keeps {counted(len(absent), 'host')} that this run did not see."

@@ -1,0 +1,75 @@
+"""The README's commands, word for word, typed by an account whose sudo asks for a password."""
+
+import re
+import shlex
+import subprocess
+
+import pytest
+
+from integration.conftest import NAME
+from lab.hardware import Card
+from lab.hosts import Lab, Machine
+from lab.podman import PROJECT
+
+pytestmark = pytest.mark.slow
+
+README = (PROJECT / "README.md").read_text()
+TRUSTED = "/etc/ssl/certs/ca-certificates.crt"  # pip in the container trusts what this machine does
+SETUP = """
+apt-get -qq update && DEBIAN_FRONTEND=noninteractive apt-get -qq --no-install-recommends install git make python3-venv
+useradd --create-home --shell /bin/bash --groups sudo admin && echo admin:word | chpasswd
+runuser -u admin -- ssh-keygen -q -t ed25519 -N '' -f /home/admin/.ssh/id_ed25519
+cp /etc/ssh/lab_keys /tmp/keys && cat /tmp/keys /home/admin/.ssh/id_ed25519.pub > /etc/ssh/lab_keys
+echo 'import os; print(os.environ["HSA_OVERRIDE_GFX_VERSION"])' > /home/student/train.py
+"""
+
+
+def commands(heading):
+    """A script for each block of commands under a heading."""
+    section = README.split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    return re.findall(r"(?:^    .*\n)+", re.sub("```.*?```", "", section, flags=re.DOTALL), re.MULTILINE)
+
+
+@pytest.fixture(scope="module")
+def host():
+    lab, trust = Lab(f"{NAME}-readme"), [f"--volume={TRUSTED}:/lab/trusted.crt:ro"]
+    try:
+        host = lab.start(Machine("node", "forky-sdk", [Card("gfx1031")], SETUP, podman_options=trust, executes=True))
+        known = f"Host rx6700xt laptop\nHostName 127.0.0.1\nPort {host.port}\nStrictHostKeyChecking accept-new\n"
+        host.sh("cat > .ssh/config && ssh rx6700xt true", user="admin", stdin=known)
+        files = "git ls-files -z --cached --others --exclude-standard | tar c --null --files-from=-"
+        unpack = shlex.join(host.ssh_command("mkdir origin && tar x -C origin", user="admin"))
+        subprocess.run(f"{files} | {unpack}", shell=True, cwd=PROJECT, check=True)
+        host.sh(
+            "cd origin && git init -q && git add -A && git -c user.name=lab -c user.email=lab@localhost commit -qm all"
+            " && git clone -q . ../clone",
+            user="admin",
+        )
+        yield host
+    finally:
+        lab.down()
+
+
+@pytest.mark.parametrize("way", ["a clone", "the tarball", "git"])
+def test_the_three_ways_in(host, way):
+    setup, tarball, git = commands("Install")
+    install = {"a clone": "", "the tarball": f"{tarball}cd ..\n", "git": f"{git}cd ..\n"}[way]
+
+    def type_in(script):
+        whole = f"export PIP_CERT=/lab/trusted.crt LANG=C.UTF-8; cd clone\n{setup}{script}"
+        return host.sh(f"yes word | bash -ec {shlex.quote(whole)} 2>&1 | cat; exit ${{PIPESTATUS[1]}}", user="admin")
+
+    host.sh("rm -rf .ansible/collections rocm-report clone/rocm-report", user="admin")
+    here = "" if way == "a clone" else "cd ..\n"
+    alone = type_in(install + commands("One machine")[0])
+    assert re.findall(r"^localhost  Navi 22 .* (blocked|ready) ", alone, re.MULTILINE) == ["blocked", "ready"]
+    assert "\n  ansible-playbook -i localhost, -c local gpulab.rocm.site\n" in alone
+    assert "override  correct" in alone
+
+    inventory = shlex.quote(re.search("```yaml\n(.*?)```", README, re.DOTALL)[1])
+    fleet = type_in(f"{here}echo {inventory} > inventory.yml\n{commands('A fleet')[0]}")
+    assert re.findall(r"^laptop  .* (blocked|ready) ", fleet, re.MULTILINE) == ["blocked", "blocked", "ready"]
+
+    student = host.sh(f"set -e\n{commands('A student')[0]}", user="student")
+    assert student.splitlines()[-2:] == ["Ready: nothing was found that keeps you from the GPU.", "10.3.0"]
+    type_in(f"{here}ansible-playbook -i localhost, -c local gpulab.rocm.uninstall -K")
