@@ -1,6 +1,6 @@
 ---
 minor_changes:
-  - site.yml - roles with nothing to do are left out, so a converged host shows fewer tasks.
+  - site - roles with nothing to do are left out, so a converged host shows fewer tasks.
   - rocm_facts - each finding has a ``subject_kind``.
   - rocm_sdk, rocm_tensile - a file that the controller lacks is refused before any change when the role is used alone too.
   - plan - a name in ``after`` that is not registered counts as a change, with a warning.

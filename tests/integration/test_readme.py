@@ -15,11 +15,12 @@ pytestmark = pytest.mark.slow
 
 README = (PROJECT / "README.md").read_text()
 TRUSTED = "/etc/ssl/certs/ca-certificates.crt"  # pip in the container trusts what this machine does
-SETUP = """
-apt-get -qq update && DEBIAN_FRONTEND=noninteractive apt-get -qq --no-install-recommends install git make python3-venv
-useradd --create-home --shell /bin/bash --groups sudo admin && echo admin:word | chpasswd
+PASSWORD = "7-chars"  # with its newline it divides a buffer, so each prompt reads a whole line from `yes`
+ADMIN = f"useradd --create-home --shell /bin/bash --groups sudo admin && echo admin:{PASSWORD} | chpasswd"
+CONTROLLER = f"""{ADMIN}
+apt-get -qq update
+DEBIAN_FRONTEND=noninteractive apt-get -qq --no-install-recommends install git make openssh-client python3-venv
 runuser -u admin -- ssh-keygen -q -t ed25519 -N '' -f /home/admin/.ssh/id_ed25519
-cp /etc/ssh/lab_keys /tmp/keys && cat /tmp/keys /home/admin/.ssh/id_ed25519.pub > /etc/ssh/lab_keys
 echo 'import os; print(os.environ["HSA_OVERRIDE_GFX_VERSION"])' > /home/student/train.py
 """
 
@@ -34,9 +35,14 @@ def commands(heading):
 def host():
     lab, trust = Lab(f"{NAME}-readme"), [f"--volume={TRUSTED}:/lab/trusted.crt:ro"]
     try:
-        host = lab.start(Machine("node", "forky-sdk", [Card("gfx1031")], SETUP, podman_options=trust, executes=True))
-        known = f"Host rx6700xt laptop\nHostName 127.0.0.1\nPort {host.port}\nStrictHostKeyChecking accept-new\n"
-        host.sh("cat > .ssh/config && ssh rx6700xt true", user="admin", stdin=known)
+        host = lab.start(
+            Machine("rx6700xt", "forky-sdk", [Card("gfx1031")], CONTROLLER, podman_options=trust, executes=True)
+        )
+        lab.start(Machine("laptop", "forky-sdk", [Card("gfx1035")], ADMIN, executes=True))
+        for each in lab.hosts.values():
+            each.sh("cat >> /etc/ssh/lab_keys", stdin=host.sh("cat /home/admin/.ssh/id_ed25519.pub"))
+            known = f"Host {each.name}\nHostName 127.0.0.1\nPort {each.port}\nStrictHostKeyChecking accept-new\n"
+            host.sh(f"cat >> .ssh/config && ssh {each.name} true", user="admin", stdin=known)
         files = "git ls-files -z --cached --others --exclude-standard | tar c --null --files-from=-"
         unpack = shlex.join(host.ssh_command("mkdir origin && tar x -C origin", user="admin"))
         subprocess.run(f"{files} | {unpack}", shell=True, cwd=PROJECT, check=True)
@@ -57,7 +63,9 @@ def test_the_three_ways_in(host, way):
 
     def type_in(script):
         whole = f"export PIP_CERT=/lab/trusted.crt LANG=C.UTF-8; cd clone\n{setup}{script}"
-        return host.sh(f"yes word | bash -ec {shlex.quote(whole)} 2>&1 | cat; exit ${{PIPESTATUS[1]}}", user="admin")
+        return host.sh(
+            f"yes {PASSWORD} | bash -ec {shlex.quote(whole)} 2>&1 | cat; exit ${{PIPESTATUS[1]}}", user="admin"
+        )
 
     host.sh("rm -rf .ansible/collections rocm-report clone/rocm-report", user="admin")
     here = "" if way == "a clone" else "cd ..\n"
@@ -72,4 +80,4 @@ def test_the_three_ways_in(host, way):
 
     student = host.sh(f"set -e\n{commands('A student')[0]}", user="student")
     assert student.splitlines()[-2:] == ["Ready: nothing was found that keeps you from the GPU.", "10.3.0"]
-    type_in(f"{here}ansible-playbook -i localhost, -c local gpulab.rocm.uninstall -K")
+    type_in(f"{here}ansible-playbook -i inventory.yml gpulab.rocm.uninstall -K")

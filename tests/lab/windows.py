@@ -38,7 +38,7 @@ async def _install(wanted: str, prefix: Path) -> None:
     import rattler  # only `make test-windows` installs it
 
     records = await rattler.solve(["conda-forge"], [wanted], platforms=["win-64", "noarch"])
-    await rattler.install(records, prefix, WORK / "conda", platform=rattler.Platform("win-64"), show_progress=False)
+    await rattler.install(records, prefix, WORK / "conda", platform=rattler.Subdir("win-64"), show_progress=False)
 
 
 def start(lab: Lab, name: str, podman_options: Sequence[str] = ()) -> Host:

@@ -90,6 +90,11 @@ def test_a_record_that_cannot_be_read_is_not_overwritten(machine, text, why):
     assert machine.path(STATE).read_text() == text
 
 
+def test_the_record_of_release_1_2_is_read_whole(machine):
+    sample = (Path(__file__).parents[1] / "stored/1.2/state.json").read_text()
+    assert {"schema": 1, **machine.file(STATE, sample).facts().managed} == json.loads(sample)
+
+
 def test_what_release_1_stored_is_still_read(machine):
     """tests/unit/stored/1 holds what 1.0.0 wrote. It is never regenerated."""
     shutil.copytree(

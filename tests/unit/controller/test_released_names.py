@@ -16,6 +16,7 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._advice.assessment imp
 from ansible_collections.gpulab.rocm.plugins.module_utils._advice.rules.catalogue import RULES
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.host import Problem
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.model import Facts
+from ansible_collections.gpulab.rocm.plugins.plugin_utils._windows.rules import RULES as ON_WINDOWS
 
 PROJECT = Path(__file__).resolve().parents[3]
 
@@ -56,6 +57,10 @@ def offered(monkeypatch):
     for path in (PROJECT / "plugins/modules").glob("*.py"):
         yield f"module {path.stem}"
         yield from options(f"module {path.stem}", accepted_options(path.stem, monkeypatch))
+    for path in (PROJECT / "plugins/modules").glob("*.ps1"):
+        yield f"module {path.stem}"
+        yield from (f"module {path.stem} {name}" for name in re.findall(r"-name '(\w+)'", path.read_text()))
+    yield from (f"lookup {path.stem}" for path in (PROJECT / "plugins/lookup").glob("*.py"))
     for role in (PROJECT / "roles").iterdir():
         specs = yaml.safe_load((role / "meta/argument_specs.yml").read_text())["argument_specs"]["main"]["options"]
         yield from options(f"role {role.name}", specs)
@@ -67,7 +72,7 @@ def offered(monkeypatch):
         yield from (f"playbook {path.stem} rocm_serial" for _found in re.findall("{{ rocm_serial", path.read_text()))
         for tags in re.findall(r"tags: \[(rocm_.*)\]", path.read_text()):
             yield from (f"playbook {path.stem} tag {tag}" for tag in tags.split(", "))
-    yield from (f"finding {each.id}" for each in [*RULES, *probe_failures({"/": Problem("", False)})])
+    yield from (f"finding {each.id}" for each in [*RULES, *ON_WINDOWS, *probe_failures({"/": Problem("", False)})])
     yield from fact_keys("fact rocm", Facts)
 
 
