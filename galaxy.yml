@@ -8,13 +8,15 @@ authors:
   - The gpulab.rocm contributors
 license:
   - GPL-3.0-or-later
-tags: [linux, system, gpu, amd, rocm, hpc]
+tags: [linux, windows, system, gpu, amd, rocm, hpc]
 # Galaxy demands this key. The project has no public address yet.
 repository: https://example.invalid/gpulab.rocm
 dependencies: {}
 build_ignore:
   - ".*"
   - ansible.cfg
+  - changelogs/.plugin-cache.yaml
+  - changelogs/fragments
   - collections
   - dist
   - Makefile

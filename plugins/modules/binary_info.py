@@ -79,7 +79,7 @@ findings:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _compile_once  # noqa: F401
+from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._advice.routes import Policy
 from ..module_utils._inspection import Request, inspect_workload
 from ..module_utils._module import POLICY, finish, names

@@ -101,7 +101,7 @@ RETURN = r"""
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _compile_once  # noqa: F401
+from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._advice.routes import Policy
 from ..module_utils._advice.wheel_indexes import Install
 from ..module_utils._change import python_environment

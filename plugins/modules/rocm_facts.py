@@ -96,7 +96,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _compile_once  # noqa: F401
+from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._advice.routes import Policy
 from ..module_utils._inspection import Request, inspect
 from ..module_utils._module import POLICY, finish, names

@@ -130,7 +130,7 @@ restart_required:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _compile_once  # noqa: F401
+from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._change import environment, runtime
 from ..module_utils._changing_module import change
 from ..module_utils._module import STATE

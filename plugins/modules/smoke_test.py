@@ -101,7 +101,7 @@ user:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _compile_once  # noqa: F401
+from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._advice.routes import Policy
 from ..module_utils._change import smoke_build, smoke_test
 from ..module_utils._change.changes import Changes, Result

@@ -127,7 +127,7 @@ def _watched(action: Callable[[], Run]) -> tuple[float, float]:
 
 
 def large_report() -> None:
-    """The report task alone, in a play whose hosts already have their facts."""
+    """The report task alone, in a play whose hosts already have their facts, with a last report to read."""
     clock = {"debug": {"msg": "clock {{ now().timestamp() }}"}, "run_once": True}
     load = {"set_fact": {"rocm": "{{ lookup('file', kind) | from_json }}", "cacheable": True}}
     seconds = []
@@ -136,7 +136,8 @@ def large_report() -> None:
         kinds = made_up_fleet(folder, 6)
         for index, entry in enumerate(kinds):
             (folder / f"{index}.json").write_text(json.dumps(plain(entry.rocm)))
-        tasks = [load, clock, {"gpulab.rocm.fleet_report": {"dest": name}, "run_once": True}, clock]
+        report = {"gpulab.rocm.fleet_report": {"dest": name + "/{{ ansible_play_hosts | length }}"}, "run_once": True}
+        tasks = [load, report, clock, report, clock]
         (folder / "play.yml").write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": tasks}]))
         for size in (1000, 100):
             (folder / "hosts").write_text(

@@ -155,4 +155,4 @@ class Changes:
 
     def _check_record(self) -> None:
         with suppress(PermissionError):  # a user cannot write it either
-            _ = self.state
+            _unused = self.state

@@ -23,8 +23,9 @@ def decode_record(data: bytes, schema: int) -> dict[str, Any]:
         record = json.loads(data)
     except (ValueError, RecursionError) as error:
         raise FormatError(f"not valid JSON: {error}") from None
-    if not isinstance(record, dict) or type(record.get("schema")) is not int or record["schema"] < 1:
+    number = record.get("schema") if isinstance(record, dict) else None
+    if not isinstance(number, int) or isinstance(number, bool) or number < 1:
         raise FormatError("it has no schema number")
-    if record["schema"] > schema:
-        raise NewerFormat(f"written by a newer gpulab.rocm (schema {record['schema']}); upgrade the collection")
-    return record
+    if number > schema:
+        raise NewerFormat(f"written by a newer gpulab.rocm (schema {number}); upgrade the collection")
+    return dict(record)
