@@ -58,6 +58,17 @@ def test_check_mode_sums_a_folder_up_in_a_line(play):
     ]
 
 
+def test_check_mode_on_a_host_with_no_rocm_is_as_short(typed):
+    bare = Lab(f"{NAME}-bare")
+    try:
+        bare.start(Machine("bare", "forky", [Card("gfx1031")], variables={"rocm_sdk_profile": "blas"}))
+        run = typed("ansible-playbook", "-i", bare.inventory, SITE, "--check", "--diff").ok()
+    finally:
+        bare.down()
+    assert len(run.output.splitlines()) <= 150
+    assert "Tensile files will be made from gfx1030's" in run.output
+
+
 @pytest.mark.parametrize(
     "arguments",
     [[DOCTOR], ["-i", "inventroy.yml", DOCTOR], ["--limit=node", SITE], ["-i", "/dev/null", "gpulab.rocm.uninstall"]],

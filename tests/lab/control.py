@@ -32,7 +32,7 @@ class Run(NamedTuple):
         return re.findall(r"^TASK \[(.*)\]", self.output, re.MULTILINE)
 
     def ok(self) -> Run:
-        if self.status or "[DEPRECATION WARNING]" in self.output:
+        if self.status or "[DEPRECATION WARNING]" in self.output or "last report cannot be used" in self.text:
             raise LabError(self.output[-6000:])
         return self
 

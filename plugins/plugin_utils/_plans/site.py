@@ -31,7 +31,8 @@ def plan(run: Run) -> SitePlan:
         plans = _selected_plans(run)
     except Refused as error:
         return SitePlan(refusal=urls.hide(str(error)))
-    converged = list(takewhile(lambda role: _is_converged(plans[role], run), plans))
+    choose = filter if run.check_mode else takewhile  # in check mode, no role leaves anything new for the next
+    converged = list(choose(lambda role: _is_converged(plans[role], run), plans))
     return SitePlan(
         converged=converged,
         notes=[note for role in converged for note in plans[role].notes],
