@@ -91,7 +91,7 @@ def donor(lab, node):
 def pc(lab, node, donor):
     options = ["--tmpfs=/small:size=8m,mode=777", f"--volume={PROJECT / 'plugins'}:/lab/plugins:ro"]
     pc = windows.start(lab, "pc", options)
-    pc.sh("ln -s /small /home/win/wine/dosdevices/d: && ln -s /small /D:")
+    pc.sh("ln -s /small /home/win/wine/dosdevices/d: && ln -s /small /C:/small")
     put(pc, rf"{SDK}\bin", {"rocblas.dll": b"MZ", "amdhip64_6.dll": b"MZ", "hipcc.bin.exe": b"MZ"})
     put(pc, LIBRARY, {})
     with subprocess.Popen(
@@ -227,7 +227,7 @@ def test_a_full_disk_leaves_the_folder_as_it_was(pc, library):
     before = tree(pc)
     result = library(path, generic=True)
     assert (result["failed"], "Free some room" in result["msg"]) == (True, True)
-    on_the_way = library(path, "-e", json.dumps({"ansible_remote_tmp": "D:\\"}), generic=True)
+    on_the_way = library(path, "-e", json.dumps({"ansible_remote_tmp": r"C:\small"}), generic=True)
     assert (on_the_way["failed"], "whose drive may be full" in on_the_way["msg"]) == (True, True)
     assert tree(pc) == before
     assert library(path, state="absent")["changed"]
