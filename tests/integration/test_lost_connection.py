@@ -1,6 +1,7 @@
 """ssh loses call N, for every N. The host stops and fails, the report is written, and a rerun converges."""
 
 import json
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -21,16 +22,20 @@ def lose_each_call(lab, host, *arguments, reaches_host=False, only=(), **variabl
     def run(lost):
         shutil.rmtree(lab.folder / "report", ignore_errors=True)
         ssh = FlakySsh(lab.folder, lost, reaches_host)
-        return play(lab, "site.yml", *arguments, environment=ssh.environment, **variables), ssh.calls
+        return play(lab, "site.yml", *arguments, environment=ssh.environment, **variables), ssh.commands
 
     host.sh(SAVE)
-    whole, calls = run(0)
+    whole, commands = run(0)
+    calls = len(commands)
     wanted = (whole.ok().changed > 0, host.sh(STATE), package_names(host))
     for lost in only or range(1, calls + 1):
         host.sh(RESTORE)
         cut, made = run(lost)
         assert (lost, cut.status, report(lab)["node"]["status"]) == (lost, 2, "unreachable"), cut.output
-        assert made - lost <= (0 if variables.get("ansible_pipelining", True) else 2)  # to remove Ansible's own folder
+        # All that may follow is the removal of the folder to which Ansible had sent files.
+        assert [each for each in made[lost:] if not re.search(r"rm -f -r \S*/ansible-tmp-", each)] == []
+        has_sent_files = any("mkdir" in each for each in made[:lost])
+        assert len(made) - lost <= (2 if has_sent_files else 0)
         run(0)[0].ok()
         assert (lost, True, host.sh(STATE), package_names(host)) == (lost, *wanted)
     return calls

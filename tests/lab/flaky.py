@@ -5,7 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 
 _SCRIPT = """#!/bin/sh
-echo >> {calls}
+for command; do :; done
+echo "$(printf %s "$command" | tr '\\n' ' ')" >> {calls}
 [ "$(wc -l < {calls})" = {lost} ] || exec ssh "$@"
 {first}
 echo 'Connection closed by 127.0.0.1' >&2
@@ -26,4 +27,8 @@ class FlakySsh:
 
     @property
     def calls(self) -> int:
-        return len(self._calls.read_text())
+        return len(self.commands)
+
+    @property
+    def commands(self) -> list[str]:
+        return self._calls.read_text().splitlines()
