@@ -1,8 +1,10 @@
-"""A pack's checksum, as users type it."""
+"""A checksum as users type it, and a file's own."""
 
 from __future__ import annotations
 
+import hashlib
 import re
+from pathlib import Path
 
 from ..module_utils._formats.errors import Refused
 
@@ -13,3 +15,8 @@ def parse_checksum(typed: str) -> tuple[str, str]:
     if not match:
         raise Refused(f"checksum: {typed!r} is not sha256: or sha512: followed by the digest in hex.")
     return f"sha{len(match[1]) * 4}", match[1]
+
+
+def digest(path: Path, algorithm: str = "sha256") -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, algorithm).hexdigest()

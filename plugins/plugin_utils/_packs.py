@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import http.client
 import lzma
@@ -24,7 +25,7 @@ from ..module_utils._change.files import locked, make_folders
 from ..module_utils._formats import tensile, urls
 from ..module_utils._formats.errors import Refused
 from . import _archives
-from ._checksums import parse_checksum
+from ._checksums import digest, parse_checksum
 
 _DAMAGE = (
     tarfile.TarError,
@@ -64,13 +65,12 @@ def prepare(
         raise Refused(f"{src} is a folder, which has no checksum.")
     identity = repr((expected, None if is_url else _signature(Path(src)), target, max_bytes, inner_path))
     entry = cache / f"{target}-{hashlib.sha256(identity.encode()).hexdigest()[:24]}"
+    announce = functools.partial(say, f"Fetching the pack {shown} for {target}, to the controller.")
     make_folders(str(cache))
     with locked(str(cache / "lock")):
         if not entry.exists():
-            if is_url and expected and not (cache / expected[1]).exists():
-                say(f"Fetching the pack {shown} for {target}, to the controller.")
             try:
-                path = _download(src, expected, max_bytes, cache) if is_url and expected else Path(src)
+                path = _download(src, expected, max_bytes, cache, announce) if is_url and expected else Path(src)
                 if expected and not is_url:
                     _verify(path, expected)
                 _unpack(path, entry, target, max_bytes, inner_path)
@@ -84,13 +84,8 @@ def _signature(path: Path) -> list[tuple[str, int, int]]:
     return [(str(each), each.lstat().st_size, each.lstat().st_mtime_ns) for each in paths]
 
 
-def _digest(path: Path, algorithm: str = "sha256") -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, algorithm).hexdigest()
-
-
 def _verify(path: Path, expected: tuple[str, str]) -> None:
-    found = _digest(path, expected[0])
+    found = digest(path, expected[0])
     if found != expected[1]:
         raise Refused(f"its {expected[0]} checksum is {found}, not {expected[1]}")
 
@@ -119,9 +114,10 @@ def _open(typed: str) -> Any:
         raise Refused("its URL is not valid; write spaces and other special characters as %XX") from None
 
 
-def _download(url: str, expected: tuple[str, str], max_bytes: int, cache: Path) -> Path:
+def _download(url: str, expected: tuple[str, str], max_bytes: int, cache: Path, announce: Callable[[], None]) -> Path:
     path, partial = cache / expected[1], cache / "download.partial"
     if not path.exists():
+        announce()
         try:
             with _open(url) as response:
                 _copy(response, partial, max_bytes)
@@ -142,7 +138,7 @@ def _unpack(path: Path, entry: Path, target: str, max_bytes: int, inner_path: st
         with tarfile.open(result / "files.tar.gz", "w:gz", compresslevel=1, dereference=True) as archive:
             for name, file in files.items():
                 archive.add(file, name)
-        listing = repr([(name, _digest(file)) for name, file in files.items()])
+        listing = repr([(name, digest(file)) for name, file in files.items()])
         (result / "id").write_text(hashlib.sha256(listing.encode()).hexdigest())
         shutil.move(result, entry)
 

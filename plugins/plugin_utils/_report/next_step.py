@@ -23,8 +23,8 @@ class Invocation(NamedTuple):
     def is_doctor(self) -> bool:
         return all(re.search(r"(^|[./])doctor(\.yml)?$", each) for each in self.playbooks)
 
-    def command(self, playbooks: Sequence[str], *more: str) -> str:
-        return shlex.join(["ansible-playbook", *self.options, *playbooks, *more])
+    def command(self, playbooks: Sequence[str]) -> str:
+        return shlex.join(["ansible-playbook", *self.options, *playbooks])
 
 
 def advise(report: Report, run: Invocation) -> str:
@@ -34,13 +34,14 @@ def advise(report: Report, run: Invocation) -> str:
 
 
 def _choose(report: Report, run: Invocation) -> tuple[str, str | None]:
-    wrong = [each for host in report.hosts for each in problems.of(host).all if each.severity != "info"]
+    wrong = [each for host in report.hosts for each in problems.of(host) if each.severity != "info"]
     rebooting = [host.name for host in report.hosts if host.rocm and host.rocm.reboot_required]
     has_failed = any(host.verdict in ("failed", "unreachable") for host in report.hosts)
     again, site = run.command(run.playbooks), run.command([SITE])
+    the_same = f"{again} --check" if run.check_mode else again
     sudo = "" if "-K" in run.options else " Add -K if sudo asks for a password."
     if any(each.id == problems.NEEDS_PASSWORD for each in wrong) and sudo:
-        return "let Ansible ask for the password.", run.command(run.playbooks, *["--check"] * run.check_mode, "-K")
+        return "let Ansible ask for the password.", f"{the_same} -K"
     if run.is_doctor and any(RUN_SITE in each.fix for each in wrong):
         return f"apply the fixes. With --check --diff, this only shows the changes.{sudo}", site
     if run.check_mode and not run.is_doctor and not has_failed:
@@ -50,7 +51,7 @@ def _choose(report: Report, run: Invocation) -> tuple[str, str | None]:
     if run.is_doctor and any("rocm_" in each.fix for each in wrong):
         return f"set the variables that the fixes name, in the inventory, and apply them.{sudo}", site
     if wrong:
-        return "follow the fixes above, and look again.", run.command(run.playbooks, *["--check"] * run.check_mode)
+        return "follow the fixes above, and look again.", the_same
     if run.is_doctor and any(host.rocm and host.rocm.compute_gpus and not host.rocm.windows for host in report.hosts):
         return f"nothing needs fixing. To set the hosts up and test each GPU, run this.{sudo}", site
     return "Nothing needs fixing.", None

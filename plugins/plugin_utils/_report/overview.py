@@ -43,7 +43,7 @@ def by_cause(hosts: list[Host]) -> list[Cause]:
     """The worst first. Within a severity they keep the order of their first host, where causes precede symptoms."""
     causes: dict[tuple[Severity, str], Cause] = {}
     for host in hosts:
-        for each in problems.of(host).all:
+        for each in problems.of(host):
             cause = causes.setdefault((each.severity, each.id), Cause(each.id, each.severity, {}, []))
             cause.fixes.setdefault(each.fix, {}).setdefault(each.message, []).append(host.name)
             if cause.hosts[-1:] != [host.name]:

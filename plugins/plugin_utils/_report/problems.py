@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...module_utils._advice import smoke, subjects
+from ...module_utils._advice import smoke
 from ...module_utils._probe.model import Finding
 from .._outcome import SmokeTest
 from .fleet import Host
@@ -51,25 +51,14 @@ _ANY_OTHER = _KnownFailure("run_failed", "", "", "")
 OF_THE_RUN = [each.id for each in (*_KNOWN_FAILURES, _UNREACHABLE, _ANY_OTHER)]
 
 
-class Problems(NamedTuple):
-    of_the_run: list[Finding]  # in the shape of findings, the smoke test's among them
-    found: list[Finding]
-
-    @property
-    def all(self) -> list[Finding]:
-        return [*self.of_the_run, *self.found]
-
-    def of_gpu(self, pci: str) -> list[Finding]:
-        return subjects.of_gpu(self.all, pci, with_workloads=True)
-
-
-def of(host: Host) -> Problems:
+def of(host: Host) -> list[Finding]:
+    """The failures of the run and of the smoke test take the shape of findings."""
     failures = list(_of_the_smoke_test(host.smoke)) if host.smoke and not host.smoke.passed else []
     if host.status == "unreachable" or (host.error and not failures):
         failures.insert(0, _of_the_run(host))
     explained = {(each.id, each.subject) for each in failures}
     found = [each for each in (host.rocm.findings if host.rocm else []) if (each.id, each.subject) not in explained]
-    return Problems(failures, found)
+    return [*failures, *found]
 
 
 def _of_the_run(host: Host) -> Finding:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ...module_utils._advice import subjects
 from ...module_utils._formats import gfx
 from ...module_utils._probe.model import Facts, Finding
 from ...module_utils._probe.records import Gpu
@@ -66,8 +67,8 @@ def of_report(report: Report) -> list[Row]:
 
 def of_host(host: Host, tested: Host | None = None) -> Iterator[Row]:
     """`tested` is the entry whose smoke test is shown, where that is not this one's."""
-    facts, wrong, tested = host.rocm, problems.of(host), tested or host
-    base = Row(host.name, host.status, host.verdict, host.seen, problems=wrong.all)
+    facts, tested = host.rocm, tested or host
+    base = Row(host.name, host.status, host.verdict, host.seen, problems=problems.of(host))
     if facts is None:
         yield base
         return
@@ -77,12 +78,12 @@ def of_host(host: Host, tested: Host | None = None) -> Iterator[Row]:
         row = base._replace(note="no compute GPU" if facts.verdict == "no_gpu" else "")
         yield row._replace(smoke=tested.smoke.result, smoke_seen=smoke_seen) if tested.smoke else row
     for gpu in facts.gpus:
-        row = _gpu_row(base, facts, gpu, wrong)
+        row = _gpu_row(base, facts, gpu)
         stage = tested.smoke.of_gpu(gpu.pci) if tested.smoke and gpu.compute else None
         yield row._replace(smoke=stage.result, gflops=speed(stage.gflops), smoke_seen=smoke_seen) if stage else row
 
 
-def _gpu_row(base: Row, facts: Facts, gpu: Gpu, wrong: problems.Problems) -> Row:
+def _gpu_row(base: Row, facts: Facts, gpu: Gpu) -> Row:
     passes_as = gpu.runs_as if gpu.runs_as != gpu.gfx else None
     row = base._replace(
         pci=gpu.pci,
@@ -90,7 +91,7 @@ def _gpu_row(base: Row, facts: Facts, gpu: Gpu, wrong: problems.Problems) -> Row
         gfx=gpu.gfx or "unknown",
         memory_bytes=gpu.vram_bytes,
         override=gfx.override_value(passes_as) if passes_as in gfx.TARGETS else "",
-        problems=wrong.of_gpu(gpu.pci),
+        problems=subjects.of_gpu(base.problems, gpu.pci, with_workloads=True),
     )
     if gpu.compute:
         return row._replace(route=gpu.route or "unknown", route_applied=gpu.route_applied)

@@ -16,7 +16,7 @@ from ...module_utils._probe.records import plain
 from ...modules import rocm_facts, tensile_library
 from .. import _facts, _packs
 from .._sending import SendingAction, send
-from .._terminal import warn
+from .._terminal import tell
 from . import inspection, library
 from .remote import Remote
 
@@ -44,8 +44,7 @@ def ensure_library(action: SendingAction, pack: _packs.Pack | None, max_bytes: i
         )
     except Refused as error:
         return {"failed": True, "msg": str(error)}
-    for warning in warnings:
-        warn(f"{action.task_vars['inventory_hostname']}: {warning}")
+    tell(action.task_vars["inventory_hostname"], [], warnings)
     return dict(plain(result))
 
 

@@ -10,7 +10,7 @@ from ...module_utils._formats import gfx, tensile
 from ...module_utils._formats.errors import FormatError
 from ...module_utils._probe import tensile as probe
 from ...module_utils._probe.host import Host, Problem
-from ...module_utils._probe.records import Tensile
+from ...module_utils._probe.records import Tensile, target_folder
 from . import paths
 from .mirror import LIBRARY, mirrored
 from .remote import Listing, Remote
@@ -53,13 +53,17 @@ class Libraries:
                     self._problems[mirror.shown(path)] = problem._replace(fix=FIX)
                 if probe.fingerprint(host, LIBRARY) is None:
                     self._abandoned.append(listing.path)
-                self.unfinished += [
-                    f"{listing.path}\\{each}" for each in gfx.TARGETS if staging.leftovers(host, f"{LIBRARY}/{each}")
-                ]
+                self.unfinished += [target_folder(listing.path, each) for each in _with_debris(host)]
         except FormatError as error:
             self._problems[listing.path] = Problem(str(error), False, FIX)
             return Tensile(listing.path, None)
         return Tensile(listing.path, found.targets)
+
+
+def _with_debris(host: Host) -> list[str]:
+    """Each question lists the directory anew, so only the targets that a hidden name holds are asked about."""
+    hidden = " ".join(host.glob(f"{LIBRARY}/.*"))
+    return [each for each in gfx.TARGETS if each in hidden and staging.leftovers(host, f"{LIBRARY}/{each}")]
 
 
 def _coverage(host: Host) -> Tensile:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import ntpath
 import zipfile
 from collections.abc import Mapping
@@ -16,6 +15,7 @@ from ...module_utils._formats import gfx, tensile
 from ...module_utils._formats.errors import FormatError, Refused
 from ...module_utils._probe import tensile as probe
 from ...module_utils._probe.host import Host
+from .._checksums import digest
 from . import paths
 from .mirror import LIBRARY, Mirror, mirrored
 from .remote import FolderChange, Listing, NewFile, Record, Remote
@@ -63,7 +63,7 @@ def _without_a_directory(remote: Remote, request: Request, path: str, record: Re
     change = FolderChange(path, gfx.parse(request.gfx), "record", None)
     if _recorded(record, change) and not check_mode:
         _carry_out(remote, change)
-    return Outcome({"changed": False, "path": f"{path}\\{change.name}", "msg": "There is nothing to remove."}, [])
+    return Outcome({"changed": False, "path": change.folder, "msg": "There is nothing to remove."}, [])
 
 
 class _Job:
@@ -138,8 +138,7 @@ class _Job:
 
 
 def _recorded(record: Record, change: FolderChange) -> str | None:
-    folder = f"{change.path}\\{change.name}"
-    return next((source for each, source in record.tensile.items() if paths.same(each, folder)), None)
+    return next((source for each, source in record.tensile.items() if paths.same(each, change.folder)), None)
 
 
 def _pack(folder: Path, archive: Path) -> list[NewFile]:
@@ -147,9 +146,7 @@ def _pack(folder: Path, archive: Path) -> list[NewFile]:
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as packed:
         for path in sorted(folder.iterdir()):
             packed.write(path, path.name)
-            with path.open("rb") as stream:
-                digest = hashlib.file_digest(stream, "sha256").hexdigest()
-            files.append(NewFile(path.name, int(path.stat().st_mtime), digest))
+            files.append(NewFile(path.name, int(path.stat().st_mtime), digest(path)))
     return files
 
 
@@ -160,6 +157,6 @@ def _carry_out(remote: Remote, change: FolderChange, archive: str | None = None)
         code, cause = answer.get("code"), str(answer.get("msg")).strip().rstrip(".")
         advice = _ADVICE.get(code, "") if isinstance(code, int) else ""
         as_it_was = " It is as it was." if code else ""
-        raise Refused(f"{change.path}\\{change.name} cannot be changed: {cause}.{as_it_was} {advice}".strip())
+        raise Refused(f"{change.folder} cannot be changed: {cause}.{as_it_was} {advice}".strip())
     notes = answer.get("notes")
     return [str(each) for each in notes] if isinstance(notes, list) else []

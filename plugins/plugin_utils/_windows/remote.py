@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple, TypeVar
 from ...module_utils._formats import elf, tensile
 from ...module_utils._formats.errors import FormatError, Refused
 from ...module_utils._probe import state
-from ...module_utils._probe.records import plain
+from ...module_utils._probe.records import plain, target_folder
 
 RECORD_KEY = r"HKLM\SOFTWARE\gpulab-rocm"
 _RECORD_SCHEMA = 1
@@ -52,6 +52,10 @@ class FolderChange(NamedTuple):
     files: Sequence[NewFile] = ()
     replaces: Sequence[str] = ()
     prune: Sequence[str] = ()
+
+    @property
+    def folder(self) -> str:
+        return target_folder(self.path, self.name)
 
 
 class Adapter(NamedTuple):

@@ -77,7 +77,7 @@ def find(
     workloads = []
     for path, (place, typed_as) in _program_places(programs, listed, found, problems).items():
         for dll in _named(place, _ROCBLAS):
-            if not any(each.rocblas and each.rocblas.library == dll for each in installs.values()):
+            if _holder(dll, installs) is None:
                 bundle = _install(ntpath.dirname(dll), "bundled", Blas(dll, None, tensile[dll]))
                 installs[bundle.path] = replace(bundle, workload=path, discovered=not typed_as)
         workloads.append(_workload(place, typed_as, installs))
@@ -140,6 +140,10 @@ def _program_places(
     return places
 
 
+def _holder(dll: str, installs: dict[str, Install]) -> str | None:
+    return next((each.path for each in installs.values() if each.rocblas and each.rocblas.library == dll), None)
+
+
 def _workload(place: Place, typed_as: list[str], installs: dict[str, Install]) -> Workload:
     """No program is read here. Each rocblas.dll stands for the program that loads it."""
     programs = [
@@ -156,7 +160,7 @@ def _workload(place: Place, typed_as: list[str], installs: dict[str, Install]) -
             closed={},
             answers=[],
             need="must" if typed_as else "should",
-            install=next(each.path for each in installs.values() if each.rocblas and each.rocblas.library == dll),
+            install=_holder(dll, installs),
         )
         for dll in _named(place, _ROCBLAS)
     ]

@@ -138,3 +138,23 @@ def test_a_url_is_verified_and_fetched_once(folder, prepare, tmp_path):
         packs = {prepare(url, typed) for typed in (f"sha256:{digest}", f" {digest.upper()}\n", f"{digest}  p.zip")}
         server.shutdown()
     assert (len(packs), len(requests)) == (1, 2)
+
+
+def test_a_download_is_announced_once_and_before_it_begins(tmp_path):
+    (tmp_path / "served").mkdir()
+    with zipfile.ZipFile(tmp_path / "served/p.zip", "w") as archive:
+        for name, data in binaries.tensile_set("gfx906").items():
+            archive.writestr(name, data)
+    digest, events = hashlib.sha256((tmp_path / "served/p.zip").read_bytes()).hexdigest(), []
+
+    class Handler(http.server.SimpleHTTPRequestHandler):
+        def log_message(self, *_arguments):
+            events.append("request")
+
+    with http.server.HTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=tmp_path / "served")) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/p.zip"
+        for limit in (1 << 20, 2 << 20):  # the second is unpacked anew, from the cached download
+            _packs.prepare(url, digest, "gfx906", limit, tmp_path / "cache", say=events.append)
+        server.shutdown()
+    assert [each.split()[0] for each in events] == ["Fetching", "request"]
