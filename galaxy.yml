@@ -1,7 +1,7 @@
 ---
 namespace: gpulab
 name: rocm
-version: 1.2.0
+version: 1.3.0
 readme: README.md
 description: Makes AMD ROCm work across a lab of mixed and unsupported GPUs, and proves it.
 authors:

@@ -60,6 +60,19 @@ options:
     elements: path
     default: []
     version_added: 1.1.0
+  steered_by:
+    description: Set by the role. Who else had a say in O(path), as the facts show it.
+    type: list
+    elements: dict
+    default: []
+    version_added: 1.3.0
+    suboptions:
+      uid:
+        description: An account.
+        type: int
+      gid:
+        description: Any member of a group. With neither, it is anyone.
+        type: int
   generic:
     description: Put in the generic kernels only, even where the package covers the target. They are slower than the
       tuned ones, which the folder then hides.
@@ -126,6 +139,12 @@ ARGUMENTS = {
     "max_size": {"type": "str", "default": "8G"},
     "verify": {"type": "bool", "default": False},
     "through": {"type": "list", "elements": "path", "default": []},
+    "steered_by": {
+        "type": "list",
+        "elements": "dict",
+        "default": [],
+        "options": {"uid": {"type": "int"}, "gid": {"type": "int"}},
+    },
     "generic": {"type": "bool", "default": False},
     "pack_id": {"type": "str"},
     "pack_archive": {"type": "path"},

@@ -11,7 +11,7 @@ from .._formats.errors import Refused
 from .._formats.versions import version_tuple
 from .._probe.frameworks import is_of_a_build
 from .._probe.model import Facts, Program
-from .._probe.python_records import MANY, Interpreter, PythonEnvironment
+from .._probe.python_records import Interpreter, PythonEnvironment
 from . import builds, runtime, wheel_choice
 from .wheel_choice import Card, Pick
 from .wheel_indexes import FRAMEWORKS, Install
@@ -37,7 +37,7 @@ class Declared(NamedTuple):
 
 
 class Work(NamedTuple):
-    path: str
+    path: str  # as it was typed, so that the host sees who can steer it
     owner: str
     interpreter: Interpreter
     frameworks: dict[str, list[str]]  # each with the targets that the index promises
@@ -80,7 +80,7 @@ def decide(
     old_builds = [name for name in found.packages if coming and is_of_a_build(name, *coming)]
     old_rocm = _rocm_in_the_way(found, pick, replace) if pick and set(on_rocm) <= set(coming) else []
     work = Work(
-        path=found.path,
+        path=declared.path,
         owner=owner,
         interpreter=interpreter,
         frameworks={name: _promised(pick, cards) if name in from_an_index else [] for name in declared.frameworks},
@@ -98,8 +98,6 @@ def _owner(found: PythonEnvironment, declared: Declared) -> str:
         raise Refused("it is the system's Python, or another one's own packages. Name a folder for a venv.")
     if found.kind == "other":
         raise Refused("something is there that cannot be read as a venv or a conda environment.")
-    if found.kind != "missing" and declared.owner and declared.owner != found.owner:
-        raise Refused(f"it belongs to {found.owner or 'an account that is gone'}, not to {declared.owner}.")
     owner = declared.owner or found.owner
     if owner is None:
         raise Refused("it would lie in the folder of an account that is gone.")
@@ -107,11 +105,14 @@ def _owner(found: PythonEnvironment, declared: Declared) -> str:
 
 
 def require_fit_for(found: PythonEnvironment, owner: str) -> None:
-    """Its code is run as the owner. A group may share it, as the owner has chosen, unless the owner is root."""
-    others = [name for name in found.alterable_by if name != owner and (name != MANY or owner == "root")]
+    """The work is done as the owner, so nobody else may have a say in which folder it is done in."""
+    if found.kind != "missing" and owner != found.owner:
+        raise Refused(f"{found.path} belongs to {found.owner or 'an account that is gone'}, not to {owner}.")
+    others = [name for name in found.alterable_by if name != owner]
     if others:
         raise Refused(
-            f"{found.path} can be altered by {others[0]}, so nothing is run in it as {owner}. Name its real owner."
+            f"{found.path} or the way to it can be altered by {others[0]}, so nothing is done there as {owner}. "
+            "Name its real owner, or close the folders above it to others (chmod +t keeps a shared one open)."
         )
 
 

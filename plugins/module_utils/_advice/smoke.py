@@ -86,12 +86,16 @@ def cannot_build(facts: Facts, targets: list[str], check_mode: bool, as_root: bo
         return Stage("skipped", "There is no compute GPU with a known target, and none was named.")
     if facts.active and facts.active.compiler:
         if as_root and facts.active.alterable:
-            reason = f"Root runs nothing from this install, since others can alter {facts.active.alterable}"
-            return Stage("failed", f"{reason}; set rocm_smoke_test_user.", "needs_user")
+            return not_as_root(facts.active.alterable)
         return None
     if check_mode:
         return Stage("skipped", "Check mode: hipcc is not installed yet.")
     return Stage("failed", "There is no hipcc to build the test with.", "no_compiler")
+
+
+def not_as_root(alterable: str) -> Stage:
+    reason = f"Root runs nothing from this install, since others can alter {alterable}; set rocm_smoke_test_user."
+    return Stage("failed", reason, "needs_user")
 
 
 def cannot_run(facts: Facts, gpus: list[Gpu], check_mode: bool) -> Stage | None:

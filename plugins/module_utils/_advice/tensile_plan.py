@@ -9,6 +9,7 @@ from .._formats import gfx
 from .._formats.tensile import GENERIC_SOURCE
 from .._probe.model import Facts, Install
 from .._probe.records import Coverage, split_target_folder, target_folder
+from .._probe.rights import Writer
 from .._probe.state import TensileFolder
 from . import isa, offers, runtime
 
@@ -44,6 +45,7 @@ class Folder(NamedTuple):
     best_effort: bool = False
     through: Sequence[str] = ()
     generic: bool = False
+    steered_by: Sequence[Writer] = ()
 
 
 class Folders(NamedTuple):
@@ -62,11 +64,22 @@ def parse_targets(typed: object) -> list[str] | None:
     return None if [word.lower() for word in gfx.words(typed)] == ["auto"] else gfx.parse_list(typed)
 
 
-def removal(facts: Facts) -> list[Folder]:
-    present = [
-        target_folder(path, target) for _install, path, found in _directories(facts) for target in _managed(found)
-    ]
-    return [_absent(folder) for folder in dict.fromkeys([*facts.record.tensile, *present])]
+def removal(facts: Facts, choice: Choice) -> list[Folder]:
+    """Anyone can copy a folder of ours, so one that is not in the record counts only where the role would add it."""
+    destinations = _destinations(facts, choice)[0]
+    folders = {folder: _absent(folder) for folder in facts.record.tensile}
+    for install, path, coverage in _directories(facts):
+        for target in _managed(coverage) if is_the_hosts(facts, install) or install.path in destinations else []:
+            found = Folder(path, target, "absent", steered_by=destinations.get(install.path, ()))
+            folders.setdefault(target_folder(path, target), found)
+    return list(folders.values())
+
+
+def is_the_hosts(facts: Facts, install: Install) -> bool:
+    """A shared install, or Ollama's in its usual folder: not one that came with a listed or a found program."""
+    return not install.discovered and not any(
+        workload.typed_as and install.workload == workload.path for workload in facts.workloads
+    )
 
 
 def plan(facts: Facts, choice: Choice) -> Folders:
@@ -76,11 +89,16 @@ def plan(facts: Facts, choice: Choice) -> Folders:
     decisions = []
     for install, path, coverage in _directories(facts):
         passed_as = [target for target in choice.generic if any(target in (gpu.donor, gpu.runs_as) for gpu in gpus)]
-        asked_for = [*targets, *passed_as] if install in destinations else []
+        is_destination = install.path in destinations
+        if install.discovered and not is_destination:
+            continue
+        asked_for = [*targets, *passed_as] if is_destination else []
+        adopted = _managed(coverage) if is_destination or is_the_hosts(facts, install) else []
         # What an earlier run added is kept in order, even where it is no longer asked for.
         recorded = [target for above, target in map(split_target_folder, facts.record.tensile) if above == path]
-        for target in dict.fromkeys([*asked_for, *_managed(coverage), *recorded]):
+        for target in dict.fromkeys([*asked_for, *adopted, *recorded]):
             folder = Folder(path, target, best_effort=choice.best_effort, through=_ways_to(facts, install))
+            folder = folder._replace(steered_by=destinations.get(install.path, ()))
             decisions.append(_decide(facts, install, folder, choice))
 
     decided = [each.folder for each in decisions if each.folder]
@@ -125,35 +143,39 @@ def _forecast(facts: Facts, targets: Sequence[str], choice: Choice) -> list[str]
 def _ways_to(facts: Facts, install: Install) -> list[str]:
     """Whoever can alter one of these has a say in which directory is the install's Tensile directory."""
     blas = install.rocblas
-    ways = [install.path, install.workload, blas.found_as if blas else None]
+    ways = [install.path, blas.found_as if blas else None]
     if blas and blas.library and not (blas.tensile.path or "").startswith(f"{posixpath.dirname(blas.library)}/"):
         ways += [each.file for each in facts.environment if (each.name, each.value) == (_REDIRECT, blas.found_as)]
     return list(dict.fromkeys(filter(None, ways)))
 
 
-def _destinations(facts: Facts, choice: Choice) -> tuple[list[Install], list[str]]:
-    """The installs to add to, and a warning for each name that leads to none."""
-    chosen, warnings = [], []
+def _destinations(facts: Facts, choice: Choice) -> tuple[dict[str, Sequence[Writer]], list[str]]:
+    """The installs to add to, each with who had a say in choosing it, and a warning for each name that leads to none."""
+    chosen: list[tuple[str, Sequence[Writer]]] = []
+    warnings = []
     for name in choice.installs or ["active"]:
         matches = [
             each
             for each in facts.installs
             if name.rstrip("/") in (each.path, *each.aliases)
             or (name == "active" and each.active)
-            or (name == "all" and not each.workload)
+            or (name == "all" and not each.workload and not each.discovered)
         ]
         if not matches and name not in ("active", "all"):
             warnings.append(f"rocm_tensile_installs: {name} is not a ROCm install on this host.")
-        chosen += matches
+        chosen += [(install.path, install.steered_by if name == "active" else ()) for install in matches]
+    installs = {install.path: install for install in facts.installs}
     for workload in facts.workloads:
-        loaded = {program.install for program in workload.programs}
-        if workload.is_among(choice.environments):
-            chosen += [each for each in facts.installs if each.path in loaded and each.workload]
-        if workload.is_among(choice.workloads):
-            chosen += [each for each in facts.installs if each.path in loaded]
-            if not workload.install:
-                warnings.append(f"rocm_tensile_workloads: no rocBLAS was found for {workload.path}.")
-    return chosen, warnings
+        is_listed = workload.is_among(choice.workloads)
+        for program in workload.programs:
+            install = installs.get(program.install or "")
+            if install and (is_listed or (install.workload and workload.is_among(choice.environments))):
+                is_shared = not install.workload and not install.discovered
+                chosen.append((install.path, install.steered_by if is_shared else program.steered_by))
+        if is_listed and not workload.install:
+            warnings.append(f"rocm_tensile_workloads: no rocBLAS was found for {workload.path}.")
+    # One reason to add to an install is enough, so the one with the fewest steerers counts.
+    return dict(sorted(chosen, key=lambda reason: len(reason[1]), reverse=True)), warnings
 
 
 def _decide(facts: Facts, install: Install, folder: Folder, choice: Choice) -> _Decision:

@@ -7,13 +7,14 @@ import posixpath
 import shutil
 import subprocess
 from contextlib import contextmanager, suppress
-from typing import ContextManager, Dict, Iterator
+from typing import Dict, Iterator
 
 from .._formats.errors import FormatError, Refused
-from .._probe import rights
+from .._probe import protection, rights
 from .._probe import state as record
 from .._probe.host import Host
 from .._probe.managed import MARK
+from .._probe.paths import Way
 from . import files
 
 Result = Dict[str, object]  # what a module returns
@@ -32,16 +33,36 @@ class Changes:
         self.warnings: list[str] = []
         self.holds_lock = False
 
+    def anew(self) -> Changes:
+        """For the next piece of work under the same lock."""
+        fresh = Changes(Host(self.host.root), self.check_mode, self._lock_seconds)
+        fresh.holds_lock = self.holds_lock
+        return fresh
+
     def result(self, **values: object) -> Result:
         return {"changed": self.changed, "diff": self.diff, **values}
 
     def local(self, path: str) -> str:
-        """Where to write a path that need not exist yet. A link is written through, not replaced."""
-        real = self.host.real(path)
-        if real:
-            return self.host.local(real)
-        folder, name = posixpath.split(path)
-        return os.path.join(self.local(folder), name)
+        """Where to write a path that only root can alter. It need not exist yet, and a link is written through."""
+        way = self.host.way(path)
+        steerers = self._movers(way) if self.host.is_dir(way.real) else way.steerers
+        if steerers and os.getuid() == 0:
+            raise Refused(f"Accounts besides root can alter {path} or the way to it, so root does not write there.")
+        return self.host.outside(way)
+
+    @contextmanager
+    def inside(self, folder: Way) -> Iterator[str]:
+        """Where to write any other folder, with no more rights than each account has that can steer it or alter it."""
+        with rights.acting_as(rights.shared_by(self._movers(folder))):
+            yield self.host.outside(folder)
+
+    def can_write(self, folder: Way) -> bool:
+        """Of a folder that does not exist: whether it can be made."""
+        with self.inside(folder._replace(real=folder.existing)) as local:
+            return os.access(local, os.W_OK, effective_ids=True)
+
+    def _movers(self, folder: Way) -> rights.Writers:
+        return folder.steerers | self.host.movers(folder.existing)
 
     def read(self, path: str) -> str | None:
         """Text that can be written back byte for byte. Unlike a probe, this lets a failure stop the change."""
@@ -65,17 +86,13 @@ class Changes:
         if before == text and not too_open:
             return
         if self.note(path, *(shown or (before or "", text or ""))):
-            local = self.local(path)
-            with self.acting_in(posixpath.dirname(path), posixpath.dirname(self.host.real(path) or path)):
+            way = self.host.way(path)
+            with self.inside(way.parent) as folder:
+                local = os.path.join(folder, posixpath.basename(way.real))
                 if text is None:
                     os.unlink(local)
                 else:
                     files.write(local, text.encode(errors="surrogateescape"), mode)
-
-    def acting_in(self, *folders: str) -> ContextManager[None]:
-        """Work with no more rights than each account has that can alter one of these folders."""
-        writers = rights.ROOT_ALONE.union(*map(self.host.movers, folders))
-        return rights.acting_as(rights.shared_by(writers))
 
     def command(self, program: str, *arguments: str) -> None:
         """Run a program that changes the host, and show it in the diff."""
@@ -83,20 +100,25 @@ class Changes:
             self.run(program, *arguments)
 
     def which(self, program: str) -> str | None:
-        search = os.environ.get("PATH", "") + os.pathsep + _SYSTEM_PATH if self.host.live else ""
-        inside = (f"{self.host.root}{folder}" for folder in _SYSTEM_PATH.split(":"))
-        return shutil.which(program, path=search or os.pathsep.join(inside))
+        inside = os.pathsep.join(f"{self.host.root}{folder}" for folder in _SYSTEM_PATH.split(":"))
+        return shutil.which(program, path=self._search_path() if self.host.live else inside)
+
+    def _search_path(self) -> str:
+        wanted = {"PATH": f"{os.environ.get('PATH', '')}:{_SYSTEM_PATH}".lstrip(":")}
+        return protection.without_alterable_paths(Host(), wanted).get("PATH", "")
 
     def run(self, program: str, *arguments: str) -> str:
         found = self.which(program)
         if not found:
-            raise Refused(f"{program} is needed and is not installed.")
+            raise Refused(f"{program} is needed, and is not installed in a folder that only root can alter.")
+        if protection.first_unprotected(Host(), [found]):
+            raise Refused(f"{found} is not run, since other accounts can alter it.")
         done = subprocess.run(
             [found, *arguments],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            env={**os.environ, "LC_ALL": "C", "PATH": f"{os.environ.get('PATH', '')}:{_SYSTEM_PATH}"},
+            env={**os.environ, "LC_ALL": "C", "PATH": self._search_path()},
             check=False,
         )
         output = done.stdout.decode(errors="replace")

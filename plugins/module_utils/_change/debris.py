@@ -31,9 +31,9 @@ def sweep(changes: Changes) -> Result:
     for path in _temporary_files(changes):
         folder, name = posixpath.split(path)
         if changes.note(path, "left by an interrupted run\n", ""):
-            with changes.acting_in(folder):
-                os.unlink(os.path.join(changes.local(folder), name))
-                files.prune(changes.local(folder), changes.local(UNITS))
+            with changes.inside(changes.host.way(folder)) as local:
+                os.unlink(os.path.join(local, name))
+                files.prune(local, changes.host.outside(changes.host.way(UNITS)))
     copies = [] if changes.state.holds else changes.host.glob(PACKAGE_CACHE)
     for path in (*scratch.folders(changes), *copies):
         if changes.note(path, "left by an interrupted run\n", ""):
@@ -45,11 +45,13 @@ def sweep(changes: Changes) -> Result:
 
 
 def _temporary_files(changes: Changes) -> list[str]:
+    """A folder of such a name is someone else's."""
     host = changes.host
     folders = [*host.glob(*_WRITTEN_IN), posixpath.dirname(host.real(block.PATH) or block.PATH)]
-    return [
+    paths = [
         f"{folder}/{name}"
         for folder in sorted(set(filter(None, map(host.real, folders))))
         for name in host.names(folder)
         if name.startswith(".") and name.endswith(f".{MARK}~")
     ]
+    return [path for path in paths if not host.is_dir(path) or host.link_target(path)]

@@ -143,7 +143,8 @@ def _write(changes: Changes, own: _OwnFiles) -> None:
     for path, text in own.texts.items():
         changes.file(path, text)
         if text is None and not changes.check_mode:
-            files.prune(posixpath.dirname(changes.local(path)), changes.local(UNITS))
+            with changes.inside(changes.host.way(posixpath.dirname(path))) as folder:
+                files.prune(folder, changes.host.outside(changes.host.way(UNITS)))
 
 
 def validate(changes: Changes, wanted: Wanted) -> None:

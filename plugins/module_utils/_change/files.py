@@ -15,6 +15,10 @@ from .._probe.managed import MARK
 LOCK_SECONDS = 600
 
 
+class Busy(Refused):
+    """Another run holds a lock."""
+
+
 def make_folders(path: str) -> None:
     """Readable by all, whatever the umask."""
     if not os.path.isdir(path):
@@ -98,7 +102,7 @@ def locked(path: str, seconds: int | None = None) -> Iterator[None]:
                 finally:
                     os.unlink(path)
                 return
-    raise Refused(f"Another run has held {path} for {seconds} seconds.")
+    raise Busy(f"Another run has held {path} for {seconds} seconds.")
 
 
 def _is_still_at(path: str, descriptor: int) -> bool:
@@ -108,4 +112,5 @@ def _is_still_at(path: str, descriptor: int) -> bool:
 
 
 def _open_private(path: str, flags: int) -> int:
-    return os.open(path, flags | os.O_NOFOLLOW, 0o600)
+    """A FIFO of that name is not waited for."""
+    return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK, 0o600)

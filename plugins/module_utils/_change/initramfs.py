@@ -29,7 +29,7 @@ def to_rebuild(changes: Changes) -> list[Image]:
 def check_room(changes: Changes, images: list[Image]) -> None:
     """Each tool writes the new image beside the old one."""
     for image in images:
-        local = changes.local(image.path)
+        local = changes.host.local(image.path)
         needed, disk = int(os.path.getsize(local) * 1.2), os.statvfs(local)
         free = disk.f_bavail * disk.f_frsize
         if free < needed:

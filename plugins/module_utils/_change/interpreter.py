@@ -6,6 +6,7 @@ import os
 import re
 import sys
 
+from .._probe import protection
 from .._probe.accounts import User, closed_folder
 from .._probe.host import Host
 from .._probe.rights import NOBODY
@@ -22,4 +23,6 @@ def system_python(host: Host) -> str | None:
     is_fit = (
         re.fullmatch(r"[\w./+-]+", path, re.ASCII) and not host.writers(path) and not closed_folder(host, path, anyone)
     )
+    if is_fit and path != _USUAL:  # the system's own is trusted as the rest of /usr is
+        is_fit = not protection.first_alterable(host, [os.path.dirname(os.__file__)])
     return path if is_fit else None

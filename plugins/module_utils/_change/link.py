@@ -88,12 +88,12 @@ def _alternative(changes: Changes, link: str, wanted: str) -> str | None:
 
 
 def _replace_link(changes: Changes, target: str | None) -> None:
-    link = os.path.join(changes.local("/opt"), "rocm")
-    if target is None:
-        os.unlink(link)
-        return
-    temporary = os.path.join(changes.local("/opt"), f".rocm.{MARK}~")
-    with suppress(FileNotFoundError):
-        os.unlink(temporary)
-    os.symlink(target, temporary)
-    os.replace(temporary, link)
+    with changes.inside(changes.host.way("/opt")) as folder:
+        link, temporary = os.path.join(folder, "rocm"), os.path.join(folder, f".rocm.{MARK}~")
+        if target is None:
+            os.unlink(link)
+            return
+        with suppress(FileNotFoundError):
+            os.unlink(temporary)
+        os.symlink(target, temporary)
+        os.replace(temporary, link)

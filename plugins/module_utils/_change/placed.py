@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import posixpath
 import stat
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Iterable, Iterator, Mapping, NamedTuple
 
 from .._probe.managed import HEADER
@@ -47,15 +47,13 @@ def ensure(changes: Changes, wanted: Mapping[str, File | None]) -> None:
 
 def can_write(changes: Changes, path: str) -> bool:
     """/usr is read-only on some systems, and /usr/local may be another machine's."""
-    folder = next((each for each in _folders_above(path) if changes.host.exists(each)), "/")
-    local = changes.local(folder)
-    with changes.acting_in(folder):
-        return os.access(local, os.W_OK, effective_ids=True)
+    return changes.can_write(changes.host.way(posixpath.dirname(path)))
 
 
 def has_mode(changes: Changes, path: str, mode: int) -> bool:
     """As a regular file, which no one can change who could not replace it."""
-    status = os.lstat(_local(changes, path))
+    with _at(changes, path) as local:
+        status = os.lstat(local)
     is_protected = changes.host.writers(path) <= changes.host.movers(posixpath.dirname(path))
     return status.st_mode == stat.S_IFREG | mode and (is_protected or status.st_uid == os.getuid())
 
@@ -68,16 +66,17 @@ def record(changes: Changes, path: str) -> None:
 
 
 def write(changes: Changes, path: str, data: bytes, mode: int) -> None:
-    with changes.acting_in(posixpath.dirname(path)):
-        files.write(_local(changes, path), data, mode)
+    with _at(changes, path) as local:
+        files.write(local, data, mode)
 
 
 def remove(changes: Changes, path: str) -> None:
-    folder, recorded = posixpath.dirname(path), changes.state.placed
-    is_there = changes.host.exists(folder) and os.path.lexists(_local(changes, path))
+    recorded = changes.state.placed
+    with _at(changes, path) as local:
+        is_there = os.path.lexists(local)
     if is_there and changes.note(path, "a file of gpulab.rocm\n", ""):
-        with changes.acting_in(folder):
-            os.unlink(_local(changes, path))
+        with _at(changes, path) as local:
+            os.unlink(local)
     gone = {path}
     for each in (each for each in _folders_above(path) if f"{each}/" in recorded):
         if not any(other.startswith(f"{each}/") for other in set(recorded) - gone - {f"{each}/"}):
@@ -90,14 +89,16 @@ def remove(changes: Changes, path: str) -> None:
 
 def _remove_if_empty(changes: Changes, folder: str) -> None:
     if not changes.check_mode:
-        with suppress(OSError), changes.acting_in(posixpath.dirname(folder)):
-            os.rmdir(_local(changes, folder))
+        with suppress(OSError), _at(changes, folder) as local:
+            os.rmdir(local)
 
 
-def _local(changes: Changes, path: str) -> str:
+@contextmanager
+def _at(changes: Changes, path: str) -> Iterator[str]:
     """A link of that name is replaced, not written through."""
     folder, name = posixpath.split(path)
-    return os.path.join(changes.local(folder), name)
+    with changes.inside(changes.host.way(folder)) as local:
+        yield os.path.join(local, name)
 
 
 def _folders_above(path: str) -> Iterator[str]:

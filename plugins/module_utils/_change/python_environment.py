@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import os
 import shutil
-from contextlib import ExitStack, contextmanager, suppress
+import stat
+from contextlib import ExitStack, contextmanager
 from typing import Iterator, Mapping, NamedTuple, Sequence
 
 from .. import _inspection
@@ -15,9 +16,10 @@ from .._advice.wheel_choice import Card
 from .._advice.wheel_indexes import Install
 from .._formats import requirements
 from .._formats.errors import FormatError, NewerFormat, Refused
-from .._probe import accounts, frameworks, python, pythons
+from .._probe import accounts, frameworks, python, python_trust, pythons
 from .._probe.accounts import User
 from .._probe.host import Host
+from .._probe.paths import Way
 from .._probe.python_records import SERVED, PythonEnvironment, Receipt
 from . import python_folder, wheel_survey
 from .changes import Changes, Result
@@ -51,14 +53,20 @@ class Request(NamedTuple):
         return [pin for each in self.installs for pin in each.pins]
 
 
+class _Place(NamedTuple):
+    found: PythonEnvironment
+    way: Way
+    owner: User
+
+
 def survey(changes: Changes, request: Request, web: wheel_survey.Web, wheel_bytes: int) -> Result:
     """Says what is about to be fetched, and refuses what cannot be had or would not fit."""
-    found, _owner = _look(changes.host, request)
+    found, way, _owner = _look(changes.host, request)
     if not _has_to_install(found, request):
         return changes.result(notes=[], wheels_needed=False)
     downloads = wheel_survey.downloads(request.installs, request.version, web)
     total = wheel_bytes + sum(each.size or 0 for each in downloads)
-    free = shutil.disk_usage(pythons.nearest_existing(changes.host, found.path)).free
+    free = shutil.disk_usage(way.existing).free
     if total * _ROOM_PER_BYTE > free:
         raise Refused(f"{found.path} needs about {_size(total * _ROOM_PER_BYTE)}, and its disk has {_size(free)} free.")
     named = [f"{each.pin} ({_size(each.size)})" if each.size else each.pin for each in downloads]
@@ -70,7 +78,7 @@ def survey(changes: Changes, request: Request, web: wheel_survey.Web, wheel_byte
 
 
 def ensure(changes: Changes, request: Request) -> Result:
-    found, owner = _look(changes.host, request)
+    place = found, _way, owner = _look(changes.host, request)
     has_to_install = _has_to_install(found, request)
     going = "".join(f"{name}=={found.packages[name]}\n" for name in request.remove if name in found.packages)
     coming = [*request.pins, *map(os.path.basename, request.wheels), *request.packages] if has_to_install else []
@@ -78,11 +86,11 @@ def ensure(changes: Changes, request: Request) -> Result:
         stage = Stage(found.path, request.version, owner)
         installer = Installer(Session(changes.host, owner), request.timeout)
         try:
-            with _umask_of(stage.live_site), _held(changes.host, found, stage, installer, owner, request):
+            with _umask_of(stage), _held(place, stage, installer, request):
                 if stage.clear():
                     raise Refused(f"{found.path}: {_UNDONE}")
                 if has_to_install:
-                    _install(found, stage, installer, owner, request)
+                    changes.warnings += _install(place, stage, installer, request)
         except PermissionError as error:
             raise Refused(
                 f"The work on {found.path} is done as {owner.name}, who may not change {error.filename}."
@@ -91,24 +99,52 @@ def ensure(changes: Changes, request: Request) -> Result:
 
 
 def remove(changes: Changes, request: Request) -> Result:
-    found, owner = _look(changes.host, request)
-    if found.receipt and found.receipt.created and changes.note(found.path, "a Python environment\n", ""):
-        site = changes.host.glob(f"{found.path}/lib/python*/site-packages")[0]
-        with Stage(found.path, request.version, owner).locked():
-            python_folder.empty(found.path, owner, last=f"{site}/{pythons.RECEIPT}")
-        python_folder.remove_empty(changes.host, found.path, owner)
+    """What an account has done to its environment does not keep the host's uninstall from going on."""
+    try:
+        _remove(changes, request)
+    except (Refused, OSError) as error:
+        changes.warnings.append(f"{request.path} is not deleted: {error}")
     return changes.result()
 
 
-def _look(host: Host, request: Request) -> tuple[PythonEnvironment, User]:
-    found = pythons.describe(host, pythons.place_of(host, request.path), [request.path])
+def _remove(changes: Changes, request: Request) -> None:
+    host = changes.host
+    found, way, owner = _look(host, request)
+    if not (found.receipt and found.receipt.created):
+        return
+    site = host.first(f"{found.path}/lib/python*/site-packages")
+    if site is None or host.real(site) != site:
+        raise Refused("its site-packages is a link, and what that leads to may not be the role's.")
+    if changes.note(found.path, "a Python environment\n", ""):
+        with Stage(found.path, request.version, owner).locked():
+            python_folder.empty(found.path, owner, last=f"{site}/{pythons.RECEIPT}")
+        python_folder.remove_empty(way, owner)
+
+
+def _look(host: Host, request: Request) -> _Place:
+    """From the path as it was typed, since it may have changed after the facts."""
+    way = pythons.way_to(host, request.path)
+    found = pythons.describe(host, way, [request.path])
     if found.kind not in (*SERVED, "missing"):
         raise Refused(f"{found.path} is not a venv, a conda environment or an empty place for one.")
     owner = accounts.find_user(host, request.owner)
     if owner is None:
         raise Refused(f"There is no account {request.owner} to own {found.path}.")
-    python_plan.require_fit_for(found, owner.name)
-    return found, owner
+    python_plan.require_fit_for(found._replace(path=way.typed), owner.name)
+    if found.kind == "missing":
+        python_folder.require_makeable(way, owner)
+    if owner.uid == 0:
+        _require_roots_alone(host, host.way(request.python) if found.kind == "missing" else way, owner)
+    return _Place(found, way, owner)
+
+
+def _require_roots_alone(host: Host, way: Way, root: User) -> None:
+    alterable = python_trust.first_alterable(host, way, root)
+    if alterable:
+        raise Refused(
+            f"Root does no work with {way.typed}, since other accounts can alter {alterable}. "
+            "Close that to them, or give the environment to an account and name it as the owner."
+        )
 
 
 def _has_to_install(found: PythonEnvironment, request: Request) -> bool:
@@ -118,20 +154,21 @@ def _has_to_install(found: PythonEnvironment, request: Request) -> bool:
 
 
 @contextmanager
-def _held(
-    host: Host, found: PythonEnvironment, stage: Stage, installer: Installer, owner: User, request: Request
-) -> Iterator[None]:
+def _held(place: _Place, stage: Stage, installer: Installer, request: Request) -> Iterator[None]:
     """The environment exists and is locked. One that was made for this goes again on a failure."""
+    found, way, owner = place
     with ExitStack() as stack:
         if found.kind != "missing":
-            _require_one_site(host, stage)
+            _require_one_site(stage)
             stack.enter_context(stage.locked())
             yield
             return
-        stack.enter_context(python_folder.made(host, found.path, owner))
+        stack.enter_context(python_folder.made(way, owner))
         stack.enter_context(stage.locked())
-        if Host().exists(f"{found.path}/pyvenv.cfg"):
+        if stage.host().names(found.path) != [pythons.LOCK]:
             raise Refused(f"Another run has just made {found.path}. Run again.")
+        if owner.uid == 0:  # it may have inherited an ACL
+            _require_roots_alone(Host(), Host().way(found.path), owner)
         with ExitStack() as undo:
             undo.callback(python_folder.empty, found.path, owner)
             installer.make_venv(request.python, found.path)
@@ -140,8 +177,8 @@ def _held(
             undo.pop_all()
 
 
-def _require_one_site(host: Host, stage: Stage) -> None:
-    site = stage.live_site
+def _require_one_site(stage: Stage) -> None:
+    host, site = stage.host(), stage.live_site
     second = "/lib64/".join(site.rsplit("/lib/", 1))
     if {host.real(site), host.real(second)} - {site, None}:
         raise Refused(
@@ -149,30 +186,38 @@ def _require_one_site(host: Host, stage: Stage) -> None:
         )
 
 
-def _install(found: PythonEnvironment, stage: Stage, installer: Installer, owner: User, request: Request) -> None:
-    before, receipt = _installed(stage.live_site), _receipt(stage.live_site)
+def _install(place: _Place, stage: Stage, installer: Installer, request: Request) -> list[str]:
+    """Returns warnings."""
+    found, _way, owner = place
+    before, receipt = _installed(stage, stage.live_site), _receipt(stage)
     try:
         stage.open()
-        shares = ["--system-site-packages"] if python.sees_system_packages(Host(), found.path) else []
+        shares = ["--system-site-packages"] if python.sees_system_packages(stage.host(), found.path) else []
         installer.make_venv(f"{found.path}/bin/python", stage.venv, *shares)
         stage.fill()
-        installer.begin(stage, has_pip="pip" in before, uv=pythons.find_uv(Host(), owner) if found.has_uv else None)
+        uv = pythons.find_uv(stage.host(), owner) if found.has_uv else None
+        installer.begin(stage, has_pip="pip" in before, uv=uv)
         _run_the_installs(stage, installer, request)
+        unlinked = stage.restore_links()
         _judge(stage, request)
-        _write_receipt(stage, stage.site, builds.receipt_for(receipt, request.packages, _installed(stage.site)))
-        if _installed(stage.live_site) != before:
+        _write_receipt(stage, stage.site, builds.receipt_for(receipt, request.packages, _installed(stage, stage.site)))
+        if _installed(stage, stage.live_site) != before:
             raise Refused("Someone changed its packages meanwhile.")
         stage.swap()
     except Refused as error:
         raise Refused(f"{found.path} was left as it was. {error}".replace(stage.venv, found.path)) from None
     finally:
         stage.clear()
+    return [
+        f"{stage.live_site}/{name} is no longer a link. What it led to, {target}, was left as it is."
+        for name, target in unlinked.items()
+    ]
 
 
 def _run_the_installs(stage: Stage, installer: Installer, request: Request) -> None:
     if request.login and request.package_index:
         installer.log_in(stage, request.package_index, request.login)
-    going = [name for name in request.remove if name in _installed(stage.site)]
+    going = [name for name in request.remove if name in _installed(stage, stage.site)]
     if going:
         installer.uninstall(going)
     for install in request.installs:
@@ -190,7 +235,8 @@ def _run_the_installs(stage: Stage, installer: Installer, request: Request) -> N
 
 def _constraints(stage: Stage, free: Sequence[str] | Mapping[str, str], forbid: Sequence[str]) -> str:
     """Each part of a build stays at its version, and a rival that is not there can have none."""
-    held = {name: version for name, version in _installed(stage.site).items() if frameworks.is_of_a_build(name)}
+    versions = frameworks.versions_in(stage.host(), stage.site)
+    held = {name: version for name, version in versions.items() if frameworks.is_of_a_build(name)}
     lines = {**{name: f"{name}<0" for name in forbid}, **{name: f"{name}=={each}" for name, each in held.items()}}
     text = "".join(f"{line}\n" for name, line in lines.items() if name not in free)
     return stage.write(f"{stage.scratch}/constraints.txt", text)
@@ -199,7 +245,7 @@ def _constraints(stage: Stage, free: Sequence[str] | Mapping[str, str], forbid: 
 def _judge(stage: Stage, request: Request) -> None:
     """pip only warns of an extra that an index lacks, and knows nothing of GPU code."""
     asked = _inspection.Request([], [stage.venv], subsets=["workloads"], policy=request.policy, discover=False)
-    facts = _inspection.inspect(Host(), asked)
+    facts = _inspection.inspect(stage.host(), asked)
     for name, promised in request.frameworks.items():
         program, is_a_wheel = builds.program_in(facts, stage.venv, name), not promised
         if program is None:
@@ -211,30 +257,31 @@ def _judge(stage: Stage, request: Request) -> None:
             raise Refused(f"The {name} that was installed would not use the GPU: {why}.")
 
 
-def _installed(site: str) -> dict[str, str]:
-    return frameworks.versions_in(Host(), site)
+def _installed(stage: Stage, site: str) -> dict[str, str]:
+    return pythons.installed_in(stage.host(), site)
 
 
-def _receipt(site: str) -> Receipt:
+def _receipt(stage: Stage) -> Receipt:
     try:
-        return pythons.read_receipt(Host(), site)
+        return pythons.read_receipt(stage.host(), stage.live_site)
     except NewerFormat as error:
-        raise Refused(f"{site}/{pythons.RECEIPT} was {error}.") from None
+        raise Refused(f"{stage.live_site}/{pythons.RECEIPT} was {error}.") from None
     except (FileNotFoundError, FormatError):  # then it is not known as ours, and is never deleted
         return Receipt()
 
 
 def _write_receipt(stage: Stage, site: str, receipt: Receipt) -> None:
     text = json.dumps({"schema": pythons.RECEIPT_SCHEMA, **receipt._asdict()}, indent=1, sort_keys=True)
-    stage.write(f"{site}/{pythons.RECEIPT}", f"{text}\n")
+    stage.write(f"{site}/{pythons.RECEIPT}", f"{text}\n", 0o644)
 
 
 @contextmanager
-def _umask_of(site: str) -> Iterator[None]:
+def _umask_of(stage: Stage) -> Iterator[None]:
     """New files are as open as the packages that are there, whatever Ansible's own umask."""
-    mask = 0o022
-    with suppress(OSError):
-        mask = ~os.stat(site).st_mode & 0o077
+    site = stage.host().stat(stage.live_site)
+    mask = ~site.st_mode & 0o077 if site else 0o022
+    if site and site.st_mode & stat.S_ISVTX:  # others may add to it, and may not change what is there
+        mask |= 0o022
     before = os.umask(mask)
     try:
         yield

@@ -3,33 +3,45 @@
 from __future__ import annotations
 
 import os
+import posixpath
 import shutil
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Iterator
 
+from .._formats.errors import Refused
 from .._probe import pythons
 from .._probe.accounts import User
-from .._probe.host import Host
-from . import files
+from .._probe.paths import Way
 from .python_stage import as_owner
 
 
+def require_makeable(way: Way, owner: User) -> None:
+    """Root gives a folder away only where nobody else had a say in which folder that is."""
+    if _is_made_by_root(way):
+        return
+    with as_owner(owner):
+        is_own = not way.exists or os.stat(way.real).st_uid == owner.uid
+        if not (is_own and os.access(way.existing, os.W_OK, effective_ids=True)):
+            raise Refused(f"{way.typed} leads to {way.real}, where {owner.name} cannot make an environment.")
+
+
 @contextmanager
-def made(host: Host, path: str, owner: User) -> Iterator[None]:
-    """An empty folder of the owner's, which is taken back on a failure. Root makes it only where no one else can."""
-    existing = pythons.nearest_existing(host, path)
-    by_root = not host.movers(path) and os.geteuid() == 0
+def made(way: Way, owner: User) -> Iterator[None]:
+    """An empty folder of the owner's, which is taken back on a failure."""
+    maker = None if _is_made_by_root(way) else owner
     with ExitStack() as undo:
-        if by_root:
-            files.make_folders(path)
-            status = os.stat(path)
-            undo.callback(files.prune, path, existing)
-            undo.callback(os.chown, path, status.st_uid, status.st_gid)
-            os.chown(path, owner.uid, owner.gid)
-        else:
-            undo.callback(_prune_as, owner, path, existing)
-            with as_owner(owner):
-                files.make_folders(path)
+        folder = way.existing
+        for name in posixpath.relpath(way.real, way.existing).split("/") if not way.exists else []:
+            folder = posixpath.join(folder, name)
+            with as_owner(maker):
+                os.mkdir(folder)  # it fails where someone has taken the name meanwhile, as anyone can in /tmp
+                os.chmod(folder, os.stat(folder).st_mode | 0o755)
+            undo.callback(_remove_if_empty, folder, maker)
+        if maker is None:
+            status = os.stat(way.real)
+            if status.st_uid != owner.uid:
+                undo.callback(os.chown, way.real, status.st_uid, status.st_gid)
+                os.chown(way.real, owner.uid, -1 if way.exists and status.st_gid else owner.gid)
         yield
         undo.pop_all()
 
@@ -45,14 +57,15 @@ def empty(path: str, owner: User, last: str = "") -> None:
                     os.unlink(entry.path)
 
 
-def remove_empty(host: Host, path: str, owner: User) -> None:
+def remove_empty(way: Way, owner: User) -> None:
+    _remove_if_empty(way.real, None if _is_made_by_root(way) else owner)
+
+
+def _remove_if_empty(folder: str, account: User | None) -> None:
     """A mount point stays."""
-    with ExitStack() as rights, suppress(OSError):
-        if host.movers(os.path.dirname(path)):
-            rights.enter_context(as_owner(owner))
-        os.rmdir(path)
+    with suppress(OSError), as_owner(account):
+        os.rmdir(folder)
 
 
-def _prune_as(owner: User, path: str, keep: str) -> None:
-    with as_owner(owner):
-        files.prune(path, keep)
+def _is_made_by_root(way: Way) -> bool:
+    return os.geteuid() == 0 and not way.steerers

@@ -24,6 +24,7 @@ _SETTINGS = {
     # A cache would keep gigabytes in the owner's home.
     "PIP_NO_CACHE_DIR": "1",
     "UV_NO_CACHE": "1",
+    "UV_LINK_MODE": "hardlink",  # a copy is written into a file of that name, and a symlink would lead into the stage
 }
 _OUTPUT_SHOWN = 1500
 

@@ -1,7 +1,6 @@
 """A second copy of an environment's packages, which pip works on, and which then takes the place of the first.
 
-pip removes the old build before it unpacks the new one, and does not undo the packages that it has finished. The copy
-is made of hard links, which is safe since pip and uv replace a file and never write into it.
+pip removes the old build before it unpacks the new one, and does not undo the packages that it has finished.
 """
 
 from __future__ import annotations
@@ -9,25 +8,26 @@ from __future__ import annotations
 import csv
 import ctypes
 import errno
+import json
 import os
 import shutil
 from contextlib import ExitStack, contextmanager, suppress
 from typing import BinaryIO, ContextManager, Iterator
 
-from .._formats.errors import Refused
 from .._probe import rights
 from .._probe.accounts import User
 from .._probe.host import Host
 from .._probe.pythons import LOCK, STAGE
-from . import files
+from . import files, permissions, python_copy
+from .python_copy import Copy
 
 _MAX_RECORD_BYTES = 64 << 20
 _SHEBANG_LINES = 3  # for a long path, or one with spaces, it goes through sh
 
 
-def as_owner(owner: User) -> ContextManager[None]:
+def as_owner(owner: User | None) -> ContextManager[None]:
     """No program may be started inside: it would keep root as its real account."""
-    return rights.acting_as(owner.own_rights)
+    return rights.acting_as(owner.own_rights if owner else None)
 
 
 class Stage:
@@ -38,7 +38,12 @@ class Stage:
         self._inner = f"lib/python{version}/site-packages"
         self.folder = f"{environment}/{STAGE}"
         self.venv, self.scratch, self._old = (f"{self.folder}/{name}" for name in ("new", "tmp", "old"))
+        self._expected = f"{self.folder}/expected.json"
         self.site, self.live_site = f"{self.venv}/{self._inner}", f"{environment}/{self._inner}"
+
+    def host(self) -> Host:
+        """A new reader each time, since pip changes what an old one has learnt."""
+        return Host(working_for=self._owner.own_rights)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -59,8 +64,9 @@ class Stage:
             if is_undone:
                 _remove(self.live_site)
                 os.rename(self._old, self.live_site)
-        if not is_undone and Host().is_dir(self._old):
+        if not is_undone and self.host().is_dir(self._old):
             self._move_the_rest()
+            self._carry_over()
         with as_owner(self._owner):
             with suppress(FileNotFoundError):
                 os.rename(self._old, f"{self.folder}/gone")  # else half of it could be taken for the whole
@@ -69,14 +75,19 @@ class Stage:
 
     def open(self) -> None:
         with as_owner(self._owner):
-            os.mkdir(self.folder)
+            os.mkdir(self.folder, 0o700)
             os.mkdir(self.scratch, 0o700)
 
     def fill(self) -> None:
         """Once an empty venv has been made at `venv`."""
         with as_owner(self._owner):
-            os.rmdir(self.site)
-            _clone(self.live_site, self.site)
+            shutil.rmtree(self.site)
+            self._copy = Copy(self.live_site, self.site)
+
+    def restore_links(self) -> dict[str, str]:
+        """Once pip is done. Returns the links whose packages it has replaced, with their targets."""
+        with as_owner(self._owner):
+            return self._copy.restore_links()
 
     def write(self, path: str, text: str, mode: int | None = None) -> str:
         with as_owner(self._owner):
@@ -91,6 +102,7 @@ class Stage:
 
     def swap(self) -> None:
         with as_owner(self._owner):
+            files.write(self._expected, json.dumps(self._copy.finish()).encode())
             with files.opened_folder(self.site) as descriptor:
                 ctypes.CDLL(None).syncfs(descriptor)  # pip syncs nothing, and a power cut must not leave empty files
             self._set_the_old_aside()
@@ -102,9 +114,15 @@ class Stage:
         except OSError as error:
             if error.errno != errno.EXDEV:  # overlayfs cannot rename a folder of a lower layer
                 raise
-            _clone(self.live_site, f"{self._old}.part")
+            python_copy.clone(self.live_site, f"{self._old}.part")
             os.rename(f"{self._old}.part", self._old)
             shutil.rmtree(self.live_site)
+
+    def _carry_over(self) -> None:
+        expected = self.host().read(self._expected, _MAX_RECORD_BYTES)
+        if expected:
+            with as_owner(self._owner):
+                python_copy.carry_over(self._old, self.live_site, json.loads(expected))
 
     def _move_the_rest(self) -> None:
         """The scripts and data that packages keep outside site-packages."""
@@ -113,14 +131,15 @@ class Stage:
             for path in after:
                 if os.path.isfile(f"{self.venv}/{path}"):
                     self._aim_at_the_environment(f"{self.venv}/{path}")
-                    os.makedirs(os.path.dirname(f"{self._environment}/{path}"), exist_ok=True)
+                    folder = _make_folders(os.path.dirname(f"{self._environment}/{path}"))
+                    permissions.inherit(folder, f"{self.venv}/{path}")
                     os.replace(f"{self.venv}/{path}", f"{self._environment}/{path}")
             for path in before - after:
                 with suppress(FileNotFoundError):
                     os.unlink(f"{self._environment}/{path}")
 
     def _outside(self, site: str) -> set[str]:
-        host = Host()
+        host = self.host()
         records = (host.read(path, _MAX_RECORD_BYTES) or "" for path in host.glob(f"{site}/*.dist-info/RECORD"))
         lines = (line for record in records for line in record.splitlines() if line.startswith(("../", '"../')))
         paths = (os.path.normpath(f"{self._inner}/{row[0]}") for row in csv.reader(lines))
@@ -135,19 +154,20 @@ class Stage:
         files.write(script, b"\n".join([*(line.replace(way_in, b"") for line in first), rest]))
 
 
-def _clone(source: str, target: str) -> None:
-    def link_or_copy(file: str, copy: str) -> None:
-        try:
-            os.link(file, copy)
-        except OSError:  # it is another account's, or the file system has no hard links
-            shutil.copy2(file, copy)
-
-    try:
-        shutil.copytree(source, target, symlinks=True, copy_function=link_or_copy)
-    except shutil.Error as error:
-        raise Refused(f"{source} cannot be copied: {error.args[0][0][2]}") from None
+def _make_folders(path: str) -> permissions.Access:
+    """Each is as open as the one above it."""
+    if not os.path.isdir(path):
+        above = _make_folders(os.path.dirname(path))
+        os.mkdir(path)
+        permissions.inherit(above, path)
+    return permissions.of(path)
 
 
 def _remove(folder: str) -> None:
+    """Also the folders in it that their owner has made read-only."""
+    for above, names, _files in os.walk(folder) if not os.path.islink(folder) else ():
+        for path in (f"{above}/{name}" for name in names):
+            if not os.path.islink(path) and not os.access(path, os.R_OK | os.W_OK | os.X_OK, effective_ids=True):
+                os.chmod(path, 0o700)
     with suppress(FileNotFoundError):
         shutil.rmtree(folder)

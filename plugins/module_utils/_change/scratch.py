@@ -9,6 +9,7 @@ import tempfile
 from contextlib import contextmanager
 from typing import Iterator
 
+from .._probe import rights
 from .._probe.host import Host
 from .._probe.managed import MARK
 from .changes import Changes
@@ -17,10 +18,10 @@ SCRATCH = "/var/tmp"  # /tmp is often too small for a pack
 
 
 def folders(changes: Changes, pattern: str = f"{MARK}[-.]*") -> list[str]:
-    """Those of this account. Anyone can make others of such a name."""
-    paths = [path for path in changes.host.glob(f"{SCRATCH}/{pattern}") if not changes.host.link_target(path)]
-    statuses = {path: changes.host.stat(path) for path in paths}
-    return [path for path, status in statuses.items() if status and status.st_uid == os.geteuid()]
+    """Those of this account alone. Anyone can make others of such a name, or move one here that they can write."""
+    host, own = changes.host, rights.account(os.geteuid())
+    paths = [path for path in host.glob(f"{SCRATCH}/{pattern}") if not host.link_target(path) and host.is_dir(path)]
+    return [path for path in paths if host.sharers(path) == own]
 
 
 def _remove_abandoned(changes: Changes) -> None:

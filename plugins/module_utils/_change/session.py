@@ -14,6 +14,7 @@ from typing import Sequence
 from .._advice.smoke import Outcome
 from .._formats.environment import pam_environment
 from .._formats.errors import Refused
+from .._probe import protection
 from .._probe.accounts import User
 from .._probe.host import Host
 from . import processes
@@ -29,6 +30,8 @@ class Session:
             raise Refused(f"Running as {user.name} needs root (rocm_become: true).")
         self.user = user
         self.environment = self._login_environment(host)
+        if user.uid == 0:
+            self.environment = protection.without_alterable_paths(host, self.environment)
 
     def run(self, command: Sequence[str], seconds: float) -> Outcome:
         return _run(command, self.environment, seconds, self.user)
@@ -42,7 +45,8 @@ class Session:
         shell = "/bin/sh" if not user.shell or user.shell.endswith(("nologin", "false")) else user.shell
         start = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": user.home, "USER": user.name, "LOGNAME": user.name}
         if os.geteuid() == 0 and shutil.which("su"):
-            outcome = _run(["su", "-l", "-s", shell, "-c", script, "--", user.name], start, _LOGIN_SECONDS, None)
+            for_root = protection.without_alterable_paths(host, start)
+            outcome = _run(["su", "-l", "-s", shell, "-c", script, "--", user.name], for_root, _LOGIN_SECONDS, None)
         else:
             start.update((name, value or "") for name, value in pam_environment(host.read("/etc/environment") or ""))
             outcome = _run([shell, "-l", "-c", script], start, _LOGIN_SECONDS, user)

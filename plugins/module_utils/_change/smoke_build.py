@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from .._advice import smoke
-from .._probe import rights
+from .._probe import protection, rights
 from .._probe.managed import MARK
 from .._probe.model import Install
 from .._probe.state import Smoke
@@ -54,13 +54,17 @@ def build(changes: Changes, session: Session, install: Install, source: str, tar
             state.smoke = Smoke(CACHE)
     if os.path.lexists(program):
         return Build(program)
+    alterable = protection.first_alterable(changes.host, _read_by_the_compiler(install)) if user.uid == 0 else None
+    if alterable:
+        return Build(None, smoke.not_as_root(alterable))
     if changes.check_mode:
         changes.note(program, "", f"built for {', '.join(targets)}\n")
         return Build(None)
 
     if os.geteuid() == 0:
-        files.make_folders(folder)
-        os.chown(folder, user.uid, user.gid)
+        own = os.path.join(changes.local(CACHE), str(user.uid))
+        files.make_folders(own)
+        os.chown(own, user.uid, user.gid, follow_symlinks=False)
     as_user = user.own_rights
     with changes.exclusive(), rights.acting_as(as_user):
         files.make_folders(folder)
@@ -79,22 +83,31 @@ def build(changes: Changes, session: Session, install: Install, source: str, tar
     return Build(program)
 
 
+def _read_by_the_compiler(install: Install) -> list[str]:
+    own = [] if install.path == "/usr" else [f"{install.path}/{name}" for name in ("include", "lib", "llvm")]
+    return [*own, *filter(None, [install.device_libs]), "/usr/local/include", "/usr/include"]
+
+
 def remove(changes: Changes) -> None:
     folder = CACHE if os.geteuid() == 0 else os.path.expanduser(f"~/.cache/{MARK}/smoke")
     with changes.exclusive():
         if os.path.isdir(folder) and changes.note(folder, "the smoke test's builds\n", ""):
-            _remove_builds(folder)
+            changes.warnings += [f"{own} stays: its owner cannot empty it." for own in _remove_builds(changes, folder)]
             files.prune(os.path.dirname(folder), os.path.dirname(os.path.dirname(folder)))
         if changes.may_record:
             with changes.recording() as state:
                 state.smoke = None
 
 
-def _remove_builds(folder: str) -> None:
-    """Each account empties its own folder, into which it may have moved anything."""
-    for own in [entry.path for entry in os.scandir(folder) if entry.is_dir(follow_symlinks=False)]:
+def _remove_builds(changes: Changes, folder: str) -> list[str]:
+    """Each account empties its own folder, into which it may have moved anything. Returns those that stay."""
+    cache = changes.local(folder)
+    for own in [entry.path for entry in os.scandir(cache) if entry.is_dir(follow_symlinks=False)]:
         with rights.acting_as(rights.shared_by(rights.account(os.lstat(own).st_uid))):
             shutil.rmtree(own, ignore_errors=True)
-        with suppress(FileNotFoundError):
+        with suppress(OSError):
             os.rmdir(own)
-    shutil.rmtree(folder)
+    staying = [entry.path for entry in os.scandir(cache) if entry.is_dir(follow_symlinks=False)]
+    if not staying:
+        shutil.rmtree(cache)
+    return staying

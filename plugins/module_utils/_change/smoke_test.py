@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import pwd
-from contextlib import suppress
 from typing import NamedTuple, Sequence
 
 from .. import _inspection
@@ -13,12 +10,16 @@ from .._advice.routes import Policy, parse_gpu_names
 from .._formats import gfx
 from .._formats.errors import Refused
 from .._probe import accounts
-from .._probe.host import Host
 from .._probe.model import Facts
 from .._probe.records import Gpu
 from . import smoke_build
 from .changes import Changes, Result
 from .session import Session
+
+_NEEDS_USER = (
+    "PyTorch is never run as root, nor as an account to which others could pass their code by it. "
+    "Set rocm_smoke_test_user to its owner, or to a member of the group that shares it."
+)
 
 
 class Request(NamedTuple):
@@ -70,10 +71,10 @@ def run(changes: Changes, request: Request) -> Result:
     held_up = (
         smoke.cannot_run(facts, gpus, changes.check_mode) if stopped and stopped.diagnosis == "no_sdk" else stopped
     )
-    frameworks = {path: held_up or _pytorch(changes, session, path, request) for path in request.pytorch}
-    frameworks.update(
-        {path: held_up or _as_its_owner(changes, session, facts, path, request) for path in request.owned_pytorch}
-    )
+    frameworks = {
+        path: held_up or _pytorch(changes, session, facts, path, request, is_named=path in request.pytorch)
+        for path in (*request.pytorch, *request.owned_pytorch)
+    }
     tested = {**{pci: smoke.summary(stages) for pci, stages in by_gpu.items()}, **frameworks}
     if stopped and not gpus:
         tested["The build"] = stopped
@@ -99,39 +100,23 @@ def _chosen(facts: Facts, typed: Sequence[str]) -> list[Gpu]:
     return [gpu for gpu in facts.gpus if gpu.pci in names or gpu.gfx in names] if names else facts.compute_gpus
 
 
-def _pytorch(changes: Changes, session: Session, path: str, request: Request) -> smoke.Stage:
-    """An environment's code is its owner's, so it never runs as root."""
-    python = path if os.path.isfile(path) else f"{path}/bin/python"
-    if not os.path.exists(python):
+def _pytorch(
+    changes: Changes, session: Session, facts: Facts, path: str, request: Request, is_named: bool
+) -> smoke.Stage:
+    """One that nobody asked for by name is tested as its owner, and is skipped where that cannot be."""
+    from .._probe import python_trust, pythons  # a module is compiled anew on every call, so only when needed
+
+    host = changes.host
+    python = f"{path}/bin/python" if host.is_dir(path) or not host.exists(path) else path
+    if not host.exists(python):
         return smoke.Stage("failed", f"{python} does not exist.", "not_found")
-    if session.user.uid == 0:
-        owner = _sole_writer(changes.host, python)
-        if owner is None:
-            reason = "PyTorch is never run as root, nor as one of several who can alter it; set rocm_smoke_test_user."
-            return smoke.Stage("failed", reason, "needs_user")
-        session = Session(changes.host, owner)
-    return smoke.judge(session.run([python, "-c", request.pytorch_source], request.timeout), request.timeout)
-
-
-def _as_its_owner(changes: Changes, session: Session, facts: Facts, path: str, request: Request) -> smoke.Stage:
-    """Nobody asked for the test by name, so it lends the code no other account's rights, and is skipped if it must."""
-    status = changes.host.stat(path)
-    owner = accounts.find_by_id(changes.host, status.st_uid) if status and status.st_uid else session.user
-    if owner is None or owner.uid == 0:
-        return smoke.Stage("skipped", "PyTorch is never run as root; set rocm_smoke_test_user.", "needs_user")
-    if accounts.denied(changes.host, [each.path for each in facts.devices], owner):
-        reason = f"{owner.name} may not use the GPUs; list that account in rocm_runtime_users."
+    way = pythons.way_to(host, path)
+    account = None if is_named else python_trust.owner_to_run_as(host, way)
+    account = account or python_trust.account_to_run_as(host, way, session.user, may_share=bool(request.user))
+    if account is None:
+        return smoke.Stage("failed" if is_named else "skipped", _NEEDS_USER, "needs_user")
+    if not is_named and accounts.denied(host, [device.path for device in facts.devices], account):
+        reason = f"{account.name} may not use the GPUs; list that account in rocm_runtime_users."
         return smoke.Stage("skipped", reason, "needs_user")
-    return _pytorch(changes, session if owner == session.user else Session(changes.host, owner), path, request)
-
-
-def _sole_writer(host: Host, python: str) -> accounts.User | None:
-    """The one account that can alter an environment, whose code is thus that account's own."""
-    programs = os.path.dirname(python)
-    sites = host.glob(f"{programs}/../lib*/python*/*-packages")
-    writers = {writer for path in (python, programs, *sites) for writer in host.writers(path)}
-    uids = [writer.uid for writer in writers]
-    if len(uids) == 1 and uids[0] is not None:
-        with suppress(KeyError):
-            return accounts.find_user(host, pwd.getpwuid(uids[0]).pw_name)
-    return None
+    session = session if account == session.user else Session(host, account)
+    return smoke.judge(session.run([python, "-c", request.pytorch_source], request.timeout), request.timeout)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import errno
 import os
-from contextlib import suppress
-from typing import TYPE_CHECKING, ContextManager, Literal, NamedTuple, Sequence, Sized
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Iterator, Literal, Mapping, NamedTuple, Sequence, Sized
 
 from .._advice import isa
 from .._formats import gfx
@@ -15,6 +15,8 @@ from .._probe import gpus
 from .._probe import tensile as probe
 from .._probe.code import read_binary
 from .._probe.host import Host
+from .._probe.paths import Way
+from .._probe.rights import Writer
 from .._probe.state import TensileFolder, put
 from . import files, scratch, staging
 from .changes import Changes, Result
@@ -39,6 +41,7 @@ class Request(NamedTuple):
     pack_archive: str | None = None  # None until the controller has been asked for the files
     through: Sequence[str] = ()  # the paths by way of which `path` was found
     generic: bool = False
+    steered_by: Sequence[Mapping[str, int | None]] = ()  # who else had a say in `path`, each as a Writer's fields
 
 
 class PackNeeded(Exception):
@@ -52,42 +55,57 @@ class _Overtaken(Exception):
 def ensure(changes: Changes, request: Request, version: str | None = None) -> Result:
     """`version` is rocBLAS's, for a directory that lies in no install here."""
     target, host = gfx.parse(request.gfx), changes.host
-    base = host.real(request.path)
-    if request.state == "present" and not (base and host.is_dir(base)):
+    way = host.way(os.path.abspath(request.path))
+    if request.state == "present" and not (way.exists and host.is_dir(way.real)):
         raise Refused(
             f"path: {request.path} is not a directory. Give the Tensile directory, such as /opt/rocm/lib/rocblas/library."
         )
     if request.generic and request.pack_id:
         raise Refused("generic: a pack is installed whole. Give generic or src, not both.")
-    job = _Job(changes, request, base or request.path.rstrip("/"), target, version)
+    steerers = frozenset(Writer(**fields) for fields in request.steered_by)
+    way = way.also_steered_by(steerers.union(*map(host.movers, request.through)))
+    job = _Job(changes, request, way, target, version)
     with changes.exclusive(), scratch.unpacked(changes, request.pack_archive) as job.pack:
-        if base is None:
+        if not way.exists:
             job.forget_if_gone()
             return changes.result(path=job.folder, msg="There is nothing to remove.")
         try:
-            result = job.run()
-        except PackNeeded:
-            result = {"pack_needed": True}
-        except OSError as error:
-            if error.errno in (errno.ENOSPC, errno.EDQUOT):
-                raise Refused(f"There is no room in {base} for {target}'s files. The directory is as it was.") from None
-            if isinstance(error, PermissionError) and os.geteuid() == 0:
-                raise Refused(
-                    f"{job.folder} cannot be changed: {error.filename}: {error.strerror}. Where other accounts can "
-                    "alter the way to a folder, root does there only what each of them could: leave that way "
-                    "to root, or to one account or group that can write the folder."
-                ) from None
-            raise
+            result = _with_plain_errors(job)
+        except (Refused, FormatError, OSError) as error:
+            # What an account has done in its own folder must not keep the host's uninstall from going on.
+            if request.state == "present" or os.getuid() != 0 or not way.steerers | host.movers(way.real):
+                raise
+            result = {"msg": f"{job.folder} stays: {error}"}
+            changes.warnings.append(str(result["msg"]))
     return changes.result(path=job.folder, **result)
 
 
+def _with_plain_errors(job: _Job) -> Result:
+    try:
+        return job.run()
+    except PackNeeded:
+        return {"pack_needed": True}
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise Refused(
+                f"There is no room in {job.base} for {job.target}'s files. The directory is as it was."
+            ) from None
+        if isinstance(error, PermissionError) and os.geteuid() == 0:
+            raise Refused(
+                f"{job.folder} cannot be changed: {error.filename}: {error.strerror}. Where other accounts can "
+                "alter the way to a folder, root does there only what each of them could: leave that way "
+                "to root, or to one account or group that can write the folder."
+            ) from None
+        raise
+
+
 class _Job:
-    def __init__(self, changes: Changes, request: Request, base: str, target: str, version: str | None) -> None:
-        self.changes, self.request, self.base, self.target = changes, request, base, target
+    def __init__(self, changes: Changes, request: Request, way: Way, target: str, version: str | None) -> None:
+        self.changes, self.request, self.way, self.target = changes, request, way, target
         self.host, self.version = changes.host, version
         self.pack: Host | None = None
-        self.folder = f"{base}/{target}"
-        self.local = os.path.join(changes.local(base), target)
+        self.base = way.real if way.exists else request.path.rstrip("/")
+        self.folder = f"{self.base}/{target}"
 
     def run(self) -> Result:
         """Another host may swap the folder while we look at it. The next look then finds what it put there."""
@@ -102,22 +120,42 @@ class _Job:
 
     def record(self, entry: TensileFolder | None) -> None:
         """A user who works in their own folder cannot write the host's record; the manifest serves them."""
-        if self.changes.may_record:
-            with self.changes.recording() as state:
+        if not self.changes.may_record:
+            return
+        may_speak_for_it = not self.is_beyond_its_steerers()
+        with self.changes.recording() as state:
+            if entry is None or may_speak_for_it:  # what was recorded may have become a link
+                put(state.tensile, f"{self.way.typed}/{self.target}", None)
+            if may_speak_for_it:
                 put(state.tensile, self.folder, entry)
 
+    def is_beyond_its_steerers(self) -> bool:
+        return bool(self.way.steerers) and os.getuid() == 0 and not self.changes.can_write(self.way)
+
+    def note(self, subject: str, before: str, after: str) -> bool:
+        """Check mode is refused too."""
+        if self.is_beyond_its_steerers():
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), self.base)
+        return self.changes.note(subject, before, after)
+
     def forget_if_gone(self) -> None:
-        problem = self.host.problems.get(self.request.path)
+        problem = self.host.problems.get(self.way.typed)
         if problem:
             self.changes.warnings.append(f"{self.folder} stays, since it cannot be reached: {problem.reason}.")
         else:
             self.record(None)
 
-    def with_writers_rights(self) -> ContextManager[None]:
-        return self.changes.acting_in(self.request.path, self.base, *self.request.through)
+    @contextmanager
+    def writing(self) -> Iterator[str]:
+        """Where to write the target's folder."""
+        with self.changes.inside(self.way) as base:
+            yield os.path.join(base, self.target)
+
+    def is_taken(self) -> bool:
+        return self.target in self.host.names(self.base)
 
     def manifest(self) -> probe.Manifest | None:
-        if os.path.islink(self.local):
+        if self.host.link_target(self.folder):
             return None
         try:
             return probe.read_manifest(self.host, self.folder)
@@ -128,10 +166,10 @@ class _Job:
 
     def clean_up(self, even_in_use: bool = False) -> None:
         debris = staging.leftovers(self.host, self.folder, even_in_use)
-        if debris and self.changes.note(self.base, "".join(f"{name}/\n" for name in debris), ""):
-            with self.with_writers_rights():
+        if debris and self.note(self.base, "".join(f"{name}/\n" for name in debris), ""):
+            with self.writing() as local:
                 for name in debris:
-                    staging.discard(os.path.join(os.path.dirname(self.local), name), self.local)
+                    staging.discard(os.path.join(os.path.dirname(local), name), local)
 
     def refuse_strays(self, manifest: probe.Manifest) -> None:
         ours = manifest["files"] or probe.files_of_the_set(self.host, self.folder, self.target)
@@ -150,15 +188,16 @@ class _Job:
         message = "There is nothing to remove."
         if manifest is not None:
             message = f"Removed {self.folder}."
-            if self.changes.note(self.folder, _listing(manifest.get("source"), manifest["files"]), ""):
+            if self.note(self.folder, _listing(manifest.get("source"), manifest["files"]), ""):
                 self.record(TensileFolder(pending=True))
                 abandoned = probe.fingerprint(self.host, self.base) is None
-                with self.with_writers_rights():
-                    tensile_folder.share(self.local)
-                    staging.discard(self.local, self.local)
+                outside = self.host.outside(self.host.way(_outside_release(self.base)))
+                with self.writing() as local:
+                    tensile_folder.share(local)
+                    staging.discard(local, local)
                     if abandoned:  # the package manager could not remove these while our folder was in them
-                        files.prune(os.path.dirname(self.local), self.changes.local(_outside_release(self.base)))
-        elif os.path.lexists(self.local):
+                        files.prune(os.path.dirname(local), outside)
+        elif self.is_taken():
             message = f"{self.folder} is not ours, and was left alone."
         self.record(None)
         return {"msg": message}
@@ -171,7 +210,7 @@ class _Job:
         manifest = self.manifest()
         names, folders = probe.listing(self.host, self.base)
         found = folders.get(target, self.folder)
-        if manifest is None and (target in folders or os.path.lexists(self.local)):
+        if manifest is None and (target in folders or self.is_taken()):
             if self.manifest() is not None or not (self.host.exists(found) or self.host.link_target(found)):
                 raise _Overtaken
             message = f"{found} exists and is not ours, so it was left alone."
@@ -213,7 +252,7 @@ class _Job:
         before = _listing(manifest.get("source"), manifest["files"], self.damaged(manifest)) if manifest else ""
         if manifest and manifest.get("fingerprint") != details["fingerprint"]:
             before = f"made for an earlier rocBLAS\n{before}"
-        if self.changes.note(self.folder, before, _listing(details["source"], source.files)):
+        if self.note(self.folder, before, _listing(details["source"], source.files)):
             details = {
                 **details,
                 "rocblas_version": install.version if install else self.version,
@@ -222,10 +261,10 @@ class _Job:
             earlier = self.changes.state.tensile.get(self.folder) if self.changes.may_record else None
             self.record(TensileFolder(details["source"], pending=True))
             try:
-                with self.with_writers_rights():
+                with self.writing() as local:
                     if manifest:
-                        tensile_folder.share(self.local)
-                    first = tensile_folder.install(self.local, source.files, details, replacing=bool(manifest))
+                        tensile_folder.share(local)
+                    first = tensile_folder.install(local, source.files, details, replacing=bool(manifest))
             except (OSError, ValueError):
                 self.record(earlier)
                 raise

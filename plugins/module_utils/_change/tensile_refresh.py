@@ -11,13 +11,13 @@ from .._formats.errors import FormatError, Refused
 from .._formats.tensile import GENERIC_SOURCE
 from .._inspection import Request, inspect
 from .._probe.host import Host
-from .._probe.managed import RUN_SITE
+from .._probe.managed import MARK, RUN_SITE
 from .._probe.model import Facts
 from .._probe.state import TensileFolder
-from . import tensile_library
+from . import files, tensile_library
 from .changes import Changes
 
-_LOCK_SECONDS = 30  # the package manager may have been started by the run that holds the lock
+_LOCK_SECONDS = 5  # the package manager waits too, and may have been started by the run that holds the lock
 # These folders are named for a release, so the next one's lies elsewhere.
 _OF_A_PACKAGE = re.compile(r"/opt/rocm[^/]*/.*|/usr/lib[^/]*/([^/]+-linux-gnu/)?rocblas/.*")
 
@@ -34,25 +34,35 @@ def bring_up_to_date(root: str, outdated: Mapping[str, TensileFolder]) -> Outcom
     outcome.failed.extend(f"{each} came from a pack, and needs {RUN_SITE}." for each in outdated if each not in made)
     if not made:
         return outcome
-    host = Host(root)
-    policy = routes.policy_of(Changes(host).state.choices)
+    changes = Changes(Host(root), lock_seconds=_LOCK_SECONDS)
+    try:
+        with changes.exclusive():
+            _refresh(changes, made, outcome)
+    except files.Busy as error:
+        outcome.failed.append(f"Nothing was refreshed. {error} When it has ended, run {MARK} refresh.")
+    return outcome
+
+
+def _refresh(held: Changes, made: Mapping[str, TensileFolder], outcome: Outcome) -> None:
+    """The lock is waited for once, however many folders there are."""
+    host = Host(held.host.root)
+    policy = routes.policy_of(held.state.choices)
     facts = inspect(host, Request(users=[], subsets=["installs", "environment"], policy=policy, discover=False))
     orphans = {folder: entry for folder, entry in made.items() if folder in facts.leftovers}
 
     failures = len(outcome.failed)
     for request in _requests(facts, made, orphans, policy.best_effort, outcome):
-        _carry_out(root, request, outcome)
+        _carry_out(held.anew(), request, outcome)
     for folder, entry in orphans.items() if len(outcome.failed) == failures else ():
         path, target = posixpath.split(folder)
         awaits_a_successor = (
             _OF_A_PACKAGE.fullmatch(folder) and entry.source and not (facts.active and facts.active.rocblas)
         )
         if host.exists(folder) or not awaits_a_successor:
-            _carry_out(root, tensile_library.Request(path, target, "absent"), outcome)
+            _carry_out(held.anew(), tensile_library.Request(path, target, "absent"), outcome)
         if awaits_a_successor:  # the files are made again once a rocBLAS is installed
-            with Changes(Host(root), lock_seconds=_LOCK_SECONDS).recording() as state:
+            with held.anew().recording() as state:
                 state.tensile[folder] = entry._replace(pending=True)
-    return outcome
 
 
 def _requests(
@@ -84,6 +94,7 @@ def _requests(
                 each.best_effort,
                 through=each.through,
                 generic=each.generic,
+                steered_by=[writer._asdict() for writer in each.steered_by],
             )
     known = {each.rocblas.tensile.path for each in facts.installs if each.rocblas}
     for folder, entry in made.items():
@@ -102,12 +113,13 @@ def _is_best_effort(target: str, entry: TensileFolder) -> bool:
     return (entry.source or "").partition(":")[2] not in (target, *isa.donors(target))
 
 
-def _carry_out(root: str, request: tensile_library.Request, outcome: Outcome) -> None:
-    changes = Changes(Host(root), lock_seconds=_LOCK_SECONDS)
+def _carry_out(changes: Changes, request: tensile_library.Request, outcome: Outcome) -> None:
     try:
         result = tensile_library.ensure(changes, request)
     except (Refused, FormatError, OSError) as error:
         outcome.failed.append(f"{request.path}/{request.gfx} is not up to date: {error}")
         return
-    if changes.changed:
+    if changes.warnings and request.state == "absent":
+        outcome.failed.extend(changes.warnings)
+    elif changes.changed:
         outcome.done.append(str(result["msg"]))

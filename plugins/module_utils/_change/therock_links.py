@@ -87,8 +87,8 @@ def _drop_the_gone(changes: Changes) -> None:
             if not changes.host.exists(each.target) and each.target in registry(changes, each.group):
                 changes.command("update-alternatives", "--remove", each.group, each.target)
     if changes.changed and not changes.check_mode:
-        with suppress(OSError):  # it is not empty
-            os.rmdir(changes.local(_HUB))
+        with suppress(OSError), changes.inside(changes.host.way(_HUB)) as hub:  # unless it is not empty
+            os.rmdir(hub)
 
 
 def _hub_groups(changes: Changes) -> list[str]:

@@ -1,6 +1,7 @@
 """The one way to read a host's files. Paths are as the host sees them, wherever its root is mounted.
 
-Through a path that an ordinary account can alter, root reads only what that account could.
+Through a path that an ordinary account can alter, root reads only what that account could. A path that comes
+out of that account's link counts as such a path, for as long as one subject is read (`on_the_word_of`).
 """
 
 from __future__ import annotations
@@ -10,16 +11,16 @@ import fnmatch
 import os
 import posixpath
 import stat
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import BinaryIO, Callable, Iterator, NamedTuple, TypeVar
 
 from .._formats.errors import FormatError, Refused
-from .paths import NULL, Paths
-from .rights import ROOT_ALONE, Writers, acting_as, shared_by
+from .paths import NULL, Paths, Way
+from .rights import ANYONE, ROOT_ALONE, Rights, Writers, acting_as, shared_by, writers_of
 
 MAX_TEXT_BYTES = 4 << 20
 _NOT_THERE = (FileNotFoundError, NotADirectoryError)
-_Result = TypeVar("_Result")
+_Result = TypeVar("_Result", int, os.stat_result)
 
 
 class Problem(NamedTuple):
@@ -34,14 +35,17 @@ ABSENT = Problem(
 
 
 class Host:
-    def __init__(self, root: str = "/") -> None:
+    def __init__(self, root: str = "/", working_for: Rights | None = None) -> None:
+        """In work for one account, its rights stand in for those of everyone with whom it shares its files."""
         self.root = os.path.realpath(root)
         if not os.path.isdir(self.root):
             raise Refused(f"root: {root} is not a directory")
         self.live = self.root == "/"
         self.problems: dict[str, Problem] = {}
         self._paths = Paths(self.root)
+        self._working_for = working_for
         self.informants = ROOT_ALONE
+        self._led_to: dict[str, Writers] | None = None  # by where links have led, who could steer them
 
     @contextmanager
     def guard(self, path: str, private: bool = False) -> Iterator[None]:
@@ -58,14 +62,25 @@ class Host:
             self.problems.setdefault(path, Problem(str(error), False))
 
     @contextmanager
-    def on_the_word_of(self, writers: Writers) -> Iterator[None]:
-        """For paths that come out of a file: whoever can write that file has chosen them."""
-        before = self.informants
-        self.informants = before | writers
+    def on_the_word_of(self, writers: Writers = ROOT_ALONE) -> Iterator[None]:
+        """Read one subject. Where its paths come out of a file, whoever can write that file has chosen them.
+
+        Links are remembered only until the end, or an account could mark anything as its own by linking to it.
+        """
+        before = self.informants, self._led_to
+        self.informants, self._led_to = self.informants | writers, dict(self._led_to or {})
         try:
             yield
         finally:
-            self.informants = before
+            self.informants, self._led_to = before
+
+    @contextmanager
+    def along(self, way: Way) -> Iterator[str]:
+        """Read what a path leads to, with no more rights than its steerers have there. Gives its real name."""
+        with self.on_the_word_of():
+            if way.steerers:
+                self._led_to = {**(self._led_to or {}), way.real: way.steerers}
+            yield way.real
 
     def absolute(self, typed: str) -> str:
         """A path as a user typed it. The inspecting machine's variables and folder mean nothing inside a root."""
@@ -81,10 +96,42 @@ class Host:
         """Where a path ends after its links. None when nothing is there."""
         with self.guard(path, private=True):
             trail = self._paths.follow(path)
-            if trail.path != NULL and (trail.writers or self.informants):
+            if trail.path == NULL:
+                return NULL
+            steerers = trail.writers | self.linkers(path)
+            if steerers or self.informants:
                 self._reach(path, os.lstat)
+            if steerers and trail.path != path and self._led_to is not None:
+                self._led_to[trail.path] = steerers | self._led_to.get(trail.path, ROOT_ALONE)
             return trail.path or "/"
         return None
+
+    def way(self, typed: str) -> Way:
+        """Follow an absolute path, which need not exist. Only what comes from here can be written to."""
+        above = typed
+        while above != "/" and not self.exists(above):
+            above = posixpath.dirname(above)
+        existing = self.real(above) or above
+        real = posixpath.normpath(posixpath.join(existing, posixpath.relpath(typed, above)))
+        try:
+            steerers = self._paths.steerers(typed)
+        except OSError:  # a loop of links, or a folder that is closed to whoever asks
+            steerers = ANYONE
+        return Way(typed, real, existing, steerers | self.linkers(typed) | self.informants)
+
+    def outside(self, way: Way) -> str:
+        """The path on this machine. It is for `Changes`, which first takes on the steerers' rights."""
+        return self._paths.outside(way.real)
+
+    def linkers(self, path: str) -> Writers:
+        """Who could steer the links that have led to a path, or to a folder above it, while this subject was read."""
+        if not self._led_to:
+            return ROOT_ALONE
+        found = self._led_to.get(path, ROOT_ALONE)
+        while path:
+            path = path.rpartition("/")[0]
+            found |= self._led_to.get(path, ROOT_ALONE)
+        return found
 
     def stat(self, path: str) -> os.stat_result | None:
         with self.guard(path, private=True):
@@ -108,11 +155,16 @@ class Host:
 
     def writers(self, path: str) -> Writers:
         """Who besides root can change what a path holds."""
-        return self._paths.writers(path)
+        return self._paths.writers(path) | self.linkers(path)
+
+    def sharers(self, path: str) -> Writers:
+        """Its owner, and those whom its own mode and ACL let write, whatever the way to it."""
+        status = self.stat(path)
+        return writers_of(self.local(path), status) if status else ROOT_ALONE
 
     def movers(self, folder: str) -> Writers:
         """Who besides root can steer the way to a folder, or swap what lies in it."""
-        return self._paths.movers(folder)
+        return self._paths.movers(folder) | self.linkers(folder)
 
     def check_listable(self, folder: str) -> None:
         """Raises unless the folder can be listed."""
@@ -194,23 +246,46 @@ class Host:
         return [by_name[name] for name in sorted(by_name)]
 
     def _reach(self, path: str, call: Callable[..., _Result]) -> _Result:
-        """Make a system call on a path, with the rights that all who could have steered it have in common."""
+        """Make a system call on a path, with no more rights than each account has that could have steered it."""
         trail = self._paths.follow(path)
-        writers = trail.writers | self.informants
+        writers = trail.writers | self.informants | self.linkers(path)
         if not writers or os.getuid() != 0:
             return call(self._paths.outside(trail.path), dir_fd=None)
         # Those who can alter a folder are taken to reach it, even one below /root.
         start = trail.start if writers == trail.writers and trail.path.startswith(f"{trail.start}/") else ""
         descriptor = os.open(self._paths.outside(start), os.O_PATH | os.O_DIRECTORY)
-        try:
-            with acting_as(shared_by(writers)):
+
+        def call_as(rights: Rights | None) -> _Result:
+            with acting_as(rights):
                 return call(trail.path[len(start) + 1 :] or ".", dir_fd=descriptor)
+
+        try:
+            return call_as(self._working_for) if self._working_for else _as_all_of(writers, call_as)
         except PermissionError as error:
             raise PermissionError(
                 error.errno, "it is closed to an account that can alter the way to it", path
             ) from None
         finally:
             os.close(descriptor)
+
+
+def _as_all_of(writers: Writers, call_as: Callable[[Rights | None], _Result]) -> _Result:
+    """The call gives a descriptor or a status. Accounts that an ACL names share no group, so each of them tries."""
+    try:
+        return call_as(shared_by(writers))
+    except PermissionError:
+        if len(writers) == 1:
+            raise
+    with ExitStack() as opened:
+        results, statuses = [], []
+        for writer in writers:
+            results.append(call_as(shared_by(frozenset([writer]))))
+            if isinstance(results[-1], int):
+                opened.callback(os.close, results[-1])
+            statuses.append(os.fstat(results[-1]) if isinstance(results[-1], int) else results[-1])
+        if not all(os.path.samestat(statuses[0], status) for status in statuses):
+            raise PermissionError(errno.EACCES, "it was swapped meanwhile")
+        return os.dup(results[0]) if isinstance(results[0], int) else results[0]
 
 
 def _matching(names: list[str], pattern: str) -> list[str]:

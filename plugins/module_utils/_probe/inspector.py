@@ -7,7 +7,7 @@ import re
 from typing import Iterable, Iterator, Mapping, Sequence
 
 from .._formats import gfx, kpack
-from . import loader
+from . import loader, rights
 from .code import Binary
 from .faults import Fault
 from .installs import LIBRARY, Installs
@@ -76,7 +76,12 @@ class Inspector:
             framework=framework,
             hip_version=stated or ".".join((hip or "").partition(".so.")[2].split(".")[:2]) or None,
             install=install.path if install else None,
+            steered_by=rights.listed(self._steerers(own, blas)) if blas else (),
         )
+
+    def _steerers(self, own: Sequence[Binary], library: str) -> rights.Writers:
+        """A binary names the folders that its libraries come from, and links lead on from there."""
+        return self.host.linkers(library).union(*(self.host.writers(binary.path) for binary in own))
 
     def _shadowed(self, path: str, chosen: Mapping[str, Binary | None]) -> Iterator[Fault]:
         """ggml's libraries change from week to week under one name, so a program works only with its own."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from dataclasses import replace
-from typing import Collection
+from typing import Collection, Mapping
 
 from .._formats import gfx
 from .._formats.errors import FormatError
@@ -55,18 +55,13 @@ class Installs:
         self._stray: Install | None = None
         self.found: dict[str, Install] = {}
 
-    def discover(self, loader_folders: list[str]) -> None:
+    def discover(self, variables: Mapping[str, str], loader_folders: list[str]) -> None:
         host = self._host
-        named = [self._environment.get(name, "") for name in ("ROCM_PATH", "ROCM_HOME", "HIP_PATH")]
         candidates = [
             *host.glob("/opt/rocm*", "/opt/rocm*/core*", "/opt/therock*", "/usr/local/rocm*"),
             *(posixpath.dirname(path) for path in host.glob("/opt/*/.kpack", private=True)),
-            *(path.rstrip("/") for path in named if path.startswith("/")),
-            *(
-                posixpath.dirname(folder)
-                for folder in loader_folders
-                if re.search("(?i)rock?m?[^/]*/lib(64)?$", folder)
-            ),
+            *_named_in(variables),
+            *_above(loader_folders),
         ]
         aliases: dict[str, list[str]] = {"/usr": []}
         for path in dict.fromkeys(candidates):
@@ -81,6 +76,13 @@ class Installs:
             self._stray = self.found.pop("/usr")
         for folder in host.glob("/usr/local/lib/ollama/rocm*", "/usr/lib/ollama/rocm*"):
             self.holding(f"{host.real(folder)}/librocblas.so", posixpath.dirname(folder), None)
+
+    def follow_variables(self, variables: Mapping[str, str]) -> None:
+        """Add the installs that only an account's own variables lead to."""
+        for path in dict.fromkeys(_named_in(variables)):
+            real = self._host.real(path)
+            if real and real not in ("/", "/usr", "/opt/rocm", *self.found) and self._host.is_dir(real):
+                self._add(self._prefix(real, [path] if path != real else []))
 
     def holding(self, library: str, workload: str, version: str | None) -> Install | None:
         """The install that a library belongs to. One in an unknown place counts as bundled with the workload."""
@@ -292,6 +294,17 @@ class Installs:
         elif best:
             alterable = self._alterable(best)
             self.found[best.path] = replace(best, active=True, alterable=alterable, protected=alterable is None)
+
+
+def _named_in(variables: Mapping[str, str]) -> list[str]:
+    named = [variables.get(name, "").rstrip("/") for name in ("ROCM_PATH", "ROCM_HOME", "HIP_PATH")]
+    return [path for path in (*named, *_above(variables.get("LD_LIBRARY_PATH", "").split(":"))) if path.startswith("/")]
+
+
+def _above(folders: list[str]) -> list[str]:
+    """The prefixes of those library folders that are named for ROCm or TheRock."""
+    prefixes = [posixpath.dirname(folder) for folder in folders if folder.lower().endswith(("/lib", "/lib64"))]
+    return [prefix for prefix in prefixes if "roc" in posixpath.basename(prefix).lower()]
 
 
 def _is_stray(install: Install) -> bool:

@@ -11,6 +11,7 @@ from .._formats.families import FamilyName
 from .faults import Fault
 from .python_records import Pythons
 from .records import SYSTEM, Gpu, Scope, Tensile, Verdict
+from .rights import Writer
 from .state import State, from_stored
 from .surroundings import Board, Containers, Denial, OpenCl, Slurm, Windows
 
@@ -68,6 +69,7 @@ class Install:
     workload: str | None = None
     leads: bool = False  # on a host that wants no SDK and has none: the program's ROCm that the routes go by
     discovered: bool = False  # of a program that was not listed, so that it has no say in what the roles do
+    steered_by: list[Writer] = field(default_factory=list)  # the account whose variables alone lead to it
     on_path: bool | None = None  # on Windows: whether its bin is on PATH
 
     @property
@@ -242,6 +244,7 @@ class Program(NamedTuple):
     tensile: Tensile | None = None  # where its variables send rocBLAS to another folder than the install's
     has_vulkan: bool = False  # it goes on with Vulkan where ROCm fails
     own_file: str | None = None  # the account's file that its faults come from
+    steered_by: Sequence[Writer] = ()  # who had a say in which rocBLAS it loads
     through_run: bool = False  # it is started by `gpulab-rocm run`
 
 

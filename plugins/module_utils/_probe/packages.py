@@ -111,9 +111,11 @@ def rpm_rows(host: Host, path: str, *columns: str) -> list[list[str]]:
     import shutil  # these take a tenth of what `gpulab-rocm run` may add
     import subprocess
 
+    from . import protection
+
     program = shutil.which("rpm")
-    if not program:
-        raise FormatError("reading it needs the rpm program")
+    if not program or protection.first_unprotected(Host(), [program]):
+        raise FormatError("reading it needs an rpm program that only root can alter")
     command = [program, "--dbpath", host.local(path), "-qa", "--nodigest", "--nosignature", "--qf"]
     try:
         done = subprocess.run([*command, "\t".join(columns) + "\n"], capture_output=True, timeout=30, check=True)

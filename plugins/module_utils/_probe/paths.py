@@ -20,6 +20,27 @@ class Trail(NamedTuple):
     start: str = ""  # the folder in which the first of them has a say
 
 
+class Way(NamedTuple):
+    """A path that keeps who could steer it. It is no `str`, so that its links cannot be resolved and then forgotten."""
+
+    typed: str
+    real: str  # where it leads, or would lie
+    existing: str  # as much of `real` as is there
+    steerers: Writers  # the ordinary accounts that chose it, or can make it lead elsewhere
+
+    @property
+    def exists(self) -> bool:
+        return self.real == self.existing
+
+    @property
+    def parent(self) -> Way:
+        folder = posixpath.dirname(self.real)
+        return Way(self.typed, folder, folder if self.exists else self.existing, self.steerers)
+
+    def also_steered_by(self, writers: Writers) -> Way:
+        return self._replace(steerers=self.steerers | writers)
+
+
 class _Folder(NamedTuple):
     movers: Writers  # who can replace any name
     sticky: bool  # each name's owner can replace it
@@ -42,6 +63,10 @@ class Paths:
         if folder not in self._trails:
             self._trails[folder] = self._walk(Trail(), folder)
         return self._walk(self._trails[folder], name)
+
+    def steerers(self, path: str) -> Writers:
+        """Who can make a path lead elsewhere, also one that leads nowhere yet."""
+        return self._walk(Trail(), path, missing_ok=True).writers
 
     def writers(self, path: str) -> Writers:
         """Who can change what a path holds, or put something there if it holds nothing."""

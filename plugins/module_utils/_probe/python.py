@@ -6,6 +6,7 @@ import posixpath
 import re
 from typing import Iterator, NamedTuple
 
+from .._formats import pyvenv
 from . import frameworks
 from .code import Binary
 from .faults import Fault
@@ -32,10 +33,14 @@ class Environment(NamedTuple):
     walked: list[str]  # those that are its own, and so are searched for any package with GPU code
 
 
+def without_python(path: str) -> str:
+    is_python = PYTHON.fullmatch(posixpath.basename(path)) and posixpath.dirname(path).endswith("/bin")
+    return posixpath.dirname(posixpath.dirname(path)) if is_python else path
+
+
 def prefix_of(host: Host, path: str) -> str | None:
     """The environment that a folder is, or that a Python belongs to."""
-    is_python = PYTHON.fullmatch(posixpath.basename(path)) and posixpath.dirname(path).endswith("/bin")
-    prefix = posixpath.dirname(posixpath.dirname(path)) if is_python else path
+    prefix = without_python(path)
     marks = [f"{prefix}/{mark}" for mark in (*MARKS, "lib/python*/site-packages")]
     return host.real(prefix) if prefix not in ("/", "/usr", "/usr/local") and host.first(*marks) else None
 
@@ -48,13 +53,11 @@ def find(host: Host, path: str, home: str | None) -> Environment | None:
         links = [f"{prefix}/bin/{name}" for name in host.names(f"{prefix}/bin") if PYTHON.fullmatch(name)]
         interpreter = next(iter(links), None)
         shares = sees_system_packages(host, prefix)
-        return Environment(
-            prefix, interpreter, [*own, *(_system_sites(host, interpreter, home) if shares else [])], own
-        )
+        return Environment(prefix, interpreter, [*own, *(system_sites(host, interpreter, home) if shares else [])], own)
     real = host.real(path) or path
     if PYTHON.fullmatch(posixpath.basename(real)) and not host.is_dir(real):
         owner = prefix_of(host, real)
-        return find(host, owner, home) if owner else Environment(path, path, _system_sites(host, path, home), [])
+        return find(host, owner, home) if owner else Environment(path, path, system_sites(host, path, home), [])
     inside = re.fullmatch(r"(.*/(?:site|dist)-packages)(/(?:torch|tensorflow)(?:/lib)?)?", real)
     site = inside[1] if inside else real
     if inside or host.first(f"{site}/torch/version.py", f"{site}/*.dist-info"):
@@ -62,9 +65,12 @@ def find(host: Host, path: str, home: str | None) -> Environment | None:
     return None
 
 
+def settings_of(host: Host, prefix: str) -> dict[str, str]:
+    return pyvenv.settings(host.read(f"{prefix}/pyvenv.cfg") or "")
+
+
 def sees_system_packages(host: Host, prefix: str) -> bool:
-    settings = host.read(f"{prefix}/pyvenv.cfg") or ""
-    return bool(re.search(r"include-system-site-packages *= *true", settings, re.IGNORECASE))
+    return settings_of(host, prefix).get("include-system-site-packages", "").lower() == "true"
 
 
 def inspect(inspector: Inspector, environment: Environment) -> list[Program]:
@@ -86,7 +92,7 @@ def _beside_a_rocm_build(program: Program) -> Program:
     return program._replace(need="should") if is_secondary else program
 
 
-def _system_sites(host: Host, interpreter: str | None, home: str | None) -> list[str]:
+def system_sites(host: Host, interpreter: str | None, home: str | None) -> list[str]:
     name = posixpath.basename(host.real(interpreter or "") or "")
     python = name if re.fullmatch(r"python3\.[0-9]+", name) else "python3*"
     tops = [*([f"{home}/.local/lib"] if home else []), "/usr/local/lib", "/usr/local/lib64", "/usr/lib", "/usr/lib64"]

@@ -33,7 +33,7 @@ class PythonEnvironment(NamedTuple):
     interpreter: Interpreter | None  # None if it is gone
     packages: dict[str, str]  # of one that is not declared, only those that make up a build
     declared_as: Sequence[str] = ()
-    alterable_by: Sequence[str] = ()  # the accounts besides root that can steer the way to it, and MANY
+    alterable_by: Sequence[str] = ()  # who can put another folder in its place, but for those that it is shared with
     receipt: Receipt | None = None
     is_half_made: bool = False  # a run is at work in it, or was killed
     has_uv: bool = False  # uv made it, and lies where its owner would have installed it

@@ -6,33 +6,42 @@ import posixpath
 import re
 from typing import Sequence
 
+from .._formats import pyvenv, requirements
 from .._formats.errors import FormatError
 from .._formats.versions import version_tuple
-from . import accounts, frameworks, python
+from . import accounts, frameworks, protection, python, python_trust, rights
 from .accounts import User
 from .host import Host
 from .linking import Files
 from .managed import MARK, decode_record
 from .model import Workload
+from .paths import Way
 from .python_records import MANY, Interpreter, Kind, PythonEnvironment, Pythons, Receipt, without_site
+from .rights import Writers
 
 RECEIPT, RECEIPT_SCHEMA = f"{MARK}.json", 1  # in site-packages, so that it changes in one step with them
 STAGE, LOCK = f".{MARK}~", f".{MARK}.lock"
+_EGG_LINK = ".egg-link"
 _VERSION = r"python(3\.[0-9]+t?)"
 
 
 def probe(files: Files, declared: Sequence[str], owners: Sequence[str], workloads: Sequence[Workload]) -> Pythons:
-    host, typed = files.host, {name: place_of(files.host, name) for name in declared}
-    paths = (each.path for workload in workloads for each in workload.programs if each.framework)
-    judged = (python.prefix_of(host, without_site(path)) or path for path in paths)
-    environments = [
-        describe(host, path, [name for name, place in typed.items() if place == path])
-        for path in dict.fromkeys([*typed.values(), *judged])
-    ]
+    host = files.host
+    ways = {name: way_to(host, name) for name in declared}
+    places = {name: python_trust.place_of(host, way) for name, way in ways.items()}
+    for program in (program for workload in workloads for program in workload.programs if program.framework):
+        path = python.prefix_of(host, without_site(program.path)) or program.path
+        if path not in ways:
+            ways[path], places[path] = host.way(path), path
+    environments: dict[str, PythonEnvironment] = {}
+    for name, place in places.items():
+        if place not in environments:
+            names = [other for other in declared if places[other] == place]
+            environments[place] = describe(host, ways[name], names)._replace(path=place)
     libc = files.of_system("libc.so.6")
     versions = [name.partition("_")[2] for name in (libc.elf.versions if libc else ()) if name.startswith("GLIBC_2")]
     return Pythons(
-        environments,
+        list(environments.values()),
         _of_the_system(host),
         max(versions, key=version_tuple, default=None),
         unknown_accounts=[name for name in owners if not accounts.find_user(host, name)],
@@ -40,48 +49,47 @@ def probe(files: Files, declared: Sequence[str], owners: Sequence[str], workload
 
 
 def find_uv(host: Host, owner: User) -> str | None:
+    """One that no other account can alter, since it is run as the owner."""
     folders = (f"{owner.home}/.local/bin", f"{owner.home}/.cargo/bin", "/usr/local/bin", "/usr/bin")
-    return host.first(*(f"{folder}/uv" for folder in folders))
+    paths = host.glob(*(f"{folder}/uv" for folder in folders), private=True)
+    return next((path for path in paths if not host.writers(path) - rights.account(owner.uid)), None)
 
 
-def place_of(host: Host, typed: str) -> str:
-    """The real folder, also of a path that names the environment's Python or does not exist yet."""
+def way_to(host: Host, typed: str) -> Way:
+    """To an environment's folder, also by a path that names its Python or does not exist yet."""
     path = host.absolute(typed)
-    existing = nearest_existing(host, path)
-    if existing != path:
-        return posixpath.join(host.real(existing) or existing, posixpath.relpath(path, existing))
-    return python.prefix_of(host, path) or host.real(path) or path
+    return host.way(python.without_python(path) if python.prefix_of(host, path) else path)
 
 
-def nearest_existing(host: Host, path: str) -> str:
-    while path != "/" and not host.exists(path):
-        path = posixpath.dirname(path)
-    return path
+def installed_in(host: Host, site: str) -> dict[str, str]:
+    """By name, each package's version. That of one from `setup.py develop` lies with its source, and is left empty."""
+    links = [name[: -len(_EGG_LINK)] for name in host.names(site) if name.endswith(_EGG_LINK)]
+    return {**dict.fromkeys(map(requirements.normal, links), ""), **frameworks.versions_in(host, site)}
 
 
-def describe(host: Host, path: str, declared_as: Sequence[str]) -> PythonEnvironment:
-    found = python.find(host, path, None) if host.exists(path) else None
-    kind, owner = _kind(host, path, found), _owner(host, path)
-    sites = (found.walked or found.sites) if found else []
-    packages = {
-        name: version for site in reversed(sites) for name, version in frameworks.versions_in(host, site).items()
-    }
-    return PythonEnvironment(
-        path=path,
-        kind=kind,
-        owner=owner.name if owner else None,
-        interpreter=_interpreter_of(host, found) if found else None,
-        packages={
-            name: each
-            for name, each in packages.items()
-            if declared_as or name == "pip" or frameworks.is_of_a_build(name)
-        },
-        declared_as=declared_as,
-        alterable_by=_movers(host, path) if declared_as else (),
-        receipt=_receipt(host, sites[0]) if sites and declared_as else None,
-        is_half_made=bool(declared_as) and host.exists(f"{path}/{STAGE}"),
-        has_uv=bool(kind == "uv" and owner and find_uv(host, owner)),
-    )
+def describe(host: Host, way: Way, declared_as: Sequence[str]) -> PythonEnvironment:
+    with host.along(way) as path:
+        found = python.find(host, way.typed, None) if way.exists else None
+        kind, owner = _kind(host, path, found), _owner(host, way)
+        others = python_trust.intruders(host, way) | rights.account(owner.uid if owner and way.exists else 0)
+        sites = (found.walked or found.sites) if found else []
+        packages = {name: version for site in reversed(sites) for name, version in installed_in(host, site).items()}
+        return PythonEnvironment(
+            path=path,
+            kind=kind,
+            owner=owner.name if owner else None,
+            interpreter=_interpreter_of(host, found) if found else None,
+            packages={
+                name: version
+                for name, version in packages.items()
+                if declared_as or name == "pip" or frameworks.is_of_a_build(name)
+            },
+            declared_as=declared_as,
+            alterable_by=_names(host, others) if declared_as else (),
+            receipt=_receipt(host, sites[0]) if sites and declared_as else None,
+            is_half_made=bool(declared_as) and host.exists(f"{path}/{STAGE}"),
+            has_uv=bool(kind == "uv" and owner and find_uv(host, owner)),
+        )
 
 
 def read_receipt(host: Host, site: str) -> Receipt:
@@ -103,7 +111,7 @@ def _kind(host: Host, path: str, found: python.Environment | None) -> Kind:
     if found and host.exists(f"{path}/conda-meta"):
         return "conda"
     if settings is not None:
-        return "uv" if re.search(r"^uv *=", settings, re.MULTILINE) else "venv"
+        return "uv" if "uv" in pyvenv.settings(settings) else "venv"
     if found or path in ("/", "/usr", "/usr/local"):
         return "base"
     if not host.exists(path):
@@ -112,17 +120,15 @@ def _kind(host: Host, path: str, found: python.Environment | None) -> Kind:
     return "missing" if is_empty else "other"
 
 
-def _owner(host: Host, path: str) -> User | None:
-    status = host.stat(nearest_existing(host, path))
+def _owner(host: Host, way: Way) -> User | None:
+    status = host.stat(way.existing)
     return accounts.find_by_id(host, status.st_uid) if status else None
 
 
-def _movers(host: Host, path: str) -> list[str]:
-    with host.guard(path, private=True):
-        uids = {each.uid for each in host.movers(path)}
-        users = {uid: accounts.find_by_id(host, uid) for uid in uids if uid}
-        return sorted(user.name if user else str(uid) for uid, user in users.items()) + [MANY] * (None in uids)
-    return [MANY]
+def _names(host: Host, writers: Writers) -> list[str]:
+    uids = {writer.uid for writer in writers}
+    users = {uid: accounts.find_by_id(host, uid) for uid in uids if uid}
+    return sorted(user.name if user else str(uid) for uid, user in users.items()) + [MANY] * (None in uids)
 
 
 def _interpreter_of(host: Host, found: python.Environment) -> Interpreter | None:
@@ -131,9 +137,9 @@ def _interpreter_of(host: Host, found: python.Environment) -> Interpreter | None
     own, named = re.findall(_VERSION, " ".join(found.walked)), re.findall(_VERSION, posixpath.basename(real or ""))
     if not found.interpreter or not real or not (named or own) or (named and own and named[0] not in own):
         return None
-    version, settings = (named or own)[0], host.read(f"{found.path}/pyvenv.cfg", private=True) or ""
+    version, settings = (named or own)[0], pyvenv.settings(host.read(f"{found.path}/pyvenv.cfg", private=True) or "")
     # A venv may hold a copy of its Python, and then only its settings tell where that came from.
-    homes = [posixpath.dirname(real), *re.findall(r"^home *= *(/.*?)\s*$", settings, re.MULTILINE)]
+    homes = [home for home in (posixpath.dirname(real), settings.get("home", "")) if pyvenv.is_a_path(home)]
     with host.on_the_word_of(host.writers(found.path)):
         return Interpreter(found.interpreter, version, any(_has_ensurepip(host, each, version) for each in homes))
 
@@ -142,7 +148,7 @@ def _of_the_system(host: Host) -> list[Interpreter]:
     default, found = host.real("/usr/bin/python3"), []
     for path in host.glob("/usr/bin/python3.*", "/usr/local/bin/python3.*"):
         named, real = re.fullmatch(_VERSION, posixpath.basename(path)), host.real(path)
-        if named and real:
+        if named and real and not protection.first_unprotected(host, [path]):
             has_ensurepip = _has_ensurepip(host, posixpath.dirname(real), named[1])
             found.append(Interpreter(path, named[1], has_ensurepip, real == default))
     return sorted(found, key=lambda each: (each.is_default, version_tuple(each.version)), reverse=True)
@@ -151,4 +157,4 @@ def _of_the_system(host: Host) -> list[Interpreter]:
 def _has_ensurepip(host: Host, programs: str, version: str) -> bool:
     """Debian keeps it in a package of its own."""
     prefix = posixpath.dirname(programs)
-    return bool(host.first(*(f"{prefix}/{lib}/python{version}/ensurepip/__main__.py" for lib in ("lib", "lib64"))))
+    return any(host.exists(f"{prefix}/{lib}/python{version}/ensurepip/__main__.py") for lib in ("lib", "lib64"))

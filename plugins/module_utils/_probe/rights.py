@@ -12,8 +12,8 @@ from contextlib import contextmanager, suppress
 from typing import FrozenSet, Iterator, NamedTuple
 
 NOBODY = 65534
-ACL_ATTRIBUTE = "system.posix_acl_access"
-ACL_USER, ACL_OWNING_GROUP, ACL_GROUP, ACL_MASK = 0x02, 0x04, 0x08, 0x10
+ACL_ATTRIBUTE, DEFAULT_ACL_ATTRIBUTE = "system.posix_acl_access", "system.posix_acl_default"
+ACL_USER, ACL_OWNING_GROUP, ACL_GROUP, ACL_MASK, ACL_OTHERS = 0x02, 0x04, 0x08, 0x10, 0x20
 _ACL_WRITE = 2
 
 
@@ -26,6 +26,7 @@ class Writer(NamedTuple):
 
 Writers = FrozenSet[Writer]
 ROOT_ALONE: Writers = frozenset()
+ANYONE: Writers = frozenset([Writer()])
 
 
 class Rights(NamedTuple):
@@ -41,10 +42,15 @@ def account(uid: int) -> Writers:
     return frozenset([Writer(uid=uid)]) if uid else ROOT_ALONE
 
 
-def acl(path: str) -> list[tuple[int, int, int]]:
+def listed(writers: Writers) -> list[Writer]:
+    """As the facts hold them."""
+    return sorted(writers, key=lambda writer: (writer.uid or 0, writer.gid or 0))
+
+
+def acl(path: str, attribute: str = ACL_ATTRIBUTE) -> list[tuple[int, int, int]]:
     """Each entry's tag, permission bits and id."""
     try:
-        return list(struct.iter_unpack("<HHI", os.getxattr(path, ACL_ATTRIBUTE)[4:]))
+        return list(struct.iter_unpack("<HHI", os.getxattr(path, attribute)[4:]))
     except (OSError, struct.error):
         return []
 
@@ -63,6 +69,15 @@ def writers_of(path: str, status: os.stat_result) -> Writers:
         elif bits & _ACL_WRITE and tag in (ACL_OWNING_GROUP, ACL_GROUP) and gid:
             found.add(Writer(uid=status.st_uid) if _is_private_group(status.st_uid, gid) else Writer(gid=gid))
     return account(status.st_uid) | found
+
+
+def opens_new_files(folder: str, status: os.stat_result) -> bool:
+    """Whether a folder's default ACL lets an ordinary account write what is made in it, whatever the umask."""
+    for tag, bits, number in acl(folder, DEFAULT_ACL_ATTRIBUTE):
+        is_ordinary = {ACL_USER: number, ACL_GROUP: number, ACL_OWNING_GROUP: status.st_gid, ACL_OTHERS: True}.get(tag)
+        if bits & _ACL_WRITE and is_ordinary:
+            return True
+    return False
 
 
 def admits_owner_alone(path: str, status: os.stat_result) -> bool:

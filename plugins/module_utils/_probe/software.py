@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Collection, NamedTuple
 
 from .._formats import families
 from .._formats.errors import FormatError
-from . import environment, loader, packages, state, system
+from . import environment, loader, packages, rights, state, system
 from .accounts import User
 from .environment import REDIRECT
 from .host import Host
@@ -52,10 +53,17 @@ def find(
         variables[REDIRECT] = of_system[REDIRECT]
     installed, sources = _packages(host, record, only is not None), loader.configured_folders(host)
     configured = [folder for _source, folder in sources]
-    from_variable = [each for each in variables.get("LD_LIBRARY_PATH", "").split(":") if each.startswith("/")]
     installs = Installs(host, installed, families.named(platform.family).patched_hip, variables, only)
-    installs.discover([*from_variable, *configured, *loader.SYSTEM_FOLDERS])
-    installs.choose_active(of_system.get("ROCM_PATH"), [*configured, *loader.SYSTEM_FOLDERS])
+    shared = [*configured, *loader.SYSTEM_FOLDERS]
+    installs.discover(of_system, shared)
+    hosts_own, account = set(installs.found), rights.account(users[0].uid) if users else rights.ROOT_ALONE
+    with host.on_the_word_of(account):
+        installs.follow_variables(variables)
+    installs.choose_active(of_system.get("ROCM_PATH"), shared)
+    for path in installs.found.keys() - hosts_own:
+        install = installs.found[path]
+        steered_by = rights.listed(account) if install.alterable else []
+        installs.found[path] = replace(install, discovered=not install.active, steered_by=steered_by)
     return Software(installed, installs, configured, loader.references(host, sources, settings))
 
 

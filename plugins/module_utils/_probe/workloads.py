@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Iterator, NamedTuple, Sequence
 
 from .._formats.errors import FormatError
-from . import accounts, applications, known, launchers, programs, python, rights, sandboxes, tensile
+from . import accounts, applications, known, launchers, programs, python, python_trust, rights, sandboxes, tensile
 from .environment import REDIRECT, SEARCH_VARIABLES
 from .host import ABSENT, Problem
 from .inspector import Inspector
@@ -79,9 +79,10 @@ class Workloads:
 
     def add_declared(self, typed: str) -> None:
         """An environment that the rocm_python role is to fill. It is no fault of a probe that it is empty."""
-        path = python.prefix_of(self._host, self._host.absolute(typed))
-        if path is None:
+        named = self._host.absolute(typed)
+        if python.prefix_of(self._host, named) is None:
             return
+        path = python_trust.place_of(self._host, self._host.way(python.without_python(named)))
         self._typed.setdefault(path, []).append(typed)
         if path not in self._programs:
             with self._loudly(path), suppress(FormatError):
@@ -204,6 +205,7 @@ class Workloads:
                         through_run=start.launch.through_run,
                         need=max(need, program.need, key=_NEEDS.index),
                         own_file=self._own_file(path, program, start.launch, scopes[0]),
+                        steered_by=rights.listed(self._steerers(path, program, start, scopes[0])),
                     )
                 )
         return found
@@ -241,9 +243,20 @@ class Workloads:
         ]
         if not own or not (program.tensile or any(each.stops for each in program.faults)):
             return None
-        without = self._inspect(path, self._start(launch, scope, SYSTEM), scope)
-        twins = [each for each in without if (each.path, each.name) == (program.path, program.name)]
-        return own[-1].file if twins and not any(each.stops for each in twins[0].faults) else None
+        twin = self._without_own_variables(path, program, launch, scope)
+        return own[-1].file if twin and not any(each.stops for each in twin.faults) else None
+
+    def _steerers(self, path: str, program: Program, start: _Start, scope: Scope) -> rights.Writers:
+        """Whoever sets a variable counts only where it changes the program's rocBLAS."""
+        steerers, setters = start.launch.writers.union(program.steered_by), self._chosen_by(scope, *_FOR_LOADING)
+        if not program.install or setters <= steerers:
+            return steerers
+        twin = self._without_own_variables(path, program, start.launch, scope)
+        return steerers if twin and twin.install == program.install else steerers | setters
+
+    def _without_own_variables(self, path: str, program: Program, launch: Launch, scope: Scope) -> Program | None:
+        found = self._inspect(path, self._start(launch, scope, SYSTEM), scope)
+        return next((twin for twin in found if (twin.path, twin.name) == (program.path, program.name)), None)
 
     def _variables(self, scope: Scope) -> dict[str, str]:
         return {name: each.value or "" for name, each in self._places.in_force(scope).items()}
@@ -263,7 +276,8 @@ class Workloads:
     def _loudly(self, path: str) -> Iterator[None]:
         """A listed path that cannot be judged is a warning, wherever it lies."""
         try:
-            yield
+            with self._host.on_the_word_of():
+                yield
         except FormatError as error:
             self._host.problems[path] = Problem(str(error), False, _NAME_ANOTHER)
         except (FileNotFoundError, NotADirectoryError):
@@ -276,7 +290,7 @@ class Workloads:
     def _quietly(self) -> Iterator[None]:
         """What nobody listed costs no finding if it cannot be read, and its ROCm has no say in what the roles do."""
         problems, installs = dict(self._host.problems), set(self._installs.found)
-        with suppress(FormatError, OSError):
+        with suppress(FormatError, OSError), self._host.on_the_word_of():
             yield
         self._host.problems = problems
         for new in self._installs.found.keys() - installs:

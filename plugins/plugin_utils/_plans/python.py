@@ -57,7 +57,7 @@ class PythonPlan(RolePlan):
 def plan(facts: Facts, variables: Variables) -> PythonPlan:
     declared = python_variables.parse(variables["rocm_python_environments"])
     if variables["rocm_python_state"] == "absent":
-        return _removal(facts, _with_places(facts, declared))
+        return _removal(facts, declared)
     if not declared or not shared.needs_rocm(facts, variables):
         return PythonPlan(packages=transaction.make(facts, "python"))
     cards, decided = _cards(facts, variables), []
@@ -80,12 +80,17 @@ def plan(facts: Facts, variables: Variables) -> PythonPlan:
 def _with_places(facts: Facts, declared: list[Declared]) -> list[tuple[Declared, PythonEnvironment]]:
     by_place: dict[str, tuple[Declared, PythonEnvironment]] = {}
     for each in declared:
-        found = facts.python.at(each.path) if facts.python else None
-        if found is None:
-            raise Refused(f"The facts do not cover {each.path}. Gather them with it among their environments.")
+        found = _place(facts, each)
         if by_place.setdefault(found.path, (each, found))[0]._replace(path=each.path) != each:
             raise Refused(f"rocm_python_environments: {found.path} is listed twice, in different ways.")
     return list(by_place.values())
+
+
+def _place(facts: Facts, declared: Declared) -> PythonEnvironment:
+    found = facts.python.at(declared.path) if facts.python else None
+    if found is None:
+        raise Refused(f"The facts do not cover {declared.path}. Gather them with it among their environments.")
+    return found
 
 
 def _require_accounts(facts: Facts, declared: Declared) -> None:
@@ -132,14 +137,23 @@ def _for_ensurepip(facts: Facts, works: list[Work]) -> Transaction:
     return transaction.make(facts, "python", Candidate("Python's ensurepip", names))
 
 
-def _removal(facts: Facts, places: list[tuple[Declared, PythonEnvironment]]) -> PythonPlan:
-    found = [each for _declared, each in places if each.kind != "missing"]
-    ours = [each for each in found if each.receipt and each.receipt.created and each.owner]
+def _removal(facts: Facts, declared: list[Declared]) -> PythonPlan:
+    going: dict[str, Environment] = {}
+    notes, warnings = [], []
+    for entry in declared:
+        found = _place(facts, entry)
+        if found.kind == "missing":
+            continue
+        if not (found.receipt and found.receipt.created and found.owner):
+            notes.append(f"{found.path} stays, since the role did not make it.")
+            continue
+        try:
+            python_plan.require_fit_for(found, entry.owner or found.owner)
+        except Refused as error:
+            warnings.append(f"{entry.path} is not deleted: {error}")
+            continue
+        version = found.interpreter.version if found.interpreter else "3"
+        going.setdefault(found.path, Environment(entry.path, found.owner, version, "absent"))
     return PythonPlan(
-        packages=transaction.removal(facts, "python"),
-        environments=[
-            Environment(each.path, each.owner or "", each.interpreter.version if each.interpreter else "3", "absent")
-            for each in ours
-        ],
-        notes=[f"{each.path} stays, since the role did not make it." for each in found if each not in ours],
+        packages=transaction.removal(facts, "python"), environments=list(going.values()), notes=notes, warnings=warnings
     )

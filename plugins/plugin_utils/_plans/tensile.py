@@ -11,6 +11,7 @@ from ...module_utils._advice.tensile_plan import Folder, Pack
 from ...module_utils._formats import gfx, urls
 from ...module_utils._formats.errors import Refused
 from ...module_utils._probe.model import Facts
+from ...module_utils._probe.rights import Writer
 from .._checksums import parse_checksum
 from . import shared
 from .plan import RolePlan
@@ -40,6 +41,7 @@ class Library(NamedTuple):
     verify: bool
     through: Sequence[str]
     generic: bool
+    steered_by: Sequence[Writer]
     donor: str | None = None
     src: str | None = None
     checksum: str | None = None
@@ -56,14 +58,16 @@ class TensilePlan(RolePlan):
 
 
 def plan(facts: Facts, variables: Variables) -> TensilePlan:
-    if variables["rocm_tensile_state"] == "absent":
-        return TensilePlan(folders=[_options(each, verify=False) for each in tensile_plan.removal(facts)])
-    choice = tensile_plan.Choice(
-        targets=tensile_plan.parse_targets(variables["rocm_tensile_targets"]),
-        packs=_by_target(variables["rocm_tensile_packs"]),
+    places = tensile_plan.Choice(
         installs=variables["rocm_tensile_installs"],
         workloads=variables["rocm_tensile_workloads"],
         environments=facts.declared_environments,
+    )
+    if variables["rocm_tensile_state"] == "absent":
+        return TensilePlan(folders=[_options(each, verify=False) for each in tensile_plan.removal(facts, places)])
+    choice = places._replace(
+        targets=tensile_plan.parse_targets(variables["rocm_tensile_targets"]),
+        packs=_by_target(variables["rocm_tensile_packs"]),
         best_effort=variables["rocm_best_effort"],
         verify=variables["rocm_tensile_verify"],
         generic=gfx.parse_list(variables["rocm_tensile_generic"]),
@@ -96,6 +100,14 @@ def _by_target(typed: list[PackVariable]) -> dict[str, Pack]:
 
 def _options(folder: Folder, verify: bool) -> Library:
     options = Library(
-        folder.path, folder.gfx, folder.state, folder.best_effort, verify, folder.through, folder.generic, folder.donor
+        folder.path,
+        folder.gfx,
+        folder.state,
+        folder.best_effort,
+        verify,
+        folder.through,
+        folder.generic,
+        folder.steered_by,
+        folder.donor,
     )
     return options._replace(**folder.pack._asdict()) if folder.pack else options

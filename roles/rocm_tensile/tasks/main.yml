@@ -23,6 +23,7 @@
           max_size: "{{ item.max_size | default(omit) }}"
           verify: "{{ item.verify }}"
           through: "{{ item.through }}"
+          steered_by: "{{ item.steered_by }}"
           generic: "{{ item.generic }}"
       loop: "{{ __rocm_tensile.plan.folders }}"
       loop_control:
