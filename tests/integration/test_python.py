@@ -4,9 +4,6 @@ import base64
 import json
 import shlex
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -18,15 +15,12 @@ from lab.control import ansible, install_collection, report
 from lab.dispatch import attempt
 from lab.hardware import Card
 from lab.hosts import Lab, Machine, free_port
-from lab.podman import SOURCE
 
 pytestmark = pytest.mark.python
 HOSTS = {"navi": ("forky-sdk", "gfx1031"), "vega": ("forky-sdk", "gfx906"), "apu": ("trixie-sdk", "gfx90c")}
 VENV, ODD = "/home/student/venv", "/home/student/Ana's $(env) é"
 AMDS, CUDA = "2.14.0+rocm10.1.0", "2.14.0"
 SECRETS = (LOGIN.partition(":")[2], base64.b64encode(LOGIN.encode()).decode())
-UV = f"--volume={Path(sys.executable).with_name('uv')}:/usr/local/bin/uv:ro"
-VERSION = "python3 -c 'import sys; print(*sys.version_info[:2], sep=\".\")'"
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +29,7 @@ def lab():
     try:
         for name, (image, gfx) in HOSTS.items():
             variables = {"rocm_runtime_users": "student"}
-            lab.start(Machine(name, image, [Card(gfx)], variables=variables, podman_options=[UV]))
+            lab.start(Machine(name, image, [Card(gfx)], variables=variables, podman_options=[wheels.UV]))
         yield lab
     finally:
         lab.down()
@@ -44,9 +38,9 @@ def lab():
 @pytest.fixture(scope="module")
 def served(lab, tmp_path_factory):
     """Whole at the top. Each trap is a mirror in a folder of its own."""
-    folder, port = tmp_path_factory.mktemp("indexes"), free_port()
+    folder = tmp_path_factory.mktemp("indexes")
     bundles = wheels.compile_bundles(lab.hosts["navi"])
-    for python in {host.sh(VERSION).strip() for host in lab.hosts.values()}:
+    for python in {wheels.python_of(host) for host in lab.hosts.values()}:
         indexes = wheels.Indexes(folder, bundles, python)
         indexes.pytorchs()
         for top in ("", "no-extra/", "no-version/", "torn/"):
@@ -58,15 +52,9 @@ def served(lab, tmp_path_factory):
         path.unlink()
     for path in folder.glob(f"torn/{wheels.AMD}/rocm-sdk-device-gfx1031/*"):
         path.write_bytes(path.read_bytes()[:-100])
-    log = folder / "requests"
-    with log.open("w") as requests:
-        server = subprocess.Popen(
-            [sys.executable, SOURCE / "guest/serve.py", folder, str(port), LOGIN], stderr=requests
-        )
-    navi = wheels.Indexes(folder, bundles, lab.hosts["navi"].sh(VERSION).strip())
-    yield SimpleNamespace(url=f"http://127.0.0.1:{port}", log=log, indexes=navi)
-    server.kill()
-    server.wait()
+    navi = wheels.Indexes(folder, bundles, wheels.python_of(lab.hosts["navi"]))
+    with wheels.serving(folder) as url:
+        yield SimpleNamespace(url=url, log=folder / "requests", indexes=navi)
 
 
 @pytest.fixture(scope="module")
@@ -216,6 +204,48 @@ def test_a_failure_leaves_the_old_environment_as_it_was(navi, served, role, mirr
     done = role(*entries, rocm_python_replace=True, rocm_python_mirror=url if mirror is None else served.url + mirror)
     assert (done.status, words in done.text) == (2, True), done.output
     assert (contents(navi, path), torch_in(navi, path), navi.sh("ls /srv")) == (before, CUDA, "")
+
+
+def linked_to_scratch(host, site):
+    host.sh(f"mkdir old/scratch; mv {site}/torch old/scratch/; ln -s ~/old/scratch/torch {site}/", "student")
+
+
+def developed(host, site):
+    """As `setup.py develop` leaves it."""
+    host.sh(
+        f"mkdir -p old/src/torch.egg-info; cd old/src; mv {site}/torch .; mv {site}/torch-*/METADATA torch.egg-info/PKG-INFO;"
+        f"rm -r {site}/torch-*; pwd > {site}/easy-install.pth; printf '%s\\n.' $PWD > {site}/torch.egg-link",
+        "student",
+    )
+
+
+@pytest.mark.parametrize("uv", [False, True], ids=["pip", "uv"])
+@pytest.mark.parametrize("moved", [linked_to_scratch, developed])
+def test_a_torch_that_lies_elsewhere_survives_a_failure_and_its_replacement(navi, served, role, moved, uv):
+    path = with_cuda_torch(navi, served, uv=uv)
+    moved(navi, navi.sh(f"echo {path}/lib/python*/site-packages").strip())
+    before, elsewhere = contents(navi, path), f"{path}/{'src' if moved is developed else 'scratch'}"
+    kept = contents(navi, elsewhere)
+    assert "rocm_python_replace: true" in role({"path": path}).text
+    assert "was left as it was" in role({"path": path, "packages": ["torn"]}, rocm_python_replace=True).text
+    assert (contents(navi, path), torch_in(navi, path)) == (before, CUDA)
+    role({"path": path}, rocm_python_replace=True).ok()
+    assert (contents(navi, elsewhere), torch_in(navi, path)) == (kept, AMDS)
+
+
+@pytest.mark.parametrize("uv", [False, True], ids=["pip", "uv"])
+@pytest.mark.parametrize("modes", ["g=rX,o=", "g=rwX,o="])
+def test_a_class_keeps_its_environment_and_the_owner_a_file_saved_meanwhile(navi, served, role, modes, uv):
+    navi.sh(
+        "groupadd -f class; usermod -aG class student; id mate || useradd -G class mate; install -d -o student /srv/v"
+    )
+    path = with_cuda_torch(navi, served, "/srv/v", uv)
+    navi.sh(f"chgrp -hR class {path}; chmod -R {modes} {path}")
+    save = f"until cd {path}/.gpulab-rocm~/new/lib/*/*/torch; do sleep 0.01; done; cd {path}/lib/*/*; touch notes.py"
+    navi.sh(f"setsid -f timeout 200 sh -c {shlex.quote(save)} </dev/null >/dev/null 2>&1", "student")
+    role({"path": path, "frameworks": [], "packages": ["trainer"]}).ok()
+    assert navi.sh(f"runuser -u mate {path}/bin/train").split() == [path, CUDA]
+    assert navi.sh(f"find {path} ! -type l ! -group class ! -path '*/__pycache__*' -printf '%f\\n'") == "notes.py\n"
 
 
 def test_a_run_that_is_killed_leaves_it_working_and_the_next_one_finishes(navi, served, role):

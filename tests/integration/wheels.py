@@ -8,12 +8,18 @@ import hashlib
 import io
 import re
 import struct
+import subprocess
+import sys
 import tarfile
 import zipfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import msgpack
 
+from integration.mirrors import LOGIN
+from lab.hosts import free_port
+from lab.podman import SOURCE
 from unit import binaries
 
 KERNEL = """
@@ -26,6 +32,7 @@ extern "C" __global__ void multiply(const float* a, const float* b, float* out, 
 """
 TARGETS = ("gfx900", "gfx906", "gfx1030", "gfx1031")
 AMD, PYTORCH, PYPI = "rocm/whl-next", "whl/rocm6.3", "simple"
+UV = f"--volume={Path(sys.executable).with_name('uv')}:/usr/local/bin/uv:ro"
 LOCAL = "+rocm10.1.0"
 TORCH = (Path(__file__).parent / "standin_torch.py").read_text()
 BACKEND = """
@@ -37,13 +44,30 @@ def build_wheel(wheel_directory, config_settings=None, metadata_directory=None):
 """
 
 
-def compile_bundles(host):
+@contextmanager
+def serving(folder):
+    """On loopback. The requests are logged in the folder."""
+    port = free_port()
+    with (folder / "requests").open("w") as log:
+        server = subprocess.Popen([sys.executable, SOURCE / "guest/serve.py", folder, str(port), LOGIN], stderr=log)
+    try:
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        server.kill()
+        server.wait()
+
+
+def python_of(host):
+    return host.sh("python3 -c 'import sys; print(*sys.version_info[:2], sep=\".\")'").strip()
+
+
+def compile_bundles(host, targets=TARGETS):
     """By target, with the host's hipcc, in a version that HIP 5 loads too."""
     host.sh("cat > /tmp/multiply.hip", stdin=KERNEL)
     build = (
         "hipcc --genco -mcode-object-version=4 --offload-arch={} -o /tmp/out /tmp/multiply.hip >&2 && base64 /tmp/out"
     )
-    return {target: base64.b64decode(host.sh(build.format(target))) for target in TARGETS}
+    return {target: base64.b64decode(host.sh(build.format(target))) for target in targets}
 
 
 class Indexes:
