@@ -37,7 +37,12 @@ def of_this_run(check_mode: bool) -> Invocation | None:
     for name, option in _WITH_VALUES.items():
         values = [given[name]] if isinstance(given.get(name), str) else list(given.get(name) or [])
         if values != _DEFAULTS.get(name):
-            options += [word for value in values for word in (option, value)]
+            options += [word for value in values for word in _with_value(option, value)]
     files = [each for each in given["extra_vars"] if each.startswith("@")]
     options += [word for each in files for word in ("-e", each)]
     return Invocation(given["args"], options, len(files) < len(given["extra_vars"]), check_mode)
+
+
+def _with_value(option: str, value: str) -> list[str]:
+    """Standing alone, a value that begins with a dash would be taken for an option."""
+    return [f"{option}={value}"] if value.startswith("-") else [option, value]

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import shlex
 from typing import Sequence
 from urllib.parse import urlsplit
 
-from .._formats import gfx
+from .._formats import commands, gfx
 from .._formats.errors import Refused
 from .._probe.model import Facts, Program
 from .._probe.python_records import SERVED, Interpreter, PythonEnvironment
@@ -31,9 +30,8 @@ def install_arguments(python: str, install: Install, uv: str | None = None) -> l
 
 
 def uninstall_arguments(python: str, names: Sequence[str], uv: str | None = None) -> list[str]:
-    return (
-        [uv, "pip", "uninstall", "--python", python, *names] if uv else [python, "-m", "pip", "uninstall", "-y", *names]
-    )
+    words = [uv, "pip", "uninstall", "--python", python] if uv else [python, "-m", "pip", "uninstall", "-y"]
+    return [*words, *commands.operands(*names)]
 
 
 def advice(facts: Facts, program: Program, lacking: str | None = None) -> str | None:
@@ -61,9 +59,9 @@ def advice(facts: Facts, program: Program, lacking: str | None = None) -> str | 
     if environment.kind not in SERVED:
         made = _in_a_new_venv(environment.interpreter, pick)
         return " ".join([*words, f"Leave this Python as it is, and use a venv, {_NEW_VENV}. Run: {made}"])
-    commands = _in_place(environment, environment.interpreter, program, pick, is_pinned)
+    in_place = _in_place(environment, environment.interpreter, program, pick, is_pinned)
     who = f"As {environment.owner}, run" if environment.owner else "Run"
-    return " ".join([*words, *_pip_needs(environment, environment.interpreter), f"{who}: {commands}"])
+    return " ".join([*words, *_pip_needs(environment, environment.interpreter), f"{who}: {in_place}"])
 
 
 def _is_pinned(environment: PythonEnvironment, pick: Pick) -> bool:
@@ -86,20 +84,20 @@ def _in_place(
 ) -> str:
     has_pip = "pip" in environment.packages
     uv = "uv" if environment.kind == "uv" and not has_pip else None
-    commands = [install_arguments(python.path, each, uv) for each in pick.installs]
+    steps = [install_arguments(python.path, each, uv) for each in pick.installs]
     going = builds.in_the_way(environment.packages, program.name, builds.pins_of(pick.installs))
     if is_pinned:  # its files are damaged, or were overwritten by another build's
-        commands = [[*each, "--force-reinstall"] for each in commands]
+        steps = [[*each, "--force-reinstall"] for each in steps]
     if going:
-        commands.insert(-1, uninstall_arguments(python.path, going, uv))
+        steps.insert(-1, uninstall_arguments(python.path, going, uv))
     if not (uv or has_pip):
-        commands.insert(0, [python.path, "-m", "ensurepip"])
-    return " && ".join(map(shlex.join, commands))
+        steps.insert(0, [python.path, "-m", "ensurepip"])
+    return " && ".join(commands.line(*words) for words in steps)
 
 
 def _in_a_new_venv(python: Interpreter, pick: Pick) -> str:
-    installs = (f"{_NEW_VENV}/bin/python {shlex.join(install_arguments('', each)[1:])}" for each in pick.installs)
-    return " && ".join([f"{shlex.quote(python.path)} -m venv {_NEW_VENV}", *installs])
+    installs = (f"{_NEW_VENV}/bin/python {commands.line(*install_arguments('', each)[1:])}" for each in pick.installs)
+    return " && ".join([f"{commands.line(python.path, '-m', 'venv')} {_NEW_VENV}", *installs])
 
 
 def _pip_needs(environment: PythonEnvironment, python: Interpreter) -> list[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 
+from .._formats import commands
 from .._probe.faults import Fault, FaultKind
 from .._probe.managed import RUN_SITE
 from .._probe.model import Facts, Program
@@ -19,12 +20,12 @@ _ROCM_BUILDS = {
     "vllm": "Install the ROCm build of vLLM, from its ROCm index.",
 }
 _IN_PROFILE_ML = re.compile(r"lib(MIOpen|rccl|rocm_smi64|roctx64|(roc|hip)(blas|blaslt|fft|rand|solver|sparse))\.")
-# What was seen and its fix. The fields are the fault's.
+# What was seen and its fix. The fields are the fault's, and the command that `_command_for` gives.
 _WORDS: dict[FaultKind, tuple[str, str]] = {
     "cache": ("{wanted} is installed as {elsewhere}, but the loader's cache does not list it", "Run ldconfig."),
     "stack": (
         "{wanted} asks for an executable stack, which glibc 2.41 and later refuse to a library opened at run time",
-        "Install a newer build, or run patchelf --clear-execstack {wanted}",
+        "Install a newer build, or run {command}",
     ),
     "damaged": ("{found}, which is taken for {wanted}, is no library", "Install that file again, or remove it."),
     "interpreter": ("its Python, {wanted}, is gone", "Make the environment anew, or install that Python again."),
@@ -50,11 +51,11 @@ _WORDS: dict[FaultKind, tuple[str, str]] = {
     ),
     "flatpak_device": (
         "the Flatpak sandbox of {wanted} is not given /dev/kfd",
-        "Run flatpak override --device=all {wanted}",
+        "Run {command}",
     ),
     "snap_device": (
         "the snap's AppArmor profile, {found}, has no rule for /dev/kfd",
-        "Update snapd, whose opengl interface has one now, and run snap connect {wanted}:opengl",
+        "Update snapd, whose opengl interface has one now, and run {command}",
     ),
     "steam": (
         "Steam's Linux runtime, where Steam starts it, is reported not to load the host's HIP",
@@ -87,16 +88,26 @@ def for_fault(facts: Facts, fault: Fault, program: Program | None = None) -> tup
         number = re.findall("[0-9]+", posixpath.basename(fault.elsewhere or ""))
         seen = f"it opens {fault.wanted}, after torch's ROCm, and has no such file"
         fix = "Install a bitsandbytes that is built for that ROCm." + "".join(
-            f" Or set BNB_ROCM_VERSION={each}." for each in number
+            f" Or set {commands.assignment('BNB_ROCM_VERSION', each)}." for each in number
         )
     else:
-        seen, fix = (text.format(**fault._asdict()) for text in _WORDS[fault.kind])
+        seen, fix = (text.format(**fault._asdict(), command=_command_for(fault)) for text in _WORDS[fault.kind])
     if program and program.own_file:
         fix = f"Correct the library paths that {program.own_file} sets: it loads without them."
     elif program and builds.is_the_builds_fault(facts, program, fault):
         line = pip_line.advice(facts, program)
         fix = line if line and fault.kind == "device_code" else " Or: ".join(filter(None, [fix, line]))
     return seen, fix
+
+
+def _command_for(fault: Fault) -> str:
+    if fault.kind == "stack":
+        return commands.line("patchelf", "--clear-execstack", fault.wanted)
+    if fault.kind == "flatpak_device":
+        return commands.line("flatpak", "override", "--device=all", *commands.operands(fault.wanted))
+    if fault.kind == "snap_device":
+        return commands.line("snap", "connect", *commands.operands(f"{fault.wanted}:opengl"))
+    return ""
 
 
 def _to_get_the_version(fault: Fault) -> str:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ...module_utils._formats import commands
 from ...module_utils._probe.managed import RUN_SITE, SITE
+from .._terminal import printable
 from . import problems
 from .fleet import Report
 from .terminal import some
@@ -24,13 +25,15 @@ class Invocation(NamedTuple):
         return all(re.search(r"(^|[./])doctor(\.yml)?$", each) for each in self.playbooks)
 
     def command(self, playbooks: Sequence[str]) -> str:
-        return shlex.join(["ansible-playbook", *self.options, *playbooks])
+        """A dash is hidden by `./`, not by `--`, since options may be added at the end."""
+        paths = [f"./{name}" if name.startswith("-") else name for name in playbooks]
+        return commands.line("ansible-playbook", *self.options, *paths)
 
 
 def advise(report: Report, run: Invocation) -> str:
     why, command = _choose(report, run)
     same = " Add the -e options that you gave." if run.has_variables else ""
-    return f"Next: {why}{same}\n  {command}" if command else why
+    return f"Next: {printable(why)}{same}\n  {command}" if command else why
 
 
 def _choose(report: Report, run: Invocation) -> tuple[str, str | None]:

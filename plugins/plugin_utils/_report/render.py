@@ -65,6 +65,7 @@ def page(report: Report, rows: list[Row]) -> str:
         report=report,
         rows=rows,
         counted=counted,
+        printable=printable,
         changes=history.by_kind(report.changes),
         causes=overview.by_cause(with_age),
         judged=[(each, programs.of(each.rocm)) for each in shown if each.rocm and each.rocm.verdict != "no_gpu"],

@@ -5,9 +5,10 @@ from __future__ import annotations
 import ntpath
 from collections.abc import Iterator
 
-from ...module_utils._advice import isa, offers, runtime
+from ...module_utils._advice import inventory, isa, offers, runtime
 from ...module_utils._advice.rules.coverage import tensile_stale
 from ...module_utils._advice.rules.rule import Raised, rule, severity_of
+from ...module_utils._formats import commands
 from ...module_utils._probe.managed import RUN_SITE
 from ...module_utils._probe.model import Facts, Install, Subject
 from ...module_utils._probe.records import Gpu, target_folder
@@ -97,13 +98,14 @@ def integrated_gpu_first(facts: Facts) -> Raised:
     listed = [by_address[address] for address in facts.windows.gpu_order]
     card = next((gpu for gpu in listed if gpu.compute and not gpu.integrated), None)
     if card and listed[0].integrated and not listed[0].compute:
+        number = str(listed.index(card))
+        setx = commands.line("setx", "/m", runtime.HIP_VISIBLE, number)  # a number needs no quotes in any shell
         yield (
             "warning",
             Subject("gpu", card.pci),
             f"Windows lists the integrated {listed[0].name} ({listed[0].gfx}) ahead of {card.name} ({card.gfx}). "
             "A program that takes the first GPU then aborts, for lack of Tensile files.",
-            f"Set {runtime.HIP_VISIBLE} to the card's number in hipInfo, likely {listed.index(card)}: "
-            f"setx /m {runtime.HIP_VISIBLE} {listed.index(card)}",
+            f"Set {runtime.HIP_VISIBLE} to the card's number in hipInfo, likely {number}: {setx}",
         )
 
 
@@ -153,7 +155,7 @@ def workload_tensile_missing(facts: Facts) -> Raised:
     """A program's own rocBLAS has no complete Tensile set for a GPU."""
     installs, gpus = {each.path: each for each in facts.installs}, [gpu.pci for gpu in facts.compute_gpus]
     for workload in facts.workloads:
-        first = f"Have {workload.path} in rocm_tensile_workloads. "
+        first = inventory.listing("Have {} in rocm_tensile_workloads. ", workload.path)
         for program in workload.programs:
             for answer in (each for each in program.answers if each.runs is False and each.gpu in gpus):
                 yield (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..._formats import commands
 from ..._probe.managed import RUN_SITE
 from ..._probe.model import Device, Facts, Place, Subject
 from .rule import Raised, rule, severity_of
@@ -21,8 +22,9 @@ def _how_to_admit(facts: Facts, place: Place, denied: list[Device]) -> str:
         return f"Give it SupplementaryGroups={groups} in a drop-in that sorts after the others, and restart it."
     if place.scope.kind == "service":
         return f"Add {place.scope.name} to rocm_runtime_services, or give it SupplementaryGroups={groups}. Then restart it."
-    in_a_container = sorted({f" In a container: --group-add {each.gid}." for each in denied if facts.system.container})
-    return f"Add {place.account} to rocm_runtime_users, and log in again.{''.join(in_a_container)}"
+    options = " ".join(sorted({commands.line("--group-add", str(each.gid)) for each in denied}))
+    in_a_container = f" In a container: {options}" if facts.system.container else ""
+    return f"Add {place.account} to rocm_runtime_users, and log in again.{in_a_container}"
 
 
 @rule("access")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Iterator
 
-from ..._formats import gfx
+from ..._formats import commands, gfx
 from ..._probe.accounts import KFD
 from ..._probe.managed import CDI_KIND, CDI_SPEC, RUN_SITE
 from ..._probe.model import Facts, Subject
@@ -48,7 +48,7 @@ def container_lacks_device(facts: Facts) -> Raised:
         has = {KFD: KFD in guest.devices, "/dev/dri": bool(_given(facts, guest))}
         lacking = [path for path in has if not has[path]]
         if lacking:
-            options = " ".join(f"--device {each}" for each in lacking)
+            options = " ".join(commands.line("--device", each) for each in lacking)
             fix = (
                 f"Pass the GPU's render node in too, in {guest.file}."
                 if guest.engine == "lxc"

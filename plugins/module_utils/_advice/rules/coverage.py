@@ -9,7 +9,7 @@ from ..._probe.environment import effective, in_force
 from ..._probe.managed import RUN_SITE
 from ..._probe.model import Facts, Install, Severity, Subject
 from ..._probe.records import SYSTEM, Gpu, Origin, target_folder
-from .. import isa, offers, routes, runtime
+from .. import inventory, isa, offers, routes, runtime
 from .environment import IN_JOBS
 from .rule import Raised, rule
 
@@ -55,7 +55,7 @@ def _fix(facts: Facts, install: Install, gpu: Gpu) -> str:
         return f"Run {RUN_SITE}: it sets the override, so that it passes as {gpu.donor} (rocm_runtime_override: auto)."
     if install.workload:
         files = (
-            f"Add {install.workload} to rocm_tensile_workloads, which gives it GEMM. "
+            inventory.listing("Add {} to rocm_tensile_workloads, which gives it GEMM. ", install.workload)
             if gpu.donor and not has_gemm
             else ""
         )

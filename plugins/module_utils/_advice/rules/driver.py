@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Callable
 
+from ..._formats import commands
 from ..._formats.kernel_options import integer
 from ..._formats.versions import version_tuple
 from ..._probe import boot, reboot
@@ -78,11 +79,12 @@ def dkms_missing_for_kernel(facts: Facts, driver: Driver) -> Raised:
     for kernel in driver.kernels if driver.dkms_installed else []:
         if not kernel.dkms_built:
             cause = "its build failed or never ran" if kernel.headers else "that kernel's headers are not installed"
+            build = commands.line("dkms", "autoinstall", "-k", kernel.release)
             yield (
                 "warning" if driver.loaded else "error",
                 Subject("software", kernel.release),
                 f"amdgpu-dkms has no module for kernel {kernel.release}: {cause}.",
-                f"Install its headers and run dkms autoinstall -k {kernel.release}, or remove amdgpu-dkms.",
+                f"Install its headers and run {build} (or remove amdgpu-dkms).",
             )
     for package in facts.packages or []:
         if package.name == "amdgpu-dkms" and not package.configured:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 
-from ..._formats import families
+from ..._formats import commands, families
 from ..._probe.environment import effective
 from ..._probe.managed import RUN_SITE
 from ..._probe.model import Facts, Install, Severity, Subject
@@ -125,7 +125,7 @@ def install_copied(facts: Facts) -> Raised:
                 "warning",
                 Subject("path", install.path),
                 f"{install.path} is a copy of {original.path} ({install.version}), not a link to it.",
-                f"Move {install.path} away, and link it: ln -s {original.path} {install.path}",
+                f"Move {install.path} away, and link it: {commands.line('ln', '-s', original.path, install.path)}",
             )
 
 
@@ -247,7 +247,7 @@ def device_libs_missing(facts: Facts) -> Raised:
             "warning",
             Subject("path", install.path),
             f"With ROCM_PATH set, clang looks in {install.path}/amdgcn/bitcode, but the files are in {install.device_libs}.",
-            f"Unset ROCM_PATH, or set HIP_DEVICE_LIB_PATH={install.device_libs}.",
+            f"Unset ROCM_PATH, or set {commands.assignment('HIP_DEVICE_LIB_PATH', install.device_libs)}",
         )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..._formats import commands
 from ..._probe.accounts import KFD
 from ..._probe.model import Facts, RestrictionKind, Severity, Subject
 from .rule import Raised, rule
@@ -33,10 +34,13 @@ def service_needs_restart(facts: Facts) -> Raised:
     """A unit is running, and started before the driver was up or before it was given a GPU variable."""
     for place in (each for each in facts.places if each.outdated and facts.compute_gpus):
         unit = place.scope.name
-        seen, fix = f"it was given {place.outdated}", f"Run systemctl daemon-reload, and systemctl restart {unit}."
+        restart = commands.line("systemctl", "restart", *commands.operands(unit))
+        seen, fix = f"it was given {place.outdated}", f"Run systemctl daemon-reload, and {restart}"
         if place.outdated == KFD:
             seen = f"amdgpu had made {KFD}"
-            fix += " For later boots, list amdgpu in /etc/modules-load.d and set After=systemd-modules-load.service."
+            fix = (
+                f"For later boots, list amdgpu in /etc/modules-load.d and set After=systemd-modules-load.service. {fix}"
+            )
         yield "warning", Subject("software", unit), f"{unit} started before {seen}, and goes on without.", fix
 
 
@@ -44,7 +48,8 @@ def service_needs_restart(facts: Facts) -> Raised:
 def selinux_denies_device(facts: Facts) -> Raised:
     """SELinux has kept a program from a GPU device, since this boot and under the present policy."""
     for denial in facts.denials:
-        fix = f"Allow it with a local module: ausearch -m avc -ts boot -se {denial.domain} | audit2allow -M gpu; semodule -i gpu.pp"
+        search = commands.line("ausearch", "-m", "avc", "-ts", "boot", "-se", denial.domain)
+        fix = f"Allow it with a local module: {search} | audit2allow -M gpu; semodule -i gpu.pp"
         yield (
             "warning",
             Subject("software", denial.domain),

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import shlex
-
-from ..._formats import gfx
+from ..._formats import commands, gfx
 from ..._probe.managed import MARK, RUN_SITE
 from ..._probe.model import Answer, Facts, Place, Program, Subject
 from ..._probe.records import Gpu
-from .. import companions, isa, judge, offers, pip_line, remedies, runtime
+from .. import companions, inventory, isa, judge, offers, pip_line, remedies, runtime
 from .failures import Failure, Judged, failures, judged
 from .rule import Raised, rule
 
@@ -27,7 +25,7 @@ def _run_line(each: Judged) -> str:
     """An environment is started by its Python."""
     path = each.program.path
     is_environment = each.program.framework or not path.endswith(f"/{each.program.name}")
-    return shlex.join([MARK, "run", *(["--like", path, "python"] if is_environment else [path])])
+    return commands.line(MARK, "run", *(["--like", path, "python"] if is_environment else commands.operands(path)))
 
 
 def _by_another_override(facts: Facts, failure: Failure) -> str:
@@ -40,7 +38,7 @@ def _by_another_override(facts: Facts, failure: Failure) -> str:
     setting = next(
         (each for name, each in judge.settings_of(facts, program, place).items() if runtime.is_override(name)), None
     )
-    assignment = f"{runtime.OVERRIDE}={gfx.override_value(target)}"
+    assignment = commands.assignment(runtime.OVERRIDE, gfx.override_value(target))
     if setting and setting.scope.kind != "system" and not setting.managed:
         return (
             f"Remove {setting.name} from {setting.file}."
@@ -57,7 +55,7 @@ def _by_another_override(facts: Facts, failure: Failure) -> str:
         )
         listed = "Give" if facts.record.choices.override == "never" else f"{by_role}, or give"
         return f"{listed} it {line} in a drop-in, and restart it. A service gets no login's variables."
-    by_hand = f"env -u {setting.name}" if setting and target == gpu.gfx else assignment
+    by_hand = commands.line("env", "-u", setting.name) if setting and target == gpu.gfx else assignment
     alone = f"Start it with {_run_line(failure.judged)} (or with {by_hand})."
     works_now = [
         (each, answer) for each in facts.programs for answer in each.answers if answer.runs and answer.gpu == gpu.pci
@@ -144,7 +142,8 @@ def workload_no_code(facts: Facts) -> Raised:
     """A program holds no code that HIP will run on a GPU: hipErrorNoBinaryForGpu."""
     for each in failures(facts, "code", "neighbour", "kernels"):
         program, answer, target = each.judged.program, each.answer, gfx.processor(each.answer.target)
-        rebuild = f"Rebuild it with --offload-arch={target} (GPU_TARGETS), without feature suffixes."
+        option = commands.line(f"--offload-arch={target}")
+        rebuild = f"Rebuild it with {option} (GPU_TARGETS), without feature suffixes."
         if program.framework or program.name in ("ollama", "blender"):
             rebuild = _another_build(facts, program, target)
         fix = " Or: ".join(filter(None, [_by_another_override(facts, each), rebuild]))
@@ -182,7 +181,7 @@ def workload_tensile_missing(facts: Facts) -> Raised:
         elif each.judged.workload.is_among(facts.declared_environments) or not install.workload:
             fix = f"Run {RUN_SITE}."
         else:
-            fix = f"Add {each.judged.workload.path} to rocm_tensile_workloads."
+            fix = inventory.listing("Add {} to rocm_tensile_workloads.", each.judged.workload.path)
         own = "its own rocBLAS" if install.workload else "the rocBLAS"
         message = f"{each.title} loads {own} in {install.path}, which has no complete Tensile set for {target}."
         fixes = filter(None, [_by_another_override(facts, each), fix])
