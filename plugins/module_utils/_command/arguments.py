@@ -6,13 +6,18 @@ import argparse
 import os
 from typing import NoReturn
 
-from .process import NAME
+from .process import NAME, complain, say
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         """argparse's own status, 2, is a verdict here."""
-        self.exit(os.EX_USAGE, f"{self.format_usage()}{NAME}: {message}\n")
+        complain(message, self.format_usage())
+        self.exit(os.EX_USAGE)
+
+    def print_help(self, file: object = None) -> None:
+        """argparse's own hides a failure to write."""
+        say(self.format_help())
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:

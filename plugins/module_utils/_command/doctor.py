@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import shutil
-import sys
 import textwrap
 from typing import Iterator, Sequence
 
@@ -36,7 +35,7 @@ def main(host: Host, variables: dict[str, str], typed: Sequence[str], as_json: b
     text = (
         json.dumps(plain(facts), indent=1) if as_json else "\n".join(report(facts, shutil.get_terminal_size().columns))
     )
-    sys.stdout.buffer.write(f"{text}\n".encode(sys.stdout.encoding, "backslashreplace"))
+    process.say(f"{text}\n")
     return _VERDICTS[facts.verdict or "no_gpu"][0]
 
 

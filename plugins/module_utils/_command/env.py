@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import json
 import posixpath
-import shlex
-import sys
 from typing import Mapping
 
 from .._advice import jobs
 from .._advice.environment import GpuEnvironment
 from .._advice.runtime import ROCR_VISIBLE
+from .._formats import commands
 from .._formats.errors import FormatError, Refused
 from .._probe import slurm_conf
 from .._probe.host import Host
@@ -24,7 +23,7 @@ def main(host: Host, variables: dict[str, str], program: str | None, form: str) 
     asking = Asking(host, variables)
     corrected = _as_rocm_counts(host, asking, variables) if form == "slurm" else {}
     answer = asking.for_any_program(corrected) if program is None else _for(asking, program, variables, corrected)
-    sys.stdout.write(render(answer._replace(variables={**corrected, **answer.variables}), form))
+    process.say(render(answer._replace(variables={**corrected, **answer.variables}), form))
     return 0
 
 
@@ -32,7 +31,7 @@ def render(answer: GpuEnvironment, form: str) -> str:
     """Slurm takes all after the `=` as it stands."""
     if form == "json":
         return json.dumps({"schema": _JSON_SCHEMA, "set": answer.variables, "unset": answer.unset}, indent=1) + "\n"
-    quote = shlex.quote if form == "sh" else str
+    quote = commands.line if form == "sh" else str
     exports = [f"export {name}={quote(value)}" for name, value in sorted(answer.variables.items())]
     return "".join(f"{line}\n" for line in (*(f"unset {name}" for name in answer.unset), *exports))
 

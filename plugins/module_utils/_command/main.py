@@ -19,6 +19,26 @@ class _Importer(zipimport.zipimporter):
 
 
 def main() -> int:
+    """No exception gets out, since Python's status for one, 1, is a verdict."""
+    arguments = sys.argv[1:]
+    is_run = arguments[:1] == ["run"]
+    try:
+        variables = _prepare_process()
+        if is_run:
+            from . import run
+
+            return run.main(arguments[1:], variables)
+        return _call_subcommand(arguments, variables)
+    except OSError as error:
+        process.complain(str(error))
+    except Exception as error:
+        process.complain(f"an internal error, at {_origin(error)}: {error!r}")
+    return process.RUN_FAILED if is_run else os.EX_SOFTWARE
+
+
+def _prepare_process() -> dict[str, str]:
+    """Returns the caller's variables."""
+    process.reserve_closed_streams()
     sys.path_hooks.insert(0, _Importer)
     gc.disable()  # it is short-lived, and collecting is a tenth of what `run` takes
     variables = process.take_variables()
@@ -27,16 +47,23 @@ def main() -> int:
     # Python ignores these as it starts, and a program would inherit that.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+    return variables
 
-    if sys.argv[1:2] == ["run"]:
-        from . import run
 
-        return run.main(sys.argv[2:], variables)
-    from .._formats.errors import FormatError, Refused
+def _origin(error: Exception) -> str:
+    """The file and line that raised it. The module traceback would have to be imported, which may be what failed."""
+    place, step = "", error.__traceback__
+    while step:
+        place, step = f"{step.tb_frame.f_code.co_filename}:{step.tb_lineno}", step.tb_next
+    return place
+
+
+def _call_subcommand(arguments: list[str], variables: dict[str, str]) -> int:
+    from .._formats.errors import FormatError, Refused  # not at the top, where its folder would miss _Importer
 
     try:
-        return _dispatch(sys.argv[1:], variables)
-    except (Refused, FormatError, OSError) as error:
+        return _dispatch(arguments, variables)
+    except (Refused, FormatError) as error:
         process.complain(str(error))
         return os.EX_SOFTWARE
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import sys
 from contextlib import suppress
 
 NAME = "gpulab-rocm"
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+RUN_FAILED = 125  # as `env` has it
+_LAST_STREAM = 2
 
 
 def take_variables() -> dict[str, str]:
@@ -24,15 +27,41 @@ def take_variables() -> dict[str, str]:
     return variables
 
 
+def reserve_closed_streams() -> None:
+    """Keep a file that is opened later from taking a closed stream's number, and with it what is written there.
+
+    The stand-ins cannot be written, and close on exec, so a program gets the streams as they were.
+    """
+    with suppress(OSError):
+        descriptor = os.open(os.devnull, os.O_RDONLY)
+        while descriptor <= _LAST_STREAM:
+            descriptor = os.open(os.devnull, os.O_RDONLY)
+        os.close(descriptor)
+
+
 def printable(text: str) -> str:
     """A file's name or a variable's value must not steer the terminal."""
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
-def complain(text: str) -> None:
-    """A closed stream is the caller's matter."""
+def say(text: str) -> None:
+    """Write to standard output now, or raise OSError."""
+    if sys.stdout is None:
+        raise OSError(errno.EBADF, "standard output is closed")
+    try:
+        sys.stdout.buffer.write(text.encode(sys.stdout.encoding, "backslashreplace"))
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        with suppress(OSError):
+            sys.stdout.close()  # or Python tries again as it exits, and puts its own status in the place of ours
+        raise OSError(error.errno, f"standard output cannot be written: {error.strerror}") from None
+
+
+def complain(text: str, usage: str = "") -> None:
+    """Write to standard error. A closed or full stream is the caller's matter."""
+    data = f"{usage}{NAME}: {printable(text)}\n".encode(sys.getfilesystemencoding(), "backslashreplace")
     with suppress(OSError):
-        os.write(sys.stderr.fileno() if sys.stderr else -1, os.fsencode(f"{NAME}: {printable(text)}\n"))
+        os.write(sys.stderr.fileno() if sys.stderr else -1, data)
 
 
 def find_program(name: str, variables: dict[str, str]) -> str | None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import errno
 import os
-import sys
 from contextlib import suppress
 
 from .._formats import run_arguments
@@ -14,7 +13,7 @@ from . import process
 from .answer import Asking
 
 # As `env` and the shells have them.
-_OUR_FAULT, _CANNOT_RUN, _NOT_FOUND = 125, 126, 127
+_CANNOT_RUN, _NOT_FOUND = 126, 127
 _USAGE = f"usage: {process.NAME} run [--like PATH] PROGRAM [ARG...]"
 _HELP = f"""{_USAGE}
 
@@ -25,12 +24,12 @@ Becomes PROGRAM, with the GPU variables that suit it.
 
 def main(arguments: list[str], variables: dict[str, str]) -> int:
     if arguments[:1] in (["-h"], ["--help"]):
-        sys.stdout.write(f"{_HELP}\n")
+        process.say(f"{_HELP}\n")
         return 0
     request = run_arguments.parse(arguments)
     if request is None:
         process.complain(_USAGE)
-        return _OUR_FAULT
+        return process.RUN_FAILED
     program = process.find_program(request.command[0], variables)
     if program is None:
         process.complain(f"{request.command[0]}: there is no such program")

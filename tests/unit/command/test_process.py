@@ -1,7 +1,9 @@
 """The file that `make dist` builds, as a process."""
 
+import io
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -79,6 +81,61 @@ def test_no_code_comes_from_the_callers_variables_or_folders(command, tmp_path):
 def test_doctors_status_is_its_verdict(command):
     done = call(command, "doctor", "--json")
     assert done.returncode == ["ready", "degraded", "blocked", "no_gpu"].index(json.loads(done.stdout)["verdict"])
+
+
+def redirected(command, arguments, redirection):
+    return call("/bin/sh", "-c", f'"$0" {arguments} {redirection}', command)
+
+
+@pytest.mark.parametrize("redirection", [">&-", ">/dev/full", "1</dev/null"])
+@pytest.mark.parametrize(
+    ("arguments", "status"),
+    [("doctor", 70), ("doctor --json", 70), ("env --format json", 70), ("-h", 70), ("doctor -h", 70), ("run -h", 125)],
+)
+def test_output_that_is_lost_gives_one_line_and_no_verdict(command, arguments, status, redirection):
+    done = redirected(command, arguments, redirection)
+    assert done.returncode == status
+    assert re.fullmatch(rb"gpulab-rocm: .*standard output.*\n", done.stderr)
+
+
+@pytest.mark.parametrize("redirection", ["2>&-", "2>/dev/full", "<&- >&- 2>&-"])
+@pytest.mark.parametrize(("arguments", "status"), [("dcotor", 64), ("env --for /none", 70), ("run no-such", 127)])
+def test_a_complaint_that_is_lost_keeps_its_status(command, arguments, status, redirection):
+    assert redirected(command, arguments, redirection).returncode == status
+
+
+def test_doctor_needs_only_standard_output(command):
+    assert redirected(command, "doctor", "<&- 2>&-").returncode == call(command, "doctor").returncode
+
+
+@pytest.mark.parametrize("closed", [[0], [1], [2], [0, 1, 2]])
+def test_a_program_gets_its_streams_as_they_were(command, closed):
+    script = "s=0; for n in 0 1 2; do [ -e /proc/self/fd/$n ] || s=$((s + (1 << n))); done; exit $s"
+    done = redirected(command, f"run sh -c '{script}'", " ".join(f"{number}>&-" for number in closed))
+    assert done.returncode == sum(1 << number for number in closed)
+
+
+def with_module(folder, name, source):
+    """The command, with other code in the place of one subcommand."""
+    with zipfile.ZipFile(io.BytesIO(_command_archive.sources())) as archive:
+        files = {each: archive.read(each) for each in archive.namelist()}
+    files[f"gpulab_rocm/_command/{name}.py"] = source.encode()
+    (folder / "altered").write_bytes(executable_zip.pack(files, f"#!{os.path.realpath(sys.executable)} -IS\n".encode()))
+    (folder / "altered").chmod(0o755)
+    return folder / "altered"
+
+
+@pytest.mark.parametrize("source", ["def main(*arguments):\n    raise KeyError('planted')", "import planted"])
+@pytest.mark.parametrize(("name", "status"), [("doctor", 70), ("env", 70), ("refresh", 70), ("run", 125)])
+def test_a_bug_gives_one_line_and_no_verdict(tmp_path, name, status, source):
+    done = call(with_module(tmp_path, name, source), name)
+    assert done.returncode == status
+    assert re.fullmatch(rf"gpulab-rocm: an internal error, at .*/{name}\.py:.*planted.*\n", done.stderr.decode())
+
+
+def test_no_file_takes_a_closed_streams_number(tmp_path):
+    altered = with_module(tmp_path, "refresh", "import os\ndef main(host):\n    return os.open('/', os.O_RDONLY)")
+    assert redirected(altered, "refresh", "<&- >&- 2>&-").returncode == 3
 
 
 def test_another_python_falls_back_to_the_sources(command, tmp_path):
