@@ -6,6 +6,7 @@ import re
 from typing import Sequence
 
 from .._formats.errors import Refused
+from .._probe.host import Host
 from .._probe.managed import COMMAND, GRES_LINES, TASK_PROLOG
 from . import placed
 from .changes import Changes
@@ -31,17 +32,29 @@ def provide(changes: Changes, gres_lines: Sequence[str] | None) -> None:
 
 
 def withdraw(changes: Changes) -> None:
-    """A file that Slurm still names stays, since every job or slurmd itself would fail without it."""
-    host = changes.host
-    named: Sequence[str] = ()
-    if host.first(TASK_PROLOG, GRES_LINES):
-        from .._probe import slurm_conf
-
-        named = slurm_conf.our_files_named(host)
+    """Remove each file that Slurm is seen not to use. Every job, or slurmd itself, would fail without one that it does."""
     for path in (TASK_PROLOG, GRES_LINES):
-        if path in named and host.exists(path):
-            changes.warnings.append(
-                f"{path} stays, since Slurm's configuration names it. Take it out there, and run again."
-            )
+        warning = _why_it_stays(changes.host, path) if changes.host.exists(path) else None
+        if warning:
+            changes.warnings.append(warning)
         else:
             placed.remove(changes, path)
+
+
+def _why_it_stays(host: Host, path: str) -> str | None:
+    from .._formats import commands
+    from .._probe import slurm_use
+
+    use = slurm_use.of_our_file(host, path)
+    if use.named_in:
+        return (
+            f"{path} stays, since Slurm's configuration names it, in {use.named_in[0]}. "
+            "Take it out there, run scontrol reconfigure, and run again."
+        )
+    if use.is_ruled_out:
+        return None
+    cause = f"{use.unread[0]} could not be read in full" if use.unread else "no slurm.conf was found"
+    return (
+        f"{path} stays, since Slurm may need it, and {cause}. Once you know that Slurm's configuration does not name "
+        f"it, or that this host has no Slurm, delete it and run again: {commands.line('rm', path)}"
+    )

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 
 from .._formats.slurm import gpu_counts
-from . import loader, slurm_conf
+from . import loader, slurm_conf, slurmd
 from .linking import Files, Linker
 from .managed import GRES_LINES, MARK, TASK_PROLOG
 from .surroundings import Slurm
@@ -18,13 +19,21 @@ _RUNS_THE_COMMAND = re.compile(rf"^[^#\n]*{MARK}\W+env\b", re.MULTILINE)
 
 def probe(files: Files) -> Slurm:
     host = files.host
-    folder, node = slurm_conf.folder(host), slurm_conf.node_name(host)
+    for path, writers in slurmd.configurations(host).items():
+        with host.on_the_word_of(writers):
+            if path.endswith("/slurm.conf") and host.exists(path):
+                return _probe_folder(files, posixpath.dirname(path))
+    return _probe_folder(files, slurm_conf.folder(host))
+
+
+def _probe_folder(files: Files, folder: str) -> Slurm:
+    host, node = files.host, slurm_conf.node_name(files.host)
     lines = slurm_conf.gpu_lines(host, folder, node)
     devices = slurm_conf.devices(lines)
     main, cgroup = (slurm_conf.settings(host, f"{folder}/{name}.conf", node) for name in ("slurm", "cgroup"))
     counts = [count for _kind, count in gpu_counts(main.get("gres", ""))]
     prolog, script = slurm_conf.task_prolog(host, folder, node)
-    named = slurm_conf.our_files_named(host)
+    named = slurm_conf.our_files_named(host, folder, node)
     serves_jobs = TASK_PROLOG in named or bool(_RUNS_THE_COMMAND.search(script or ""))
     is_known = host.read(f"{folder}/slurm.conf", private=True) is not None and script is not None
     plugins = host.glob(*(f"{top}/slurm*/gpu_*.so" for top in (*loader.SYSTEM_FOLDERS, "/usr/local/lib")))

@@ -4,15 +4,32 @@ from __future__ import annotations
 
 import posixpath
 import re
-from typing import Iterator
+from typing import Iterator, NamedTuple
 
 from .._formats import slurm
 from .host import Host
 from .managed import GRES_LINES, TASK_PROLOG
 from .surroundings import Gres
 
-_FOLDERS = ("/etc/slurm", "/etc/slurm-llnl", "/usr/local/etc", "/opt/slurm/etc", "/run/slurm/conf")
+FETCHED = "/run/slurm/conf"  # a link to the cache of a configless slurmd, which lies in its spool folder
+_SPOOLS = ("/var/spool/slurmd", "/var/spool/slurm/d", "/var/lib/slurm/slurmd")
+FOLDERS = (
+    "/etc/slurm",
+    "/etc/slurm-llnl",
+    "/usr/local/etc",
+    "/opt/slurm/etc",
+    FETCHED,
+    *(f"{spool}/conf-cache" for spool in _SPOOLS),
+)
 _MAX_INCLUDED = 64
+
+
+class Reading(NamedTuple):
+    """A file with all that it includes."""
+
+    lines: list[Gres]
+    files: list[str]
+    unread: list[str]  # those of the files that could not be read, or not all that they include
 
 
 def node_name(host: Host) -> str:
@@ -20,26 +37,34 @@ def node_name(host: Host) -> str:
 
 
 def folder(host: Host) -> str:
-    found = host.first(*(f"{each}/{name}.conf" for name in ("gres", "slurm") for each in _FOLDERS))
-    return posixpath.dirname(found) if found else _FOLDERS[0]
+    found = host.first(*(f"{each}/{name}.conf" for name in ("gres", "slurm") for each in FOLDERS))
+    return posixpath.dirname(found) if found else FOLDERS[0]
 
 
-def lines(host: Host, path: str, node: str, private: bool = True) -> list[Gres]:
-    """Those that apply to the node, with those of the files that it includes after each `Include`."""
-    seen: set[str] = set()
+def read(host: Host, path: str, node: str, private: bool = True) -> Reading:
+    """The lines that apply to the node, with those of the files that it includes after each `Include`."""
+    files: list[str] = []
+    unread: list[str] = []
 
-    def read(file: str) -> Iterator[Gres]:
-        if file in seen or len(seen) > _MAX_INCLUDED:
+    def lines_in(file: str) -> Iterator[Gres]:
+        if file in files:
             return
-        seen.add(file)
-        for line in map(Gres._make, slurm.lines(host.read(file, private=private) or "")):
+        files.append(file)
+        text = host.read(file, private=private)
+        if text is None:
+            unread.append(file)
+        for line in map(Gres._make, slurm.lines(text or "")):
             if "nodename" not in line.settings or _is_default(line) or node in slurm.expand(line.settings["nodename"]):
                 yield line
-            if len(line.stray_words) == 2 and line.stray_words[0].lower() == "include":
-                with host.on_the_word_of(host.writers(file)):
-                    yield from list(read(posixpath.join(posixpath.dirname(path), line.stray_words[1])))
+            if not line.stray_words or line.stray_words[0].lower() != "include":
+                continue
+            if len(line.stray_words) != 2 or len(files) > _MAX_INCLUDED:
+                unread.append(file)
+                continue
+            with host.on_the_word_of(host.writers(file)):
+                yield from list(lines_in(posixpath.join(posixpath.dirname(path), line.stray_words[1])))
 
-    return list(read(path))
+    return Reading(list(lines_in(path)), files, unread)
 
 
 def _is_default(line: Gres) -> bool:
@@ -50,7 +75,7 @@ def settings(host: Host, path: str, node: str) -> dict[str, str]:
     """`NodeName=DEFAULT` counts for the nodes that are named after it."""
     found: dict[str, str] = {}
     defaults: dict[str, str] = {}
-    for line in lines(host, path, node):
+    for line in read(host, path, node).lines:
         if _is_default(line):
             defaults.update(line.settings)
         else:
@@ -59,7 +84,7 @@ def settings(host: Host, path: str, node: str) -> dict[str, str]:
 
 
 def gpu_lines(host: Host, conf_folder: str, node: str) -> list[Gres]:
-    found = lines(host, f"{conf_folder}/gres.conf", node, private=False)
+    found = read(host, f"{conf_folder}/gres.conf", node, private=False).lines
     return [each for each in found if each.settings.get("name", "gpu") == "gpu"]
 
 
@@ -94,8 +119,7 @@ def task_prolog(host: Host, conf_folder: str, node: str) -> tuple[str | None, st
         return path, host.read(path, private=True)
 
 
-def our_files_named(host: Host) -> list[str]:
-    conf_folder, node = folder(host), node_name(host)
+def our_files_named(host: Host, conf_folder: str, node: str) -> list[str]:
     prolog, script = task_prolog(host, conf_folder, node)
     is_named = {
         TASK_PROLOG: prolog == TASK_PROLOG or re.search(rf"^[^#\n]*{TASK_PROLOG}", script or "", re.MULTILINE),

@@ -25,7 +25,7 @@ MANAGERS = dict.fromkeys(["apt-get", "dnf5", "zypper", "pacman", "podman"], "")
 def host(machine):
     machine.gpus("gfx1031").rocm().files("/usr/bin", MANAGERS).file("/usr/lib/python3.9/site-packages/dnf/__init__.py")
     machine.file("/etc/profile.d/other.sh").file("/etc/group", "class:x:4242:\ndomain users:x:4343:\n")
-    return machine.file("/usr/sbin/slurmd")
+    return machine.file("/usr/sbin/slurmd").file("/etc/slurm/slurm.conf")
 
 
 def admitted(machine, path="/dev/kfd"):
