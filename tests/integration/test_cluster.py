@@ -59,8 +59,9 @@ def plug(lab):
         return host
 
     yield plug_in
-    lab.hosts["node"].sh("rm -f /etc/slurm/slurm.conf /etc/slurm/gres.conf")
+    lab.hosts["node"].sh(": > /etc/slurm/slurm.conf; rm -f /etc/slurm/gres.conf")
     play(lab, "gpulab.rocm.uninstall", "--tags=runtime").ok()
+    lab.hosts["node"].sh("rm /etc/slurm/slurm.conf")
 
 
 def reached(found):
@@ -212,6 +213,7 @@ def test_a_listed_group_at_once_and_after_the_devices_are_made_anew(lab, plug):
 
     role(lab, "rocm_runtime", rocm_runtime_groups="staff2", rocm_runtime_exclusive=True).ok()
     assert who_dispatches() == ["bo"]
+    host.sh("touch /etc/slurm/slurm.conf")
     play(lab, "gpulab.rocm.uninstall", "--tags=runtime").ok()
     assert host.sh("ls -l /dev/kfd").startswith("crw-rw---- 1 root video")
     assert host.sh("find /etc -name '*gpulab*'") == ""

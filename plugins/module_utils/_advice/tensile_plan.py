@@ -69,17 +69,10 @@ def removal(facts: Facts, choice: Choice) -> list[Folder]:
     destinations = _destinations(facts, choice)[0]
     folders = {folder: _absent(folder) for folder in facts.record.tensile}
     for install, path, coverage in _directories(facts):
-        for target in _managed(coverage) if is_the_hosts(facts, install) or install.path in destinations else []:
+        for target in _managed(coverage) if facts.is_the_hosts(install) or install.path in destinations else []:
             found = Folder(path, target, "absent", steered_by=destinations.get(install.path, ()))
             folders.setdefault(target_folder(path, target), found)
     return list(folders.values())
-
-
-def is_the_hosts(facts: Facts, install: Install) -> bool:
-    """A shared install, or Ollama's in its usual folder: not one that came with a listed or a found program."""
-    return not install.discovered and not any(
-        workload.typed_as and install.workload == workload.path for workload in facts.workloads
-    )
 
 
 def plan(facts: Facts, choice: Choice) -> Folders:
@@ -93,7 +86,7 @@ def plan(facts: Facts, choice: Choice) -> Folders:
         if install.discovered and not is_destination:
             continue
         asked_for = [*targets, *passed_as] if is_destination else []
-        adopted = _managed(coverage) if is_destination or is_the_hosts(facts, install) else []
+        adopted = _managed(coverage) if is_destination or facts.is_the_hosts(install) else []
         # What an earlier run added is kept in order, even where it is no longer asked for.
         recorded = [target for above, target in map(split_target_folder, facts.record.tensile) if above == path]
         for target in dict.fromkeys([*asked_for, *adopted, *recorded]):

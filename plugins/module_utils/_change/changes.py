@@ -9,6 +9,7 @@ import subprocess
 from contextlib import contextmanager, suppress
 from typing import Dict, Iterator
 
+from .._formats import commands
 from .._formats.errors import FormatError, Refused
 from .._probe import protection, rights
 from .._probe import state as record
@@ -96,7 +97,7 @@ class Changes:
 
     def command(self, program: str, *arguments: str) -> None:
         """Run a program that changes the host, and show it in the diff."""
-        if self.note("commands", "", " ".join([program, *arguments]) + "\n"):
+        if self.note("commands", "", commands.line(program, *arguments) + "\n"):
             self.run(program, *arguments)
 
     def which(self, program: str) -> str | None:
@@ -123,7 +124,7 @@ class Changes:
         )
         output = done.stdout.decode(errors="replace")
         if done.returncode:
-            raise Refused(f"`{program} {' '.join(arguments)}` failed: {output.strip()[-1500:]}")
+            raise Refused(f"{commands.line(program, *arguments)} failed: {output.strip()[-1500:]}")
         return output
 
     @property

@@ -17,11 +17,13 @@ from typing import BinaryIO, ContextManager, Iterator
 from .._probe import rights
 from .._probe.accounts import User
 from .._probe.host import Host
+from .._probe.managed import decode_record
 from .._probe.pythons import LOCK, STAGE
 from . import files, permissions, python_copy
 from .python_copy import Copy
 
 _MAX_RECORD_BYTES = 64 << 20
+_SCHEMA = 1
 _SHEBANG_LINES = 3  # for a long path, or one with spaces, it goes through sh
 
 
@@ -102,7 +104,7 @@ class Stage:
 
     def swap(self) -> None:
         with as_owner(self._owner):
-            files.write(self._expected, json.dumps(self._copy.finish()).encode())
+            files.write(self._expected, json.dumps({"schema": _SCHEMA, "stamps": self._copy.finish()}).encode())
             with files.opened_folder(self.site) as descriptor:
                 ctypes.CDLL(None).syncfs(descriptor)  # pip syncs nothing, and a power cut must not leave empty files
             self._set_the_old_aside()
@@ -119,10 +121,11 @@ class Stage:
             shutil.rmtree(self.live_site)
 
     def _carry_over(self) -> None:
-        expected = self.host().read(self._expected, _MAX_RECORD_BYTES)
-        if expected:
+        host = self.host()
+        if host.exists(self._expected):
+            expected = decode_record(host.read_bytes(self._expected, _MAX_RECORD_BYTES), _SCHEMA)["stamps"]
             with as_owner(self._owner):
-                python_copy.carry_over(self._old, self.live_site, json.loads(expected))
+                python_copy.carry_over(self._old, self.live_site, expected)
 
     def _move_the_rest(self) -> None:
         """The scripts and data that packages keep outside site-packages."""

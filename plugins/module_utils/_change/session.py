@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import resource
-import shlex
 import shutil
 import subprocess
 import tempfile
@@ -12,6 +11,7 @@ from contextlib import suppress
 from typing import Sequence
 
 from .._advice.smoke import Outcome
+from .._formats import commands
 from .._formats.environment import pam_environment
 from .._formats.errors import Refused
 from .._probe import protection
@@ -37,7 +37,7 @@ class Session:
         return _run(command, self.environment, seconds, self.user)
 
     def by_hand(self, command: Sequence[str]) -> str:
-        return shlex.join(["sudo", "su", "-l", "-s", "/bin/sh", self.user.name, "-c", shlex.join(command)])
+        return commands.line("sudo", "su", "-l", "-s", "/bin/sh", self.user.name, "-c", commands.line(*command))
 
     def _login_environment(self, host: Host) -> dict[str, str]:
         """From a new login: Ansible's own connection may be older than the settings."""

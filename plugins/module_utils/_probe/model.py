@@ -385,5 +385,10 @@ class Facts:
         """As they were typed."""
         return [name for each in (self.python.environments if self.python else []) for name in each.declared_as]
 
+    def is_the_hosts(self, install: Install) -> bool:
+        """A shared install, or Ollama's in its usual folder: not one that came with a listed or a found program."""
+        listed = [workload.path for workload in self.workloads if workload.typed_as]
+        return not install.discovered and install.workload not in listed
+
     def has(self, *subsets: str) -> bool:
         return "all" in self.subsets or all(subset in self.subsets for subset in subsets)

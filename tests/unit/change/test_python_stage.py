@@ -39,6 +39,9 @@ def replace_the_package(stage):
     for path in (f"{stage.site}/a-1.dist-info/RECORD", f"{stage.site}/a1.py"):
         os.unlink(path)
     install(stage.venv, 2, "new")
+    stage.restore_links()
+    Path(stage.live_site, "saved").touch()
+    Path(stage.folder).parent.with_name("saved").touch()
     stage.swap()
     stage.clear()
 
@@ -83,6 +86,9 @@ def test_after_a_kill_it_is_the_old_one_or_the_new_one(tmp_path, monkeypatch, on
         status = os.waitpid(in_a_child(work), 0)[1]
         stage.clear()
         assert (os.WEXITSTATUS(status) in (0, 9), folder.with_name("outside").exists()) == (True, True)
+        has_saved = folder.with_name("saved").exists()
+        assert (folder / SITE / "saved").exists() == has_saved
+        (folder / SITE / "saved").unlink(missing_ok=True)
         outcomes.append([old, new].index(contents(folder)))
     assert (outcomes == sorted(outcomes), outcomes.count(0) > 3, outcomes.count(1) > 3) == (True, True, True)
     assert os.access(folder / "bin/new", os.X_OK)

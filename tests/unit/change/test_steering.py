@@ -137,6 +137,14 @@ def test_a_copy_of_our_folder_is_not_recorded_changed_or_a_reason_to_fail(lab, f
     assert {path: data for path, data in lab.snapshot().items() if path.startswith("home")} == before
 
 
+def test_a_copy_that_is_out_of_date_is_renewed_once_it_is_listed_as_its_fix_says(lab):
+    os.utime(next(give(with_a_copy(lab), "/home/ada", ADA).path(f"{OWN}/{INNER}").glob("*lazy*")), (1, 1))
+    (finding,) = (each for each in lab.ask(search_homes=True).facts().findings if each.id == "tensile_stale")
+    assert finding.fix.startswith(f"Add {OWN} to rocm_tensile_workloads")
+    carry_out(lab.ask(workloads=[OWN]), rocm_tensile_workloads=OWN)
+    assert "tensile_stale" not in lab.ids()
+
+
 def test_a_stray_file_in_an_accounts_folder_does_not_stop_the_uninstall(lab):
     carry_out(give(lab, THEIRS, OTHER).ask(workloads=[THEIRS]), rocm_tensile_workloads=THEIRS)
     (warning,) = carry_out(lab.file(f"{THEIRS}/{INNER}/gfx1031/notes.txt"), rocm_tensile_state="absent")

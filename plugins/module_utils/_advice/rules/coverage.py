@@ -161,6 +161,14 @@ def tensile_incomplete(facts: Facts) -> Raised:
                 )
 
 
+def _to_renew(facts: Facts, install: Install, folder: str) -> str:
+    """A folder may be someone's copy of ours, which the role leaves alone until it is listed."""
+    if not install.discovered and (folder in facts.record.tensile or facts.is_the_hosts(install)):
+        return f"Run {RUN_SITE} again."
+    variable = "rocm_tensile_workloads" if install.workload else "rocm_tensile_installs"
+    return inventory.listing(f"Add {{}} to {variable}, and run {RUN_SITE}.", install.workload or install.path)
+
+
 @rule("installs")
 def tensile_stale(facts: Facts) -> Raised:
     """rocBLAS was upgraded or removed after the collection added Tensile files to it."""
@@ -179,7 +187,7 @@ def tensile_stale(facts: Facts) -> Raised:
                     "warning",
                     Subject("path", folder),
                     f"The added files in {folder} {why}.",
-                    fix,
+                    _to_renew(facts, install, folder),
                 )
     for folder in facts.leftovers:
         yield "warning", Subject("path", folder), f"{folder} was added to a rocBLAS that has since been removed.", fix
