@@ -40,12 +40,13 @@ molecule: lab
 	@! grep -E 'no tests found|Missing playbook|DEPRECATION' .lab/molecule.log | grep -Ev ': (oneline|tree) has been'
 
 integration: lab
-	@tools/setup collections browser
+	@tools/setup collections browser conda oldest
 	pytest -q -n 2 --dist loadfile --durations=5 tests/integration -m "not vm and not faults and not interpreter and not places and not python and not slow and not windows"
 
 test: lab quick stress lint molecule integration ## quick, ansible-lint, molecule, and real ROCm on the simulated driver
 
 test-slow: lab ## zypper, pacman, a real rocBLAS upgrade, a login that never ends, and the README's commands
+	@tools/setup collections
 	pytest -q -n 2 --dist loadfile tests/integration -m slow
 
 test-release: lab ## ansible-test, galaxy-importer, antsibull, and the newest ansible-core
@@ -58,7 +59,7 @@ test-python: lab ## rocm_python with real pip and uv, on stand-in wheels
 	pytest -q --durations=5 tests/integration -m python
 
 test-windows: lab ## A Windows host beside a Linux one: PowerShell under wine, over ssh
-	@tools/setup windows
+	@tools/setup conda
 	pytest -q --durations=5 tests/integration -m windows
 
 test-faults: lab ## Lose each ssh call of each role in turn, before and after it reaches the host

@@ -1,16 +1,15 @@
 """The playbooks on a fleet where things go wrong, and the collection installed elsewhere."""
 
 import json
-import os
 import shutil
-import subprocess
 
 import pytest
 
+from lab import conda
 from lab.control import ansible, facts, module, play, report
 from lab.hardware import Card
 from lab.hosts import Host, Lab, Machine, free_port
-from lab.podman import PROJECT
+from lab.podman import PROJECT, WORK
 from unit import binaries
 from unit.machine import Machine as Tree
 
@@ -156,18 +155,10 @@ def test_as_an_entry_of_facts_modules(fleet, tmp_path):
     play(fleet, tmp_path / "p.yml", environment={"ANSIBLE_FACTS_MODULES": "smart,gpulab.rocm.rocm_facts"}).ok()
 
 
-def test_on_python_3_8(lab, tmp_path):
-    found = subprocess.run(
-        "python3.8 -c 'import sys; print(sys.executable)'",
-        shell=True,
-        env={**os.environ, "PYENV_VERSION": "3.8"},
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    if found.returncode or "core 2.19" not in ansible("ansible", "--version").output:
-        pytest.skip("this needs python3.8 and ansible-core 2.19")
-    lab.add(Host("here", 0, {"ansible_connection": "local", "ansible_python_interpreter": found.stdout.strip()}))
+def test_on_python_3_8(lab, tmp_path, monkeypatch):
+    """Only ansible-core 2.19 supports such a host, and .venv may hold a later one."""
+    monkeypatch.setenv("LAB_ANSIBLE_BIN", str(WORK / "oldest/bin"))
+    lab.add(Host("here", 0, {"ansible_connection": "local", "ansible_python_interpreter": str(conda.python("3.8"))}))
     library = binaries.elf(sections={".hip_fatbin": binaries.compressed(binaries.bundle(["gfx1030"]))})
     Tree(tmp_path).gpus("gfx1031").rocm().file("/opt/rocm-6.4.0/lib/librocblas.so.4", library)
     assert facts(lab, root=str(tmp_path))["installs"][0]["rocblas"]["kernel_targets"] == ["gfx1030"]

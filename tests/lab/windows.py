@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import asyncio
 import base64
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from . import conda
 from .hosts import Host, Lab, Machine
 from .podman import WORK, one_at_a_time
 from .progress import progress
@@ -29,16 +29,9 @@ def programs() -> Path:
         if not (folder / "powershell/powershell/powershell.exe").exists():
             with progress("Fetching PowerShell and Python for Windows from conda-forge"):
                 for name, wanted in _PROGRAMS.items():
-                    asyncio.run(_install(wanted, folder / name))
+                    conda.install(wanted, folder / name, "win-64")
             shutil.copy(folder / "powershell/powershell/pwsh.exe", folder / "powershell/powershell/powershell.exe")
     return folder
-
-
-async def _install(wanted: str, prefix: Path) -> None:
-    import rattler  # only `make test-windows` installs it
-
-    records = await rattler.solve(["conda-forge"], [wanted], platforms=["win-64", "noarch"])
-    await rattler.install(records, prefix, WORK / "conda", platform=rattler.Subdir("win-64"), show_progress=False)
 
 
 def start(lab: Lab, name: str, podman_options: Sequence[str] = ()) -> Host:
