@@ -7,6 +7,7 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._change import driver_
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
 
 from unit.machine import KERNEL
+from unit.stand_ins import calls, tool
 
 OURS = "/etc/modprobe.d/zz-gpulab-rocm-ppfeaturemask.conf"
 ENTRY = "/boot/loader/entries/a.conf"
@@ -15,19 +16,6 @@ ENTRY = "/boot/loader/entries/a.conf"
 @pytest.fixture
 def host(machine):
     return tool(machine.gpus("gfx90c").kernel().file(f"/boot/initrd.img-{KERNEL}", "x"), "update-initramfs")
-
-
-def tool(machine, name, body=""):
-    return machine.file(
-        f"/usr/sbin/{name}", f'#!/bin/sh\necho {name} "$@" >> {machine.root.parent}/calls\n{body}', 0o755
-    )
-
-
-def calls(machine):
-    log = machine.root.parent / "calls"
-    lines = log.read_text().splitlines() if log.exists() else []
-    log.unlink(missing_ok=True)
-    return lines
 
 
 def mask(machine, value=None, enable=None, disable=None, present=True, check_mode=False, replace=False):
