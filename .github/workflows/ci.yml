@@ -5,14 +5,37 @@ name: CI
   push:
     branches: [main]
   pull_request:
+  schedule:
+    - cron: "23 3 * * 1"
 
 permissions:
   contents: read
 
 jobs:
-  test:
+  make:
+    name: make ${{ matrix.target }}
     runs-on: ubuntu-24.04
-    timeout-minutes: 90
+    timeout-minutes: 120
+    strategy:
+      fail-fast: false
+      matrix:
+        target:
+          - test
+          - test-slow
+          - test-places
+          - test-python
+          - test-windows
+          - test-faults
+          - test-interpreter
+          - test-vm
+          - test-release
+          - demo
+          - bench
+          - dist
+    env:
+      TARGET: ${{ matrix.target }}
+      # A change is tested on the oldest supported ansible-core. The weekly run lets pip take the newest.
+      LAB_ANSIBLE_CORE: ${{ github.event_name != 'schedule' && '2.19' || '' }}
     steps:
       - uses: actions/checkout@v4
         with:
@@ -23,8 +46,9 @@ jobs:
         run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet /opt/ghc /opt/hostedtoolcache
 
       # The lab needs Debian, and runs podman, whose storage cannot lie on Docker's overlay.
-      - name: Test
+      - name: Make the target
         run: >-
-          docker run --rm --privileged --volume "$PWD:/src:ro" --volume /var/lib/containers debian:trixie
+          docker run --rm --privileged --volume "$PWD:/src:ro" --volume /var/lib/containers
+          --env LAB_ANSIBLE_CORE debian:trixie
           sh -ec 'apt-get update -qq; apt-get install -qq -y git; git config --global --add safe.directory "*";
-          git clone --quiet /src /build; /build/.ci/run'
+          git clone --quiet /src /build; /build/.ci/run "$1"' sh "$TARGET"
