@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import asyncio
 from pathlib import Path
+from typing import Literal
 
 from .podman import WORK, one_at_a_time
 from .progress import progress
 
 
-def install(wanted: str, prefix: Path, platform: str) -> None:
+def install(wanted: str, prefix: Path, platform: Literal["linux-64", "win-64"]) -> None:
     import rattler  # only the targets that need it install it
 
     async def solve_and_install() -> None:
