@@ -1,6 +1,7 @@
 """Root grants, runs and restarts no more than it was asked to."""
 
 import grp
+import os
 
 import pytest
 from ansible_collections.gpulab.rocm.plugins.module_utils._change import acl, admission, cdi, environment
@@ -8,6 +9,8 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._change.environment im
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
 
 from unit.stand_ins import calls, tool
+
+needs_root = pytest.mark.skipif(os.getuid() != 0, reason="root runs only programs that no other account owns")
 
 GROUPS = {"root": 0, "video": 44, "render": 993}
 
@@ -45,6 +48,7 @@ def test_a_value_that_a_login_shell_would_interpret_is_refused(machine, value):
         environment.ensure(machine.changes(), Wanted({"A": value}), True)
 
 
+@needs_root
 @pytest.mark.parametrize(("mode", "expected"), [(0o755, ["podman --version"]), (0o777, [])])
 def test_an_engine_that_anyone_can_alter_is_not_asked_for_its_version(machine, mode, expected):
     tool(machine, "podman").path("/usr/sbin/podman").chmod(mode)
@@ -58,6 +62,7 @@ def test_admitting_a_group_opens_a_device_to_no_one_else(machine):
     assert device.stat().st_mode & 0o777 == 0o660
 
 
+@needs_root
 def test_a_group_gets_back_the_access_that_the_admin_had_given_it(machine):
     device, read_only = machine.gpus("gfx1030").file("/etc/group", "class:x:4242:\n").path("/dev/kfd"), 4
     acl.restore(device, 4242, read_only)

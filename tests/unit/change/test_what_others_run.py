@@ -14,6 +14,8 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._probe.managed import 
 
 from unit.stand_ins import calls, tool
 
+needs_root = pytest.mark.skipif(os.getuid() != 0, reason="root runs only programs that no other account owns")
+
 FAILING = "cat >/dev/null; echo it went wrong; exit 1"
 DNF_PLUGINS = "/usr/lib/python3.9/site-packages/dnf-plugins"
 CLASS = 4242
@@ -125,6 +127,7 @@ def udev_adds(machine, device, environment=None, **keys):
             subprocess.run([paths.get(word, word) for word in command.split()], env=environment, check=True)
 
 
+@needs_root
 @pytest.mark.parametrize(
     ("device", "keys", "given"),
     [
@@ -141,6 +144,7 @@ def test_udev_gives_a_group_what_rocm_opens_and_no_other_device(rebooted, device
     assert acl.given_to(rebooted.path(device), CLASS) == given
 
 
+@needs_root
 def test_udevs_python_loads_nothing_that_its_environment_names(rebooted):
     rebooted.file("/srv/modules/struct.py", "raise SystemExit(1)")
     udev_adds(rebooted, "/dev/kfd", {"PYTHONPATH": str(rebooted.path("/srv/modules"))}, SUBSYSTEM="kfd")
