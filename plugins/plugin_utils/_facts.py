@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import typing
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, TypeGuard, TypeVar
 
 from ..module_utils._probe.model import SCHEMA, Facts, SubjectKind
@@ -63,7 +63,7 @@ def _subject_kind(subject: str, stored: Mapping[str, Any]) -> SubjectKind:
 def _builder(kind: Any, checked: bool) -> Callable[[Any], object]:
     """Made once for each type, since a report can hold a thousand hosts."""
     origin, inner = typing.get_origin(kind), typing.get_args(kind)
-    if origin is list:
+    if origin in (list, Sequence):
         item = _builder(inner[0], checked)
         return lambda value: [item(each) for each in value]
     if origin is dict:

@@ -248,6 +248,13 @@ def test_a_class_keeps_its_environment_and_the_owner_a_file_saved_meanwhile(navi
     assert navi.sh(f"find {path} ! -type l ! -group class ! -path '*/__pycache__*' -printf '%f\\n'") == "notes.py\n"
 
 
+def test_uv_takes_no_settings_from_a_folder_that_anyone_can_write(navi, served, role):
+    navi.sh("install -d -m 1777 /srv/shared")
+    path = with_cuda_torch(navi, served, "/srv/shared/venv", uv=True)
+    navi.sh("runuser -u nobody -- sh -c 'echo offline = true > /srv/shared/uv.toml'")
+    role({"path": path, "frameworks": [], "packages": ["trainer"]}).ok()
+
+
 def test_a_run_that_is_killed_leaves_it_working_and_the_next_one_finishes(navi, served, role):
     path = with_cuda_torch(navi, served)
     staged = f"{path}/.gpulab-rocm~/new/lib/python*/site-packages/_rocm_sdk_libraries"

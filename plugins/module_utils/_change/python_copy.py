@@ -155,7 +155,10 @@ def link_file(source: str, target: str) -> bool:
 
 
 def copy_file(source: str, target: str) -> None:
-    shutil.copy2(source, target)
+    """Not by copy2, which would make another account's set-id file the owner's."""
+    shutil.copyfile(source, target)
+    status = os.stat(source)
+    os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
     with suppress(PermissionError):  # another account's group; the file itself comes back after the swap
         permissions.copy(permissions.of(source), target)
 

@@ -102,8 +102,10 @@ def remove(changes: Changes, request: Request) -> Result:
     """What an account has done to its environment does not keep the host's uninstall from going on."""
     try:
         _remove(changes, request)
-    except (Refused, OSError) as error:
+    except Refused as error:
         changes.warnings.append(f"{request.path} is not deleted: {error}")
+    except OSError as error:
+        changes.warnings.append(f"Not all of {request.path} could be deleted as {request.owner}: {error}")
     return changes.result()
 
 

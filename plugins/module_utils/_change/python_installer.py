@@ -58,10 +58,12 @@ class Installer:
         self._run("Taking out the old build", pip_line.uninstall_arguments(self._python, names, self._uv))
 
     def install(self, install: Install, constraints: str, title: str) -> None:
-        """The constraints go by a name with no spaces: uv splits its path at them."""
-        folder, name = os.path.split(constraints)
-        command = [*pip_line.install_arguments(self._python, install, self._uv), "--constraint", name]
-        self._run(title, ["/bin/sh", "-c", 'cd "$0" && exec "$@"', folder, *command])
+        """The constraints go by a descriptor, since uv splits a path at its spaces.
+
+        It must not start in their folder: it takes settings from every folder above, which anyone may be able to write.
+        """
+        command = [*pip_line.install_arguments(self._python, install, self._uv), "--constraint", "/proc/self/fd/3"]
+        self._run(title, ["/bin/sh", "-c", 'exec "$@" 3<"$0"', constraints, *command])
 
     def _run(self, title: str, command: Sequence[str]) -> None:
         outcome = self._session.run(command, self._seconds)

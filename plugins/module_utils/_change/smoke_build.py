@@ -91,17 +91,17 @@ def _read_by_the_compiler(install: Install) -> list[str]:
 def remove(changes: Changes) -> None:
     folder = CACHE if os.geteuid() == 0 else os.path.expanduser(f"~/.cache/{MARK}/smoke")
     with changes.exclusive():
-        if os.path.isdir(folder) and changes.note(folder, "the smoke test's builds\n", ""):
-            changes.warnings += [f"{own} stays: its owner cannot empty it." for own in _remove_builds(changes, folder)]
-            files.prune(os.path.dirname(folder), os.path.dirname(os.path.dirname(folder)))
+        if changes.host.is_dir(folder) and changes.note(folder, "the smoke test's builds\n", ""):
+            cache = changes.local(folder)
+            changes.warnings += [f"{own} stays: its owner cannot empty it." for own in _remove_builds(cache)]
+            files.prune(os.path.dirname(cache), os.path.dirname(os.path.dirname(cache)))
         if changes.may_record:
             with changes.recording() as state:
                 state.smoke = None
 
 
-def _remove_builds(changes: Changes, folder: str) -> list[str]:
+def _remove_builds(cache: str) -> list[str]:
     """Each account empties its own folder, into which it may have moved anything. Returns those that stay."""
-    cache = changes.local(folder)
     for own in [entry.path for entry in os.scandir(cache) if entry.is_dir(follow_symlinks=False)]:
         with rights.acting_as(rights.shared_by(rights.account(os.lstat(own).st_uid))):
             shutil.rmtree(own, ignore_errors=True)

@@ -15,8 +15,8 @@ from contextlib import ExitStack, contextmanager
 from typing import BinaryIO, Callable, Iterator, NamedTuple, TypeVar
 
 from .._formats.errors import FormatError, Refused
-from .paths import NULL, Paths, Way
-from .rights import ANYONE, ROOT_ALONE, Rights, Writers, acting_as, shared_by, writers_of
+from .paths import NULL, Paths, Trail, Way
+from .rights import ROOT_ALONE, Rights, Writers, acting_as, shared_by, writers_of
 
 MAX_TEXT_BYTES = 4 << 20
 _NOT_THERE = (FileNotFoundError, NotADirectoryError)
@@ -94,30 +94,34 @@ class Host:
 
     def real(self, path: str) -> str | None:
         """Where a path ends after its links. None when nothing is there."""
+        trail = self._resolve(path)
+        return None if trail is None else trail.path or "/"
+
+    def way(self, typed: str) -> Way:
+        """Follow an absolute path, which need not exist. Only what comes from here can be written to.
+
+        A link can go at any moment, so where it led and who made it come from the same look.
+        """
+        above = typed = posixpath.join("/", typed)
+        while (trail := self._resolve(above)) is None:
+            above = posixpath.dirname(above)
+        existing = trail.path or "/"
+        real = posixpath.normpath(posixpath.join(existing, posixpath.relpath(typed, above)))
+        beyond = self._paths.steerers(typed) if above != typed else ROOT_ALONE
+        return Way(typed, real, existing, trail.writers | beyond | self.linkers(typed) | self.informants)
+
+    def _resolve(self, path: str) -> Trail | None:
         with self.guard(path, private=True):
             trail = self._paths.follow(path)
-            if trail.path == NULL:
-                return NULL
+            if trail.path == NULL or not path.strip("/"):
+                return trail
             steerers = trail.writers | self.linkers(path)
             if steerers or self.informants:
                 self._reach(path, os.lstat)
             if steerers and trail.path != path and self._led_to is not None:
                 self._led_to[trail.path] = steerers | self._led_to.get(trail.path, ROOT_ALONE)
-            return trail.path or "/"
+            return trail
         return None
-
-    def way(self, typed: str) -> Way:
-        """Follow an absolute path, which need not exist. Only what comes from here can be written to."""
-        above = typed
-        while above != "/" and not self.exists(above):
-            above = posixpath.dirname(above)
-        existing = self.real(above) or above
-        real = posixpath.normpath(posixpath.join(existing, posixpath.relpath(typed, above)))
-        try:
-            steerers = self._paths.steerers(typed)
-        except OSError:  # a loop of links, or a folder that is closed to whoever asks
-            steerers = ANYONE
-        return Way(typed, real, existing, steerers | self.linkers(typed) | self.informants)
 
     def outside(self, way: Way) -> str:
         """The path on this machine. It is for `Changes`, which first takes on the steerers' rights."""

@@ -110,8 +110,8 @@ class Paths:
             writers |= folder.movers
             try:
                 status = os.lstat(self.outside(candidate))
-            except (FileNotFoundError, NotADirectoryError):
-                if missing_ok:
+            except (OSError, ValueError):
+                if missing_ok:  # whoever has barred the way can open it again
                     return Trail(done, writers, start)
                 raise
             if folder.sticky:
@@ -120,6 +120,8 @@ class Paths:
                 done = candidate
                 continue
             links.append(candidate)
+            if len(links) > _MAX_LINKS and missing_ok:
+                return Trail(done, writers, start)
             if len(links) > _MAX_LINKS:
                 raise OSError(errno.ELOOP, "a loop of symbolic links", min(links[-8:]))
             target = os.readlink(self.outside(candidate))

@@ -45,7 +45,7 @@ def without_alterable_paths(host: Host, variables: Mapping[str, str]) -> dict[st
 def _outsiders(host: Host, path: str) -> Writers:
     with host.guard(path):
         return host.writers(path) - rights.account(os.getuid())
-    return ROOT_ALONE  # a loop of links, which leads to no code
+    return rights.ANYONE  # it changed while it was looked at
 
 
 def _suspects(

@@ -3,7 +3,6 @@
 import os
 import tarfile
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -94,13 +93,12 @@ def test_adding_tensile_files_leaves_a_hidden_folder_that_is_no_leftover(machine
 
 
 @pytest.fixture
-def built(monkeypatch):
+def built():
     """A host with ada's build of the smoke test. pytest's own folders are closed to other accounts."""
     with tempfile.TemporaryDirectory() as top:
         os.chmod(top, 0o755)
-        machine = Machine(Path(top)).file(f"/cache/smoke/{ADA}/smoke-1")
-        os.chown(machine.path(f"/cache/smoke/{ADA}"), ADA, ADA)
-        monkeypatch.setattr(smoke_build, "CACHE", str(machine.path("/cache/smoke")))
+        machine = Machine(Path(top)).file(f"{smoke_build.CACHE}/{ADA}/smoke-1")
+        os.chown(machine.path(f"{smoke_build.CACHE}/{ADA}"), ADA, ADA)
         yield machine
 
 
@@ -108,12 +106,13 @@ def built(monkeypatch):
 @pytest.mark.parametrize("check_mode", [True, False])
 def test_the_smoke_tests_builds_stay_in_check_mode_alone(built, check_mode):
     smoke_build.remove(built.changes(check_mode))
-    assert built.path(f"/cache/smoke/{ADA}/smoke-1").exists() == check_mode
+    assert built.path(f"{smoke_build.CACHE}/{ADA}/smoke-1").exists() == check_mode
 
 
 @needs_root
 def test_root_does_not_delete_for_an_account_what_it_moved_among_its_builds(built):
-    roots = f"/cache/smoke/{ADA}/moved/roots"
-    with suppress(OSError):  # her folder cannot be emptied
-        smoke_build.remove(built.file(roots).changes())
+    roots = f"{smoke_build.CACHE}/{ADA}/moved/roots"
+    changes = built.file(roots).changes()
+    smoke_build.remove(changes)
     assert built.path(roots).exists()
+    assert "its owner cannot empty it" in changes.warnings[0]

@@ -7,6 +7,7 @@ import shutil
 import stat
 import struct
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -159,6 +160,27 @@ def test_a_name_that_is_taken_in_a_sticky_folder_meanwhile_is_not_given_away(top
 
 
 @needs_root
+@pytest.mark.parametrize("looks", range(1, 12))
+def test_a_link_that_goes_after_it_was_followed_is_not_forgotten(top, install, monkeypatch, looks):
+    (top / "roots").mkdir(0o755)
+    (top / "venv").symlink_to(top / "roots")
+    give(top / "venv", OWNER.pw_name)
+    top.chmod(0o1777)
+    readlink, seen = os.readlink, []
+
+    def follow_and_remove(path):
+        seen.append(readlink(path))
+        if len(seen) == looks:
+            os.unlink(path)
+        return seen[-1]
+
+    monkeypatch.setattr(os, "readlink", follow_and_remove)
+    with suppress(Refused):
+        install(top / "venv", add_a_package)
+    assert (top / "roots").stat().st_uid == 0
+
+
+@needs_root
 @pytest.mark.parametrize("named", [OWNER.pw_name, OTHER, "root"])
 @pytest.mark.parametrize("victim", [OTHER, "root"])
 def test_a_link_to_anothers_environment_gets_nothing_done_there(top, install, victim, named):
@@ -229,6 +251,11 @@ def with_a_link_to_roots_folder(path, top):
     (path / SITE / "linked").symlink_to(top / "roots")
 
 
+def with_a_loop(path, top):
+    (their_folder(top) / "loop").symlink_to("loop")
+    write(path / SITE / "a.pth", f"{top}/theirs/loop\n")
+
+
 def editable(top):
     return json.dumps({"url": their_folder(top).as_uri(), "dir_info": {"editable": True}})
 
@@ -244,6 +271,7 @@ OPENINGS = {
     "a default ACL": lambda path, top: os.setxattr(path / SITE, "system.posix_acl_default", acl((2, 7, GUEST))),
     "a .pth file's folder": lambda path, top: write(path / SITE / "a.pth", f"{their_folder(top)}\n"),
     "a folder that is not there yet": lambda path, top: write(path / SITE / "a.pth", f"{their_folder(top)}/later\n"),
+    "a loop, for now": with_a_loop,
     "an editable install": lambda path, top: write(path / SITE / "old-1.0.dist-info/direct_url.json", editable(top)),
     "behind a link": with_a_link_to_roots_folder,
     "its Python's library": lambda path, top: with_their_python(path, top, False),
