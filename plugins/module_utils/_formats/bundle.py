@@ -15,8 +15,10 @@ COMPRESSED = b"CCOB"
 MAX_ENTRIES = 256
 MAX_BUNDLES = 100_000
 MAX_UNPACKED_BYTES = 1 << 30
-_MAX_ID_BYTES = 200
-_HEAD_BYTES = 32 + MAX_ENTRIES * (24 + _MAX_ID_BYTES)
+MAX_ID_BYTES = 200
+_HEAD_BYTES = 32 + MAX_ENTRIES * (24 + MAX_ID_BYTES)
+_PACKED_HEAD_BYTES = 256 << 10  # zstd gives nothing of a block until it has all of it, up to 128 KiB
+_MAX_SKIPPED_BYTES = 1 << 30  # a sparse file of any size costs its owner nothing
 _COMPRESSED_HEADER_BYTES = {1: 20, 2: 24, 3: 32}
 _PAGE = 4096
 _SAMPLE = 3  # a library has a bundle for each source file, as a rule all for the same targets
@@ -38,16 +40,21 @@ def targets(stream: BinaryIO, start: int, size: int, briefly: bool = False) -> s
     if end > stream.seek(0, 2):
         raise FormatError("the GPU code reaches past the end of the file")
     found: set[str] = set()
-    at = start
+    at, search_end = start, start + _MAX_SKIPPED_BYTES
     for count in range(MAX_BUNDLES):
-        at = _next_bundle(stream, start, at, end)
+        at = _next_bundle(stream, start, at, min(end, search_end))
         if at >= end or (briefly and found and count >= _SAMPLE):
             return found
+        if at >= search_end:
+            raise FormatError(f"more than {_MAX_SKIPPED_BYTES} bytes lie between its offload bundles")
         entries, length = _head(stream, at)
         if at + length > end:
             raise FormatError("an offload bundle reaches past the end of its section")
         found.update(entry.target for entry in entries if entry.target and entry.size)
+        if len(found) > MAX_ENTRIES:
+            raise FormatError(f"it has code for more than {MAX_ENTRIES} targets")
         at += length
+        search_end += length
     raise FormatError(f"more than {MAX_BUNDLES} offload bundles")
 
 
@@ -81,7 +88,8 @@ def _head(stream: BinaryIO, at: int) -> tuple[list[Entry], int]:
         return _entries(stream, at)
     header_bytes, total_bytes = _compressed_header(stream, at)
     stream.seek(at + header_bytes)
-    return _entries(io.BytesIO(decompress(stream.read, _HEAD_BYTES)), 0)[0], max(total_bytes, header_bytes)
+    packed = io.BytesIO(stream.read(min(total_bytes or _PACKED_HEAD_BYTES, _PACKED_HEAD_BYTES)))
+    return _entries(io.BytesIO(decompress(packed.read, _HEAD_BYTES)), 0)[0], max(total_bytes, header_bytes)
 
 
 def _compressed_header(stream: BinaryIO, at: int) -> tuple[int, int]:
@@ -102,7 +110,7 @@ def _entries(stream: BinaryIO, start: int) -> tuple[list[Entry], int]:
     entries, length = [], 32
     for _index in range(count):
         offset, size, id_bytes = unpack_at(head, length, "<QQQ")
-        if id_bytes > _MAX_ID_BYTES:
+        if id_bytes > MAX_ID_BYTES:
             raise FormatError("an offload bundle's entry is damaged")
         name = read_at(head, length + 24, id_bytes).decode(errors="replace")
         entries.append(Entry(_target_id(name), offset, size))

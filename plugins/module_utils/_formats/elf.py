@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+from itertools import takewhile
 from typing import BinaryIO, Iterator, Mapping, NamedTuple, Sequence
 
 from . import gfx
@@ -19,6 +20,8 @@ _NEEDED, _STRTAB, _SONAME, _RPATH, _RUNPATH = 1, 5, 14, 15, 29
 _VERSIONS, _VERSIONS_NEEDED = 0x6FFFFFFC, 0x6FFFFFFE
 _EXECUTABLE, _WEAK = 1, 2
 _MAX_ENTRIES = 1024
+_MAX_NAME, _MAX_SEARCH_PATH, _MAX_STRINGS = 4096, 64 << 10, 256 << 10
+_USUAL_STRING = 256
 
 
 class Section(NamedTuple):
@@ -79,8 +82,8 @@ def parse(stream: BinaryIO, with_versions: bool = True) -> Elf:
     return Elf(
         sections=_sections(stream, sections_at, section_count, names_index),
         needed=dynamic.strings(_NEEDED),
-        rpath=[folder for text in dynamic.strings(_RPATH) for folder in text.split(":")],
-        runpath=[folder for text in dynamic.strings(_RUNPATH) for folder in text.split(":")],
+        rpath=dynamic.folders(_RPATH),
+        runpath=dynamic.folders(_RUNPATH),
         soname=next(iter(dynamic.strings(_SONAME)), None),
         interpreter=_text(read_at(stream, interpreter.offset, min(interpreter.size, 4096))) if interpreter else None,
         executable_stack=_STACK in by_kind and bool(by_kind[_STACK].flags & _EXECUTABLE),
@@ -104,15 +107,21 @@ class _Dynamic:
 
     def __init__(self, stream: BinaryIO, segments: list[_Segment]) -> None:
         self._stream, self._segments = stream, segments
-        tables = (read_at(stream, each.offset, each.size // 16 * 16) for each in segments if each.kind == _DYNAMIC)
-        self._entries = [entry for entry in struct.iter_unpack("<QQ", next(tables, b"")) if entry[0]]
+        table = next((segment for segment in segments if segment.kind == _DYNAMIC), None)
+        rows = read_at(stream, table.offset, 16 * min(table.size // 16, _MAX_ENTRIES + 1)) if table else b""
+        self._entries = list(takewhile(lambda entry: entry[0], struct.iter_unpack("<QQ", rows)))
         if len(self._entries) > _MAX_ENTRIES:
             raise FormatError(f"more than {_MAX_ENTRIES} needed libraries")
         self._values = dict(self._entries)
-        self._links_left = _MAX_ENTRIES
+        self._strings_at = self._offset(_STRTAB)
+        self._links_left, self._bytes_left = _MAX_ENTRIES, _MAX_STRINGS
 
     def strings(self, wanted: int) -> list[str]:
-        return [self._string(value, 8192) for tag, value in self._entries if tag == wanted]
+        return [self._string(value) for tag, value in self._entries if tag == wanted]
+
+    def folders(self, tag: int) -> list[str]:
+        """Of several entries with one tag, the loader takes the last."""
+        return self._string(self._values[tag], _MAX_SEARCH_PATH).split(":") if tag in self._values else []
 
     def versions_needed(self) -> list[tuple[str, str]]:
         """The loader only warns of a weak one."""
@@ -141,12 +150,24 @@ class _Dynamic:
         loaded = (each for each in self._segments if each.kind == _LOAD and 0 <= address - each.address < each.size)
         return next((each.offset + address - each.address for each in loaded), None)
 
-    def _string(self, index: int, longest: int = 128) -> str:
-        table = self._offset(_STRTAB)
-        if table is None:
+    def _string(self, index: int, longest: int = _MAX_NAME) -> str:
+        """Entries can share a string, so a small file could ask for megabytes."""
+        if self._strings_at is None:
             raise FormatError("the dynamic string table lies outside the file")
-        left = self._stream.seek(0, 2) - table - index
-        return _text(read_at(self._stream, table + index, max(1, min(longest, left))))
+        start = self._strings_at + index
+        data = self._terminated(start, _USUAL_STRING)
+        if len(data) == _USUAL_STRING:
+            data = self._terminated(start, longest + 1)
+        if len(data) > longest:
+            raise FormatError(f"a name or search path is longer than {longest} bytes")
+        self._bytes_left -= len(data)
+        if self._bytes_left < 0:
+            raise FormatError(f"its names and search paths take more than {_MAX_STRINGS} bytes")
+        return _text(data)
+
+    def _terminated(self, start: int, size: int) -> bytes:
+        left = self._stream.seek(0, 2) - start
+        return read_at(self._stream, start, max(1, min(size, left))).partition(b"\0")[0]
 
 
 def _text(data: bytes) -> str:

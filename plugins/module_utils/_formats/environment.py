@@ -35,15 +35,15 @@ def pam_env_conf(text: str) -> Iterator[Assignment]:
 
 
 def _pam_lines(text: str) -> Iterator[str]:
-    held = ""
+    held: list[str] = []
     for line in text.split("\n"):
         if line.lstrip(" \t")[:1] in ("", "#"):
             continue
         if "#" not in line and line.rstrip(" \t").endswith("\\"):
-            held += line.rstrip(" \t")[:-1]
+            held.append(line.rstrip(" \t")[:-1])
             continue
-        yield held + line.split("#")[0]
-        held = ""
+        yield "".join([*held, line.partition("#")[0]])
+        held = []
 
 
 def systemd_environment_file(text: str) -> Iterator[Assignment]:
@@ -71,7 +71,7 @@ def unit_lines(text: str) -> Iterator[tuple[str, str, str]]:
 
 
 def unit_environment(value: str) -> Iterator[Assignment]:
-    for word in re.findall(r"""(?:"[^"]*"|'[^']*'|\S)+""", value):
+    for word in re.findall(r"""(?:"[^"]*"|'[^']*'|[^\s"']+|\S)+""", value):
         name, found, text = unquoted(word).partition("=")
         if found:
             yield name, text

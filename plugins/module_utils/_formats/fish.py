@@ -9,6 +9,8 @@ from typing import Iterator
 from .environment import Assignment, unquoted
 from .shell import Budget, Shell
 
+_OPENS_A_BLOCK = ("if", "for", "while", "switch", "begin")
+
 
 def read(text: str, budget: Budget | None = None) -> Iterator[Assignment]:
     """config.fish, or the store of universal variables. As in other shells, both branches of a condition count."""
@@ -32,16 +34,16 @@ def read(text: str, budget: Budget | None = None) -> Iterator[Assignment]:
 
 def _commands(text: str) -> Iterator[list[str]]:
     """Those outside functions."""
-    blocks: list[str] = []
+    depth = 0  # of the blocks that are open, from the outermost function on
     words: list[str] = []
-    for token in re.findall(r"""\#.*|[\n;]|(?:'[^']*'|"[^"]*"|[^\s;'"])+""", text.replace("\\\n", "") + "\n"):
+    for token in re.findall(r"""\#.*|[\n;]|(?:'[^']*'|"[^"]*"|[^\s;'"]+)+""", text.replace("\\\n", "") + "\n"):
         if token not in ("\n", ";"):
             words += [] if token.startswith("#") or (not words and token in ("and", "or")) else [token]
         elif words:
-            if words[0] in ("function", "if", "for", "while", "switch", "begin"):
-                blocks.append(words[0])
+            if words[0] == "function" or (depth and words[0] in _OPENS_A_BLOCK):
+                depth += 1
             elif words[0] == "end":
-                del blocks[-1:]
-            elif "function" not in blocks:
+                depth = max(0, depth - 1)
+            elif not depth:
                 yield words
             words = []

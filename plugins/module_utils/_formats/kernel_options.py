@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import Iterator, NamedTuple
 
+_MAX_MODULE_NAME = 255  # it is a file's name
+
 
 class Option(NamedTuple):
     """`name` is `module.parameter`, `blacklist`, or a plain kernel argument."""
@@ -16,7 +18,7 @@ class Option(NamedTuple):
 def modprobe_conf(text: str) -> Iterator[Option]:
     for line in text.replace("\\\n", "").split("\n"):
         words = re.findall(r"[^ \t]+", line)
-        if len(words) < 2:
+        if len(words) < 2 or len(words[1]) > _MAX_MODULE_NAME:
             continue
         module = words[1].replace("-", "_")
         if words[0] == "options":

@@ -8,6 +8,7 @@ from .errors import FormatError
 
 _MAGIC = b"glibc-ld.so.cache1.1"
 _HEADER_BYTES, _ENTRY_BYTES = 48, 24
+_MAX_SHARING = 8  # ldconfig stores a name as the end of its path, so it uses a byte about twice
 
 
 def parse(data: bytes) -> dict[str, list[str]]:
@@ -22,6 +23,10 @@ def parse(data: bytes) -> dict[str, list[str]]:
         return data[start + offset : data.find(b"\0", start + offset)].decode(errors="replace")
 
     paths: dict[str, list[str]] = {}
-    for name, path in struct.iter_unpack("<4xII12x", table):
-        paths.setdefault(text(name), []).append(text(path))
+    characters_left = _MAX_SHARING * len(data)
+    for name, path in (map(text, offsets) for offsets in struct.iter_unpack("<4xII12x", table)):
+        characters_left -= len(name) + len(path)
+        if characters_left < 0:
+            raise FormatError("the loader's cache is damaged; run ldconfig")
+        paths.setdefault(name, []).append(path)
     return paths

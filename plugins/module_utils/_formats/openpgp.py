@@ -12,22 +12,27 @@ from .errors import FormatError
 
 _PUBLIC_KEY = 6
 _BEGIN, _END = "-----BEGIN PGP PUBLIC KEY BLOCK-----", "-----END PGP PUBLIC KEY BLOCK-----"
+_BASE64 = re.compile(r"[A-Za-z0-9+/]+=*")
 
 
 def dearmour(data: bytes) -> bytes:
     """The packets in a key file, which may also be binary already."""
     if data[:1] >= b"\x80" and _BEGIN.encode() not in data:
         return data
-    blocks = re.findall(f"{_BEGIN}(.*?){_END}", data.decode(errors="replace"), re.DOTALL)
+    *ended, _rest = data.decode(errors="replace").split(_END)
+    blocks = [text.partition(_BEGIN)[2] for text in ended if _BEGIN in text]
     if not blocks:
         raise FormatError("it is not an OpenPGP public key")
     try:
-        return b"".join(
-            base64.b64decode("".join(re.findall(r"^\s*([A-Za-z0-9+/]+=*)\s*$", block, re.MULTILINE)))
-            for block in blocks
-        )
+        return b"".join(map(_decode_block, blocks))
     except binascii.Error:
         raise FormatError("its armour is damaged") from None
+
+
+def _decode_block(block: str) -> bytes:
+    """Headers and the checksum are passed over."""
+    lines = (line.strip() for line in block.split("\n"))
+    return base64.b64decode("".join(filter(_BASE64.fullmatch, lines)))
 
 
 def armour(packets: bytes) -> str:

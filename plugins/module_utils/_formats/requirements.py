@@ -8,6 +8,7 @@ from typing import NamedTuple
 _NAME = r"[A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9])?"
 _WHEEL = re.compile(r"([\w.]+)-([0-9][\w.+!]*)(?:-[0-9]\w*)?-([\w.]+)-([\w.]+)-([\w.]+)\.whl", re.ASCII)
 _SOURCE = re.compile(r"([\w.-]+)-([0-9][\w.+!]*)\.tar\.gz", re.ASCII)
+_MAX_FILE_NAME = 255
 
 
 class Archive(NamedTuple):
@@ -42,5 +43,7 @@ def pinned(pin: str) -> tuple[str, str]:
 
 
 def archive(file_name: str) -> Archive | None:
+    if len(file_name) > _MAX_FILE_NAME:
+        return None
     found = _WHEEL.fullmatch(file_name) or _SOURCE.fullmatch(file_name)
     return Archive(normal(found[1]), *found.groups()[1:]) if found else None

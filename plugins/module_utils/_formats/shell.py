@@ -8,17 +8,20 @@ from typing import Iterator
 from .environment import NAME, Assignment
 from .errors import FormatError
 
+# Plain characters are taken in runs, since `re` keeps memory for each repetition of a group.
+_DOUBLE_QUOTED = r'[^"\\]*(?:\\.[^"\\]*)*'
 _SHELL_TOKEN = re.compile(
-    r"""(?P<gap>(?:[ \t]|\\\n)+|\#[^\n]*)
+    rf"""(?P<gap>(?:[ \t]+|\\\n)+|\#[^\n]*)
       | <<-?[ \t]*\\?["']?(?P<heredoc>\w+)["']?
       | (?P<operator>[\n;&|()])
-      | (?P<word>(?:\$\((?:[^()]|\([^()]*\))*\)|`[^`]*`|'[^']*'|"(?:[^"\\]|\\.)*"|\\.|[^ \t\n;&|()'"\\])+)
+      | (?P<word>(?:\$\([^()]*(?:\([^()]*\)[^()]*)*\)|`[^`]*`|'[^']*'|"{_DOUBLE_QUOTED}"|\\.|[$`]|[^ \t\n;&|()'"\\$`]+)+)
       | .""",
     re.VERBOSE | re.DOTALL,
 )
 _VARIABLE = rf"\$(?P<bare>{NAME})|\$\{{(?P<braced>{NAME})(?:(?P<test>:?[-=+])(?P<other>[^{{}}]*))?\}}"
 _IN_DOUBLE_QUOTES = re.compile(rf'\\(?P<escaped>[$`"\\\n])|{_VARIABLE}')
-_IN_WORD = re.compile(rf"""'(?P<single>[^']*)'|"(?P<double>(?:[^"\\]|\\.)*)"|\\(?P<escaped>.)|{_VARIABLE}""", re.DOTALL)
+_IN_WORD = re.compile(rf"""'(?P<single>[^']*)'|"(?P<double>{_DOUBLE_QUOTED})"|\\(?P<escaped>.)|{_VARIABLE}""", re.DOTALL)
+_LONE_WORD = re.compile(r"^\t*(\w+)\r?$", re.MULTILINE)
 _KEYWORDS = {"then", "else", "do", "{"}
 _WRAPPERS = {"exec", "env", "nohup", "sudo", "time", "nice", "ionice", "numactl", "stdbuf", "taskset", "timeout"}
 RUNS = "!"
@@ -162,5 +165,9 @@ def _commands(text: str) -> Iterator[list[str]]:
             parentheses = max(0, parentheses + {"(": 1, ")": -1}.get(operator, 0))
             words = []
             if operator == "\n" and heredoc:
-                end = re.compile(rf"^\t*{heredoc}\r?$", re.MULTILINE).search(text, at)
-                at, heredoc = end.end() if end else len(text), ""
+                at, heredoc = _end_of_heredoc(text, at, heredoc), ""
+
+
+def _end_of_heredoc(text: str, start: int, delimiter: str) -> int:
+    ends = (line.end() for line in _LONE_WORD.finditer(text, start) if line[1] == delimiter)
+    return next(ends, len(text))

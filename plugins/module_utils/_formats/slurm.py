@@ -11,14 +11,16 @@ _MAX_NAMES = 4096
 
 def lines(text: str) -> Iterator[tuple[int, dict[str, str], list[str]]]:
     """Each line's number, its settings by lower-case key, and the words that are no setting."""
-    held, start = "", 0
+    held: list[str] = []
+    start = 0
     for number, line in enumerate(text.split("\n"), 1):
         start = start if held else number
-        held += line.partition("#")[0].rstrip()
-        if held.endswith("\\"):
-            held = held[:-1]
+        code = line.partition("#")[0].rstrip()
+        if code.endswith("\\"):
+            held.append(code[:-1])
             continue
-        words = re.sub(r" *= *", "=", " ".join(held.split())).split()
+        joined = "".join([*held, code])
+        words = re.sub(r" *= *", "=", " ".join(joined.split())).split()
         pairs = [word.partition("=") for word in words]
         if words:
             yield (
@@ -26,12 +28,12 @@ def lines(text: str) -> Iterator[tuple[int, dict[str, str], list[str]]]:
                 {key.lower(): value.strip('"') for key, sign, value in pairs if sign},
                 [key for key, sign, _value in pairs if not sign],
             )
-        held = ""
+        held = []
 
 
 def gpu_counts(gres: str) -> list[tuple[str, int]]:
     """Each kind of GPU in a node's `Gres=`, in lower case or empty, with how many there are."""
-    pattern = r"\bgpu:(?:([^,:]*[a-zA-Z][^,:]*):)?([0-9]{1,6})\b"
+    pattern = r"\bgpu:(?:([^,:a-zA-Z]*[a-zA-Z][^,:]*):)?([0-9]{1,6})\b"
     return [(kind.lower(), int(count)) for kind, count in re.findall(pattern, gres)]
 
 
@@ -42,10 +44,16 @@ def expand(listed: str) -> list[str]:
 
 
 def _expand(item: str) -> Iterator[str]:
-    found = re.fullmatch(r"([^[]*)\[([0-9,-]+)\](.{0,200})", item)
+    found = re.fullmatch(r"([^[]{0,255})\[([0-9,-]+)\](.{0,200})", item)
     if not found:
         yield item
         return
-    for first, last in re.findall(r"([0-9]{1,9})(?:-([0-9]{1,9}))?", found[2]):
-        for number in range(int(first), int(last or first) + 1):
-            yield from (f"{found[1]}{number:0{len(first)}}{rest}" for rest in _expand(found[3]))
+    spans = re.findall(r"([0-9]{1,9})(?:-([0-9]{1,9}))?", found[2])
+    ranges = [(len(first), range(int(first), int(last or first) + 1)) for first, last in spans]
+    if not any(numbers for _width, numbers in ranges):
+        return
+    endings = list(islice(_expand(found[3]), _MAX_NAMES))
+    if not endings:
+        return
+    for width, numbers in ranges:
+        yield from (f"{found[1]}{number:0{width}}{ending}" for number in numbers for ending in endings)

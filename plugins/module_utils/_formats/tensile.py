@@ -12,6 +12,7 @@ from .errors import FormatError
 
 MAX_MASTER_BYTES = 32 << 20
 MAX_SINGLE_MASTER_BYTES = 512 << 20
+MAX_EMPTY_SHARD_BYTES = 256 << 10
 MAX_SET_BYTES = 8 << 30
 MANIFEST = "gpulab-rocm.json"
 MANIFEST_SCHEMA = 1
@@ -21,6 +22,7 @@ CODE_SUFFIXES = (".co", ".hsaco")
 XNACK = ("", "-xnack-", "-xnack+")
 TARGET_FOLDER = re.compile(rf"({gfx.NAME}|{gfx.GENERIC_NAME})(-xnack[+-]|-strict)?")
 _TARGET_FILE = re.compile(rf"[_-]({gfx.NAME}|{gfx.GENERIC_NAME})(?:-xnack[+-])?\.(?:dat|dat\.zlib|yaml|co|hsaco)$")
+_MAX_FILE_NAME = 255
 _ALWAYS_KNOWN = ("gfx900", "gfx906")  # a master that names an unknown processor does not load
 
 _PLACEHOLDER = re.compile(rb"\xa4type\xabPlaceholder\xa5value\xd9(.)", re.DOTALL)
@@ -52,9 +54,9 @@ def is_lazy(master: str) -> bool:
     return master.startswith("TensileLibrary_lazy_")
 
 
-def decode_index(name: str, data: bytes) -> dict[str, Any]:
+def decode_index(name: str, data: bytes, limit: int = MAX_MASTER_BYTES) -> dict[str, Any]:
     if name.endswith(".zlib"):
-        data = decompress(io.BytesIO(data).read, MAX_MASTER_BYTES)
+        data = decompress(io.BytesIO(data).read, limit)
     index = msgpack.decode(data)
     if not isinstance(index, dict) or "library" not in index:
         raise FormatError("not a Tensile library file")
@@ -81,7 +83,7 @@ def shard_stems(name: str, data: bytes) -> list[str]:
         found = [data[each.end() : each.end() + each[1][0]].decode(errors="replace") for each in matches]
     else:
         found = [node.get("value") for node in nodes(decode_index(name, data)) if node.get("type") == "Placeholder"]
-    if not all(isinstance(stem, str) and "/" not in stem for stem in found):
+    if not all(isinstance(stem, str) and "/" not in stem and len(stem) <= _MAX_FILE_NAME for stem in found):
         raise FormatError("a shard's name is not a file name")
     return sorted(set(found))
 
@@ -93,7 +95,7 @@ def is_generic(stem: str) -> bool:
 def holds_no_solutions(name: str, data: bytes) -> bool:
     if name.endswith(".yaml"):
         return bool(re.search(rb"^solutions:\s*\[\s*\]", data, re.MULTILINE))
-    return decode_index(name, data).get("solutions") == []
+    return decode_index(name, data, MAX_EMPTY_SHARD_BYTES).get("solutions") == []
 
 
 def helper_names(target: str) -> list[str]:

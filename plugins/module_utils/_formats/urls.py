@@ -11,7 +11,7 @@ HIDDEN = "****"
 _SERVER = r"(?:[\w.-]+|\[[0-9a-fA-F:.]+\])(?::[0-9]+)?(?:[/?#]|$)"
 # A login ends at the `@` before the server. People type `@`, `/` and `#` in a password unescaped.
 _LOGIN = re.compile(rf"(?<=://)(?!{_SERVER})(?:[^/?#]*|.*?)@(?={_SERVER})")
-_IN_TEXT = re.compile(r"(?<=://)\S*@|(?<=\S\?)[^\s=]+=\S*")
+_QUERY = re.compile(r"(?<=.\?)[^=]+=")
 
 
 class Login(NamedTuple):
@@ -50,4 +50,23 @@ def shown(url: str) -> str:
 
 def hide(text: str) -> str:
     """Text from another program, without the logins and queries of the URLs in it."""
-    return _IN_TEXT.sub(lambda found: f"{HIDDEN}@" if found[0].endswith("@") else HIDDEN, text)
+    return re.sub(r"\S+", lambda word: _hide_in_word(word[0]), text)
+
+
+def _hide_in_word(word: str) -> str:
+    scheme, slashes, rest = word.partition("://")
+    _login, at, address = rest.rpartition("@")
+    if not at or _query_start(word) < len(scheme + slashes):
+        return _hide_query(word)
+    return f"{scheme}://{HIDDEN}{_hide_query(at + address)}"
+
+
+def _hide_query(word: str) -> str:
+    start = _query_start(word)
+    return word[:start] + HIDDEN if start < len(word) else word
+
+
+def _query_start(word: str) -> int:
+    """The word's length if it has no query. Past the last `=`, each `?` would start a search that fails."""
+    found = _QUERY.search(word, 0, word.rfind("=") + 1)
+    return found.start() if found else len(word)
