@@ -30,7 +30,7 @@ def modprobe_conf(text: str) -> Iterator[Option]:
 
 def command_line(text: str) -> Iterator[Option]:
     """The kernel parts arguments at any white space, a carriage return included, and stops at `--`."""
-    for word in re.findall(r'(?:"[^"]*"|\S)+', text):
+    for word in re.findall(r'(?:"[^"]*"|[^\s"]+|")+', text):
         if word == "--":
             return
         name, _found, value = word.replace('"', "").partition("=")

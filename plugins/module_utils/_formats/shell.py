@@ -8,19 +8,25 @@ from typing import Iterator
 from .environment import NAME, Assignment
 from .errors import FormatError
 
-# Plain characters are taken in runs, since `re` keeps memory for each repetition of a group.
+# `re` keeps memory for each repetition of a group. So plain characters are taken in runs, and a word in pieces.
 _DOUBLE_QUOTED = r'[^"\\]*(?:\\.[^"\\]*)*'
+_SUBSTITUTION = r"\$\([^()]*(?:\([^()]*\)[^()]*)*\)|`[^`]*`"
+_PIECE_OF_A_WORD = re.compile(
+    rf"""(?:{_SUBSTITUTION}|'[^']*'|"{_DOUBLE_QUOTED}"|\\.|[$`]|[^ \t\n;&|()'"\\$`]+){{1,256}}""", re.DOTALL
+)
 _SHELL_TOKEN = re.compile(
-    rf"""(?P<gap>(?:[ \t]+|\\\n)+|\#[^\n]*)
+    rf"""(?P<gap>[ \t]+|\\\n|\#[^\n]*)
       | <<-?[ \t]*\\?["']?(?P<heredoc>\w+)["']?
       | (?P<operator>[\n;&|()])
-      | (?P<word>(?:\$\([^()]*(?:\([^()]*\)[^()]*)*\)|`[^`]*`|'[^']*'|"{_DOUBLE_QUOTED}"|\\.|[$`]|[^ \t\n;&|()'"\\$`]+)+)
+      | (?P<word>{_PIECE_OF_A_WORD.pattern})
       | .""",
     re.VERBOSE | re.DOTALL,
 )
 _VARIABLE = rf"\$(?P<bare>{NAME})|\$\{{(?P<braced>{NAME})(?:(?P<test>:?[-=+])(?P<other>[^{{}}]*))?\}}"
 _IN_DOUBLE_QUOTES = re.compile(rf'\\(?P<escaped>[$`"\\\n])|{_VARIABLE}')
-_IN_WORD = re.compile(rf"""'(?P<single>[^']*)'|"(?P<double>{_DOUBLE_QUOTED})"|\\(?P<escaped>.)|{_VARIABLE}""", re.DOTALL)
+_IN_WORD = re.compile(
+    rf"""'(?P<single>[^']*)'|"(?P<double>{_DOUBLE_QUOTED})"|\\(?P<escaped>.)|{_VARIABLE}""", re.DOTALL
+)
 _LONE_WORD = re.compile(r"^\t*(\w+)\r?$", re.MULTILINE)
 _KEYWORDS = {"then", "else", "do", "{"}
 _WRAPPERS = {"exec", "env", "nohup", "sudo", "time", "nice", "ionice", "numactl", "stdbuf", "taskset", "timeout"}
@@ -42,7 +48,11 @@ class Budget:
     def spend(self, characters: int) -> None:
         self._left -= characters
         if self.spent:
-            raise FormatError(f"it takes more than {_MAX_CHARACTERS} characters to read and expand")
+            self.give_up(f"it takes more than {_MAX_CHARACTERS} characters to read and expand")
+
+    def give_up(self, reason: str) -> None:
+        self._left = -1
+        raise FormatError(reason)
 
 
 class Shell:
@@ -147,9 +157,9 @@ def _commands(text: str) -> Iterator[list[str]]:
         token = _SHELL_TOKEN.match(text, at)
         if token is None:
             return
-        at = token.end()
+        at = _end_of_word(text, token.end()) if token["word"] else token.end()
         heredoc = token["heredoc"] or heredoc
-        word, operator = token["word"], token["operator"]
+        word, operator = token["word"] and text[token.start() : at], token["operator"]
         if word and in_function:
             braces += {"{": 1, "}": -1}.get(word, 0)
             in_function = braces > 0 or word != "}"
@@ -166,6 +176,12 @@ def _commands(text: str) -> Iterator[list[str]]:
             words = []
             if operator == "\n" and heredoc:
                 at, heredoc = _end_of_heredoc(text, at, heredoc), ""
+
+
+def _end_of_word(text: str, at: int) -> int:
+    while piece := _PIECE_OF_A_WORD.match(text, at):
+        at = piece.end()
+    return at
 
 
 def _end_of_heredoc(text: str, start: int, delimiter: str) -> int:

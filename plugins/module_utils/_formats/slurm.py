@@ -39,7 +39,9 @@ def gpu_counts(gres: str) -> list[tuple[str, int]]:
 
 def expand(listed: str) -> list[str]:
     return list(
-        islice((name for item in re.findall(r"(?:\[[^][]*\]|[^,])+", listed) for name in _expand(item)), _MAX_NAMES)
+        islice(
+            (name for item in re.findall(r"(?:\[[^][]*\]|[^,[]+|\[)+", listed) for name in _expand(item)), _MAX_NAMES
+        )
     )
 
 

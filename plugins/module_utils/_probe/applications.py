@@ -7,6 +7,7 @@ import re
 from typing import Iterable, Mapping
 
 from .._formats import gfx
+from .._formats.errors import FormatError
 from .code import Binary, names_in
 from .faults import Fault
 from .inspector import Inspector, for_a_feature
@@ -17,7 +18,8 @@ _OLLAMA_FOLDERS = ("/usr/local/lib/ollama", "/usr/lib/ollama")
 _RADEON_VULKAN = tuple(
     f"{top}/vulkan/icd.d/{name}_icd*.json" for top in ("/usr/share", "/etc") for name in ("radeon", "amd")
 )
-_OPENED_BY_NAME = re.compile(rb"libamdhip64\.so(?:\.[0-9]+)?(?=\0)|libOpenCL\.so")
+_OPENED_BY_NAME = re.compile(rb"libamdhip64\.so(?:\.[0-9]{1,9})?(?=\0)|libOpenCL\.so")
+_MAX_BACK_ENDS = 64
 _ENGINES = ("docker", "podman", "apptainer", "singularity", "distrobox", "toolbox", "flatpak", "snap")
 
 
@@ -69,7 +71,11 @@ def _ggml_back_ends(inspector: Inspector, binaries: list[Binary]) -> list[Binary
     inner = ("", "/ggml", "/ggml/backends*")
     folders += [each.folder + part for each in binaries if each.name.startswith("libggml.so") for part in inner]
     kinds = ("hip", "cuda", "vulkan")
-    return inspector.read_all(*(f"{folder}/libggml-{kind}*.so" for folder in dict.fromkeys(folders) for kind in kinds))
+    patterns = (f"{folder}/libggml-{kind}*.so" for folder in dict.fromkeys(folders) for kind in kinds)
+    paths = [path for pattern in patterns for path in inspector.files.matching(pattern)]
+    if len(paths) > _MAX_BACK_ENDS:
+        raise FormatError(f"it has more than {_MAX_BACK_ENDS} of ggml's back ends")
+    return list(filter(None, map(inspector.files.read, paths)))
 
 
 def _ollama(inspector: Inspector, program: Binary) -> Program:

@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 from .._formats import bundle, elf, gfx, kpack
 from .._formats.binary import read_at
+from .._formats.errors import FormatError
 from .host import Host
 
 _MAX_SEARCHED_BYTES, _CHUNK_BYTES = 256 << 20, 1 << 20
+MAX_NAMES = 64
 
 
 class Binary(NamedTuple):
@@ -49,21 +51,36 @@ def read_binary(host: Host, path: str, with_targets: bool = True, briefly: bool 
 
 
 def names_in(host: Host, binary: Binary, pattern: re.Pattern[bytes]) -> set[str]:
-    """What matches among its strings: the only sign of a library that it opens by name."""
+    """What matches among its strings: the only sign of a library that it opens by name. It stops past MAX_NAMES."""
     names: set[str] = set()
     start, size = binary.elf.sections.get(".rodata", (0, _MAX_SEARCHED_BYTES))
     with host.guard(binary.path), host.open(binary.path) as stream:
         for offset in range(start, min(start + min(size, _MAX_SEARCHED_BYTES), stream.seek(0, 2)), _CHUNK_BYTES):
             stream.seek(offset)
             names.update(name.decode() for name in pattern.findall(stream.read(_CHUNK_BYTES + 64)))
+            if len(names) > MAX_NAMES:
+                break
     return names
 
 
 def _kpack_targets(host: Host, library: str, reference: bytes) -> set[str]:
     targets: set[str] = set()
-    for pattern in kpack.search_paths(reference)[:64]:
-        path = posixpath.join(posixpath.dirname(library), pattern.replace(kpack.TARGET_PLACEHOLDER, "*"))
-        for archive in host.glob(path):
-            with host.guard(archive), host.open(archive) as stream:
-                targets.update(kpack.targets(stream))
+    for archive in _kpack_archives(host, library, reference):
+        with host.guard(archive), host.open(archive) as stream:
+            targets.update(kpack.targets(stream))
+        if len(targets) > bundle.MAX_ENTRIES:
+            raise FormatError(f"it has code for more than {bundle.MAX_ENTRIES} targets")
     return targets
+
+
+def _kpack_archives(host: Host, library: str, reference: bytes) -> list[str]:
+    """Each further wildcard in a path would multiply its matches."""
+    archives: list[str] = []
+    for path in dict.fromkeys(kpack.search_paths(reference)):
+        pattern = path.replace(kpack.TARGET_PLACEHOLDER, "*")
+        if len(re.findall(r"[*?[]", pattern)) > 1:
+            raise FormatError("a path to its kpack archives has more than one wildcard")
+        archives += host.glob(posixpath.join(posixpath.dirname(library), pattern))
+        if len(archives) > bundle.MAX_ENTRIES:
+            raise FormatError(f"it has more than {bundle.MAX_ENTRIES} kpack archives")
+    return archives

@@ -11,12 +11,13 @@ from .._formats.environment import unit_environment, unit_lines, unquoted
 from . import rights
 from .accounts import KFD, User
 from .environment import GPU_VARIABLE
-from .host import Host
+from .host import Host, Problem
 from .managed import CDI_KIND, CDI_PLAIN, CDI_SPEC
 from .surroundings import Containers, Engine, Guest
 from .units import Unit
 
 _MAX_GUESTS = 128
+_MAX_SIZE_OF_A_GUEST = 4096
 _GPU_DEVICE = re.compile(r"/dev/(?:kfd|dri)[\w/]*|(?:amd\.com|gpulab\.rocm)/gpu")
 _WITH_OUR_VARIABLES = re.compile(rf"{re.escape(CDI_KIND)}=\w+\b(?!{CDI_PLAIN})")
 _EVERYTHING = [KFD, "/dev/dri"]
@@ -36,13 +37,27 @@ def probe(host: Host, engines: list[str], users: list[User], units: Iterable[Uni
     return Containers(
         our_spec_overrides="HSA_OVERRIDE_GFX_VERSION" in specs.get(CDI_SPEC, ""),
         engines=engines,
-        guests=guests,
+        guests=_within_limits(host, guests),
         kfd_major=(host.line("/sys/class/kfd/kfd/dev") or "").partition(":")[0] or None,
         has_crun=bool(host.first("/usr/bin/crun", "/usr/local/bin/crun", "/usr/sbin/crun")),
         rootless_accounts=[user.name for user in users if user.name in with_ids],
         desktop_accounts=[user.name for user in users if _uses_desktop(host, user)],
         stale_specs={path: device for path, device in named if not host.exists(device)},
     )
+
+
+def _within_limits(host: Host, guests: list[Guest]) -> list[Guest]:
+    """Any member of the docker group chooses a container's variables."""
+    kept = []
+    for guest in guests:
+        if len(repr(guest)) <= _MAX_SIZE_OF_A_GUEST:
+            kept.append(guest)
+        else:
+            reason = f"the container's GPU settings take more than {_MAX_SIZE_OF_A_GUEST} characters"
+            host.problems.setdefault(
+                guest.file, Problem(reason, False, "Shorten its variables or its list of devices.")
+            )
+    return kept
 
 
 def _uses_desktop(host: Host, user: User) -> bool:

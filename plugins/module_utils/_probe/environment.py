@@ -15,10 +15,11 @@ from .._formats.errors import FormatError
 from .._formats.shell import Budget, Shell
 from . import rights
 from .accounts import User
-from .host import Host
+from .host import MAX_TEXT_BYTES, Host, Problem
 from .managed import MARK
 from .model import Setting
 from .records import SYSTEM, Scope
+from .walk import can_exist
 
 # A closed list: these files also hold tokens and passwords.
 GPU_VARIABLE = re.compile(
@@ -32,32 +33,39 @@ GPU_VARIABLE = re.compile(
 SEARCH_VARIABLES = ("PATH", "LD_LIBRARY_PATH", "LD_PRELOAD", "GLIBC_TUNABLES")
 REDIRECT = "ROCBLAS_TENSILE_LIBPATH"
 USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-_MAX_SOURCED = 64
+NOT_READ = "$(not read)"  # for a value past a limit. Like any value that needs a command, it is not judged
+COST_OF_A_FILE = 1024
+MAX_SIZE_IN_A_PROGRAM = 8 << 10  # the facts repeat a launcher's or a process's settings in each of its programs
+_MAX_SIZE = 64 << 10
+_SIZE_OF_A_SETTING = 100
 _MAX_SETTINGS = 256
-_COST_OF_A_FILE = 1024
+_MAX_SOURCED, _MAX_TRIED = 64, 256
+_MAX_VALUE = 1024
+_MAX_SEARCH_VALUE, _MAX_FOLDERS = 60_000, 1024  # less than where `Shell` cuts a value
 _PATH_VARIABLES = ("ROCM_PATH", "ROCM_HOME", "HIP_PATH", "LD_LIBRARY_PATH")
 Settings = Generator[Setting, None, None]
 
 
 def of_system(host: Host, container: bool, recorded: Mapping[str, str]) -> list[Setting]:
-    return list(_system(host, container, recorded))
+    return _without_long_values(host, list(_system(host, container, recorded)))
 
 
 def of_user(host: Host, user: User, system: Iterable[Setting]) -> list[Setting]:
     start = {"PATH": USUAL_PATH, **effective(system, SYSTEM), "HOME": user.home}
     with host.on_the_word_of(rights.account(user.uid)):
-        return bounded(host, user.home, _user(host, user, Shell(start)))
+        shell = Shell(start)
+        return bounded(host, user.home, Scope("user", user.name), _user(host, user, shell), shell.budget)
 
 
 def of_script(host: Host, path: str, system: Iterable[Setting]) -> list[Setting]:
     shell = Shell(effective(system, SYSTEM), export_all=True, launcher=True)
-    return bounded(host, path, _shell_files(host, [path], shell, Scope("script", path)))
+    scope = Scope("script", path)
+    return bounded(host, path, scope, _shell_files(host, [path], shell, scope), shell.budget)
 
 
-def of_process(host: Host, pid: str, scope: Scope) -> Iterator[Setting]:
+def of_process(host: Host, pid: str, scope: Scope) -> list[Setting]:
     path = f"/proc/{pid}/environ"
-    pairs = (entry.partition("=") for entry in (host.read(path, private=True) or "").split("\0"))
-    return keep(((name, value) for name, _sign, value in pairs), path, scope)
+    return bounded(host, path, scope, _process(host, path, scope), Budget(), MAX_SIZE_IN_A_PROGRAM)
 
 
 def within_reach(host: Host, settings: Iterable[Setting], user: User) -> dict[str, str]:
@@ -73,7 +81,7 @@ def within_reach(host: Host, settings: Iterable[Setting], user: User) -> dict[st
 
     variables = effective(settings, Scope("user", user.name))
     for name in variables.keys() & _PATH_VARIABLES:
-        paths = [path for path in variables.pop(name).split(":") if not is_closed(path)]
+        paths = [path for path in variables.pop(name).split(":") if can_exist(path) and not is_closed(path)]
         variables.update({name: ":".join(paths)} if paths else {})
     return variables
 
@@ -96,15 +104,65 @@ def keep(assignments: Iterable[Assignment], path: str, scope: Scope) -> Iterator
             yield Setting(name, value, path, managed, scope)
 
 
-def bounded(host: Host, subject: str, settings: Settings) -> list[Setting]:
-    """What one account's files, or one script, may cost."""
+def bounded(
+    host: Host, subject: str, scope: Scope, settings: Settings, budget: Budget, max_size: int = _MAX_SIZE
+) -> list[Setting]:
+    """The settings of one account, script, unit or process, as far as the limits allow. `budget` is their reader's."""
     found: list[Setting] = []
+    size, is_whole = 0, False
     with host.guard(subject), closing(settings):
         for setting in settings:
+            size += size_in_facts(setting)
             if len(found) == _MAX_SETTINGS:
                 raise FormatError(f"GPU variables are set more than {_MAX_SETTINGS} times")
+            if size > max_size:
+                raise FormatError(f"its GPU variables take more than {max_size} characters")
             found.append(setting)
-    return found
+        is_whole = not budget.spent
+    found = _without_long_values(host, found)
+    return found if is_whole else [*found, _mark_of_a_gap(subject, scope)]
+
+
+def size_in_facts(setting: Setting) -> int:
+    if setting.name in SEARCH_VARIABLES:
+        return 0
+    value = NOT_READ if is_too_long(setting) else setting.value or ""
+    return _SIZE_OF_A_SETTING + len(value) + len(setting.file)
+
+
+def is_too_long(setting: Setting) -> bool:
+    value = setting.value or ""
+    if setting.name in SEARCH_VARIABLES:
+        return len(value) > _MAX_SEARCH_VALUE or value.count(":") >= _MAX_FOLDERS
+    return len(value) > _MAX_VALUE
+
+
+def has_a_gap(variables: Mapping[str, str]) -> bool:
+    """Whether a limit left any of a place's variables unread."""
+    return NOT_READ in variables.get("LD_LIBRARY_PATH", "")
+
+
+def _mark_of_a_gap(file: str, scope: Scope) -> Setting:
+    """Every program's answer depends on this variable, so none is given for a place that was read in part."""
+    return Setting("LD_LIBRARY_PATH", NOT_READ, file, False, scope)
+
+
+def _without_long_values(host: Host, settings: list[Setting]) -> list[Setting]:
+    too_long = list(filter(is_too_long, settings))
+    for setting in too_long:
+        fix = f"Shorten or remove {setting.name} there."
+        host.problems.setdefault(setting.file, Problem(f"{setting.name} is too long", False, fix))
+    kept = [replace(setting, value=NOT_READ) if is_too_long(setting) else setting for setting in settings]
+    return [*kept, _mark_of_a_gap(too_long[0].file, too_long[0].scope)] if too_long else kept
+
+
+def _process(host: Host, path: str, scope: Scope) -> Settings:
+    text = host.read(path, private=True) or ""
+    problem = host.problems.get(path)
+    if problem and not problem.expected:  # a closed one is usual, and leaves no gap
+        raise FormatError(problem.reason)
+    pairs = (entry.partition("=") for entry in text.split("\0"))
+    yield from keep(((name, value) for name, _sign, value in pairs), path, scope)
 
 
 def _system(host: Host, container: bool, recorded: Mapping[str, str]) -> Iterator[Setting]:
@@ -145,19 +203,21 @@ def _user(host: Host, user: User, shell: Shell) -> Settings:
 
 
 def charged_text(host: Host, path: str, budget: Budget, private: bool = True) -> str:
-    """Even an empty file costs, so that there is an end to their number too."""
-    budget.spend(_COST_OF_A_FILE)
-    text = host.read(path, private=private) or ""
-    budget.spend(len(text))
-    return text
+    """Even an empty file costs, so that there is an end to their number too. So does one that is too large to read."""
+    budget.spend(COST_OF_A_FILE)
+    text = host.read(path, private=private)
+    unread = host.stat(path) if text is None else None
+    budget.spend(unread.st_size if unread and unread.st_size > MAX_TEXT_BYTES else len(text or ""))
+    return text or ""
 
 
 def _shell_files(host: Host, paths: list[str], shell: Shell, scope: Scope, within: str = "/") -> Settings:
     seen: set[str] = set()
+    tried: set[str] = set()
 
     def read(path: str, depth: int) -> Iterator[Setting]:
         real = host.real(path)
-        if real is None or real in seen or shell.budget.spent or len(seen) > len(paths) + _MAX_SOURCED:
+        if real is None or real in seen or shell.budget.spent:
             return
         if depth and not real.startswith((within, "/opt/", "/etc/profile.d/")):
             return
@@ -166,9 +226,15 @@ def _shell_files(host: Host, paths: list[str], shell: Shell, scope: Scope, withi
             for name, value in shell.read(charged_text(host, path, shell.budget, private=scope != SYSTEM)):
                 if name != ".":
                     yield from keep([(name, value)], path, scope)
-                elif value and value.startswith("/"):
-                    with host.on_the_word_of(host.writers(path)):
-                        yield from read(value, depth + 1)
+                elif value and value.startswith("/") and can_exist(value) and value not in tried:
+                    yield from source(value, path, depth)
+
+    def source(sourced: str, by: str, depth: int) -> Iterator[Setting]:
+        tried.add(sourced)
+        if len(seen) > len(paths) + _MAX_SOURCED or len(tried) > _MAX_TRIED:
+            shell.budget.give_up("it sources too many files")
+        with host.on_the_word_of(host.writers(by)):
+            yield from read(sourced, depth + 1)
 
     for path in paths:
         yield from read(path, 0)

@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from typing import Callable, Mapping, NamedTuple
 
-from .host import Host
+from .host import Host, Problem
 from .model import Framework, Platform
 
 # A distribution's name, as in its dist-info folder, and its version.
 Versions = Mapping[str, str]
+_MAX_VERSION = 128
 
 
 class Kind(NamedTuple):
@@ -38,8 +39,12 @@ def versions_in(host: Host, site: str) -> dict[str, str]:
 
 
 def _torch(host: Host, site: str, versions: Versions) -> Framework | None:
-    text = host.read(f"{site}/torch/version.py") or ""
+    path = f"{site}/torch/version.py"
+    text = host.read(path) or ""
     values = dict(re.findall(r"""^(\w+)\s*(?::[^=\n]+)?=\s*['"]([^'"\n]+)['"]""", text.lstrip("\ufeff"), re.MULTILINE))
+    if any(len(values.get(name, "")) > _MAX_VERSION for name in ("__version__", "hip")):
+        host.problems.setdefault(path, Problem(f"a version has more than {_MAX_VERSION} characters", False))
+        return Framework("torch", None, _stated_platform(values))
     version = values.get("__version__") or versions.get("torch")
     if not text and not version:
         return None
@@ -49,6 +54,12 @@ def _torch(host: Host, site: str, versions: Versions) -> Framework | None:
     # PyPI's Linux wheels carry no tag, and are CUDA builds.
     cuda = values.get("cuda") if text else tag != "cpu"
     return Framework("torch", version, "cuda" if cuda else "cpu")
+
+
+def _stated_platform(values: Mapping[str, str]) -> Platform:
+    if "hip" in values or "+rocm" in values.get("__version__", ""):
+        return "rocm"
+    return "cuda" if "cuda" in values else "cpu"
 
 
 def _tensorflow(host: Host, site: str, versions: Versions) -> Framework | None:

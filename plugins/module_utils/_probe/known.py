@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 
-from .host import Host
+from .host import Host, Problem
 
 _NAMES = r"ollama|llama-(?:server|cli|bench)|whisper-(?:server|cli)|sd-server|local-ai|blender|vllm"
 _FOLDERS = (
@@ -13,7 +13,7 @@ _FOLDERS = (
     "/usr/bin",
     *(f"{top}/*{inner}" for top in ("/opt", "/srv") for inner in ("", "/bin", "/build/bin")),
 )
-_ENVIRONMENTS = ("*", ".venv", "*/venv", "*/.venv", ".virtualenvs/*", ".venvs/*", "*/envs/*", ".conda/envs/*")
+_ENVIRONMENTS = ("*", ".venv", "*/venv", "*/.venv", ".virtualenvs/*", ".venvs/*", ".conda/envs/*")
 _HOME_FOLDERS = ("bin", ".local/bin", "*", "*/build/bin")
 _MAX_FOLDERS = 256
 
@@ -31,9 +31,16 @@ def in_usual_places(host: Host) -> list[str]:
 
 
 def in_home(host: Host, home: str) -> list[str]:
-    marks = (f"{home}/{folder}/{mark}" for folder in _ENVIRONMENTS for mark in ("pyvenv.cfg", "conda-meta"))
-    environments = [posixpath.dirname(path) for path in host.glob(*marks, private=True)][:_MAX_FOLDERS]
-    return [*environments, *_programs_in(host, host.glob(*(f"{home}/{each}" for each in _HOME_FOLDERS), private=True))]
+    """Many links can lead to one `envs`, which is searched once."""
+    of_conda = {host.real(path): path for path in reversed(host.glob(f"{home}/*/envs", private=True))}
+    patterns = [*(f"{home}/{folder}" for folder in _ENVIRONMENTS), *(f"{path}/*" for path in sorted(of_conda.values()))]
+    marks = (f"{pattern}/{mark}" for pattern in patterns for mark in ("pyvenv.cfg", "conda-meta"))
+    environments = [posixpath.dirname(path) for path in host.glob(*marks, private=True)]
+    if len(environments) > _MAX_FOLDERS:
+        reason = f"it holds more than {_MAX_FOLDERS} Python environments"
+        host.problems.setdefault(home, Problem(reason, True, "List those that matter (rocm_workloads)."))
+    folders = host.glob(*(f"{home}/{each}" for each in _HOME_FOLDERS), private=True)
+    return [*environments[:_MAX_FOLDERS], *_programs_in(host, folders)]
 
 
 def _programs_in(host: Host, folders: list[str]) -> list[str]:

@@ -11,18 +11,20 @@ from .._formats import elf, run_arguments
 from .._formats.errors import FormatError
 from .._formats.shell import RUNS, Shell
 from . import environment
-from .environment import USUAL_PATH
+from .environment import COST_OF_A_FILE, MAX_SIZE_IN_A_PROGRAM, USUAL_PATH
 from .host import Host
 from .known import is_known_program
 from .managed import MARK
 from .model import Setting
 from .records import Scope
 from .rights import ROOT_ALONE, Writers
+from .walk import can_exist
 
 _MAX_FILES = 32
+_COST_OF_A_LOOKUP = 32
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
 _SYSTEM_FOLDERS = ("/usr/bin", "/usr/sbin", "/bin", "/sbin")
-_CONDA_FOLDERS = ("$HOME/*/envs", "$HOME/.conda/envs", "/opt/*/envs")
+_CONDA_IN_A_HOME, _CONDA_FOR_ALL = ("*/envs", ".conda/envs"), "/opt/*/envs"
 PYTHON = re.compile(r"python[0-9.]*t?")
 # The usual ways in which a script finds its own folder. `file/..` leads there, since paths are followed part by part.
 _OWN_FOLDER = (
@@ -52,7 +54,7 @@ class _Command(NamedTuple):
 
 def on_path(host: Host, name: str, variables: Mapping[str, str]) -> str | None:
     folders = variables.get("PATH", USUAL_PATH).replace("$PATH", USUAL_PATH).split(":")
-    paths = (f"{folder}/{name}" for folder in folders if folder.startswith("/"))
+    paths = (f"{folder}/{name}" for folder in folders if folder.startswith("/") and can_exist(f"{folder}/{name}"))
     return next((path for path in paths if host.exists(path) and not host.is_dir(path)), None)
 
 
@@ -146,7 +148,9 @@ class Follower:
             elif words[0] == "cd" and len(words) > 1:
                 shell.variables["PWD"] = self._in_folder(words[-1])
             elif words[:2] == ["module", "load"]:
-                self._set("LD_LIBRARY_PATH", f"{shell.variables.get('LD_LIBRARY_PATH', '')}:$(module load)", path)
+                libraries = shell.variables.get("LD_LIBRARY_PATH", "")
+                shell.budget.spend(len(libraries))
+                self._set("LD_LIBRARY_PATH", f"{libraries}:$(module load)", path)
             elif words[0].endswith(("conda", "mamba")) and words[1:2] == ["activate"]:
                 self._activate(self._conda_environment(words[-1]))
             else:
@@ -154,6 +158,7 @@ class Follower:
                 yield _Command(words, dict(shell.variables), self._settings)
 
     def _source(self, path: str) -> Iterator[_Command]:
+        self._shell.budget.spend(COST_OF_A_FILE)
         if not self._host.exists(path) or path.endswith("/conda.sh"):
             return
         self._writers |= self._host.writers(path)
@@ -164,32 +169,59 @@ class Follower:
                 yield from list(self._commands(self._text(path), path))
 
     def _activate(self, prefix: str) -> None:
+        self._spend_a_file()
         variables = self._shell.variables
         search = f"{prefix}/bin:{variables.get('PATH', USUAL_PATH)}"
         variables.update(CONDA_PREFIX=prefix, VIRTUAL_ENV=prefix)
-        for path in self._host.glob(f"{prefix}/bin/activate", f"{prefix}/etc/conda/activate.d/*.sh", private=True)[:16]:
+        for path in self._matches_in(prefix, "bin/activate", "etc/conda/activate.d/*.sh"):
             for name, value in self._shell.read(environment.charged_text(self._host, path, self._shell.budget)):
                 self._set(name, value, path)
         variables["PATH"] = search
 
     def _conda_environment(self, name: str) -> str:
-        home = self._shell.variables.get("HOME", "/root")
-        found = self._host.glob(*(f"{folder.replace('$HOME', home)}/{name}" for folder in _CONDA_FOLDERS), private=True)
-        if "/" not in name and not found:
-            raise FormatError("the conda environment that it activates cannot be found")
-        return self._in_folder(name) if "/" in name else found[0]
+        if "/" in name:
+            return self._in_folder(name)
+        home = self._in_folder(self._shell.variables.get("HOME", "/root"))
+        for folder in [*self._matches_in(home, *_CONDA_IN_A_HOME), *self._host.glob(_CONDA_FOR_ALL, private=True)]:
+            path = self._in_folder(f"{folder}/{name}")
+            if self._host.exists(path):
+                return path
+        raise FormatError("the conda environment that it activates cannot be found")
+
+    def _matches_in(self, folder: str, *patterns: str) -> list[str]:
+        """A folder that is there matches itself alone. Any other could be `*/../*/..`, which has no end of matches."""
+        if not self._host.is_dir(folder):
+            return []
+        return self._host.glob(*(f"{folder}/{pattern}" for pattern in patterns), private=True)
 
     def _set(self, name: str, value: str | None, path: str) -> None:
         """Only the last value of each counts, and PATH has served once the program is found."""
         kept = () if name == "PATH" else tuple(environment.keep([(name, value)], path, self._scope))
+        if not kept:
+            return
+        if environment.is_too_long(kept[0]):
+            raise FormatError(f"{name} is too long")
         self._settings = (*(each for each in self._settings if each.name != name), *kept)
+        self._shell.budget.spend(len(self._settings))
+        if sum(map(environment.size_in_facts, self._settings)) > MAX_SIZE_IN_A_PROGRAM:
+            raise FormatError(f"its GPU variables take more than {MAX_SIZE_IN_A_PROGRAM} characters")
 
     def _locate(self, word: str) -> str | None:
-        path = self._in_folder(word) if "/" in word else on_path(self._host, word, self._shell.variables)
-        return path if path and self._host.exists(path) else None
+        if "/" in word:
+            path = self._in_folder(word)
+            return path if self._host.exists(path) else None
+        search = self._shell.variables.get("PATH", USUAL_PATH)
+        if environment.is_too_long(Setting("PATH", search, "", False)):
+            raise FormatError("PATH is too long")
+        self._shell.budget.spend(len(search) + (search.count(":") + 1) * (_COST_OF_A_LOOKUP + len(word)))
+        return on_path(self._host, word, self._shell.variables)
 
     def _in_folder(self, path: str) -> str:
-        return posixpath.join(self._shell.variables.get("PWD", "/"), path)
+        joined = posixpath.join(self._shell.variables.get("PWD", "/"), path)
+        self._shell.budget.spend(_COST_OF_A_LOOKUP + len(joined))
+        if not can_exist(joined):
+            raise FormatError("it names a path that is too long")
+        return joined
 
     def _tidy(self, path: str) -> str:
         """The last link stays, since it tells whose Python this is."""

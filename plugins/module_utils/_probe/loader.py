@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import posixpath
 import re
+from typing import Iterator
 
-from .host import Host
+from .host import Host, Problem
 from .model import Reference, Setting
+from .records import Scope
+from .walk import can_exist
 
 SYSTEM_FOLDERS = (
     "/usr/lib/x86_64-linux-gnu",
@@ -17,6 +20,7 @@ SYSTEM_FOLDERS = (
 )
 UNMERGED_FOLDERS = ("/lib/x86_64-linux-gnu", "/lib64", "/lib")
 _PREFIX_VARIABLES = ("ROCM_PATH", "ROCM_HOME", "HIP_PATH", "HIP_DEVICE_LIB_PATH", "ROCBLAS_TENSILE_LIBPATH")
+_MAX_SIZE, _SIZE_OF_A_REFERENCE = 64 << 10, 200  # for each account, unit or script
 
 
 def configured_folders(host: Host) -> list[tuple[str, str]]:
@@ -43,11 +47,7 @@ def references(host: Host, folders: list[tuple[str, str]], settings: list[Settin
     ]
     found = [Reference("link", path, target, host.real(path)) for path, target in links if target]
     named = [("loader", source, folder) for source, folder in folders if "rocm" in folder]
-    for setting in settings:
-        if setting.name == "LD_LIBRARY_PATH":
-            named += [("loader", setting.file, part) for part in (setting.value or "").split(":") if "rocm" in part]
-        elif setting.name in _PREFIX_VARIABLES:
-            named.append((setting.name, setting.file, setting.value or ""))
+    named += _named_in_variables(host, settings)
     named += [
         ("icd", path, host.line(path) or "")
         for path in host.glob("/etc/OpenCL/vendors/*amd*.icd", "/etc/OpenCL/vendors/*rocm*.icd")
@@ -61,6 +61,31 @@ def references(host: Host, folders: list[tuple[str, str]], settings: list[Settin
         f"{top}/python3*/*-packages/amdsmi" for top in ("/usr/lib", "/usr/lib64", "/usr/local/lib", "/usr/local/lib64")
     )
     return found + [Reference("python", path, path, host.real(path)) for path in host.glob(*patterns)]
+
+
+def _named_in_variables(host: Host, settings: list[Setting]) -> list[tuple[str, str, str]]:
+    named: dict[tuple[str, str, str], None] = {}
+    sizes: dict[Scope, int] = {}
+    for setting in settings:
+        for kind, target in _paths_to_rocm(setting):
+            if (kind, setting.file, target) in named:
+                continue
+            size = _SIZE_OF_A_REFERENCE + len(setting.file) + len(target)
+            sizes[setting.scope] = sizes.get(setting.scope, 0) + size
+            if sizes[setting.scope] > _MAX_SIZE or not can_exist(target):
+                problem = Problem("its paths to ROCm are too many or too long", False, f"Shorten {setting.name} there.")
+                host.problems.setdefault(setting.file, problem)
+                break
+            named[kind, setting.file, target] = None
+    return list(named)
+
+
+def _paths_to_rocm(setting: Setting) -> Iterator[tuple[str, str]]:
+    """Each with its kind of reference."""
+    if setting.name == "LD_LIBRARY_PATH":
+        yield from (("loader", folder) for folder in (setting.value or "").split(":") if "rocm" in folder)
+    elif setting.name in _PREFIX_VARIABLES:
+        yield setting.name, setting.value or ""
 
 
 def is_hub(host: Host) -> bool:

@@ -137,6 +137,8 @@ class Places:
         if not self._host.read(f"/proc/{process.pid}/environ", private=True):
             return None
         has = environment.effective(environment.of_process(self._host, process.pid, unit.scope), unit.scope)
+        if environment.has_a_gap(has):
+            return None
         return next(_names_lacking(environment.effective(unit.settings, unit.scope), has), None)
 
 

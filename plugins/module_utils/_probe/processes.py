@@ -7,9 +7,11 @@ import re
 from itertools import islice
 from typing import Iterator, NamedTuple
 
+from . import rights
 from .accounts import KFD
 from .host import Host
 from .known import is_known_program
+from .walk import can_exist
 
 _MAX_PROCESSES, _MAX_DESCRIPTORS, _MAX_FOUND = 8192, 8192, 16
 _KFD_CLIENTS = "/sys/class/kfd/kfd/proc"
@@ -51,6 +53,14 @@ def _holders(host: Host, programs: dict[str, str]) -> Iterator[str]:
             yield pid
 
 
+def _is_plausible(host: Host, path: str, uid: int) -> bool:
+    """A process can claim any path. It becomes part of patterns, where `*/../*/..` has no end of matches."""
+    if not can_exist(path):
+        return False
+    with host.on_the_word_of(rights.account(uid)):
+        return not re.search(r"[*?[]", path) or (not host.is_closed(path) and host.exists(path))
+
+
 def _describe(host: Host, pid: str, program: str, holds_kfd: bool) -> Process | None:
     def read(name: str) -> str:
         return host.read(f"/proc/{pid}/{name}", private=True) or ""
@@ -63,8 +73,10 @@ def _describe(host: Host, pid: str, program: str, holds_kfd: bool) -> Process | 
     # An environment's Python is a link to the system's, so only the name that it was started by tells which it is.
     called = read("cmdline").partition("\0")[0]
     if posixpath.basename(program).startswith("python") and "/bin/python" in called:
-        program = posixpath.normpath(posixpath.join(host.link_target(f"/proc/{pid}/cwd") or "/", called))
+        named = posixpath.normpath(posixpath.join(host.link_target(f"/proc/{pid}/cwd") or "/", called))
+        program = named if _is_plausible(host, named, int(uid[1])) else program
     elif posixpath.basename(program).startswith("python"):
         active = re.search(r"(?:^|\0)VIRTUAL_ENV=(/[^\0]*)", read("environ"))
-        program = f"{active[1]}/bin/python" if active else program
+        if active and _is_plausible(host, f"{active[1]}/bin/python", int(uid[1])):
+            program = f"{active[1]}/bin/python"
     return Process(pid, int(uid[1]), program, holds_kfd, unit[1] if unit else None)

@@ -9,13 +9,20 @@ from .._formats.elf import Elf
 from .._formats.errors import FormatError
 from . import applications, python
 from .code import Binary, read_binary
+from .faults import Fault
+from .host import Host, Problem
 from .inspector import Inspector, is_rocm, uses_cuda, uses_hip
 from .known import is_known_program
+from .linking import UNTOLD
 from .model import Program
 from .walk import Entry, walk
 
 _CMAKE_PACKAGE = re.compile(r"^[^#\n]*find_package\s*\(\s*(hip|hipblas|rocblas)\b", re.MULTILINE | re.IGNORECASE)
 _PROGRAM_NAME = re.compile(r"[^.]+|.*\.(bin|out|exe)")
+_MAX_ENVIRONMENTS = 256
+_TOO_MANY_ENVIRONMENTS = f"it holds more than {_MAX_ENVIRONMENTS} Python environments"
+_MAX_PROGRAMS, _MAX_SIZE = 512, 512 << 10
+_STAY_WITHIN_LIMITS = "Name a smaller folder, or shorten the search paths that it is started with."
 
 
 def inspect(inspector: Inspector, path: str, home: str | None) -> list[Program]:
@@ -31,13 +38,42 @@ def inspect(inspector: Inspector, path: str, home: str | None) -> list[Program]:
         found = [_file(inspector, real)]
     if not found and not inspector.cmake_packages:
         raise FormatError("it holds no program, library or known Python framework")
-    return found
+    return _within_limits(inspector, real, found)
+
+
+def _within_limits(inspector: Inspector, path: str, programs: list[Program]) -> list[Program]:
+    """One program that is not known stands for those that are left out, so that the path never counts as working."""
+    kept: list[Program] = []
+    size = 0
+    for program in programs:
+        size += len(repr(program))
+        if len(kept) == _MAX_PROGRAMS or size > _MAX_SIZE:
+            fault = Fault("unreadable", UNTOLD, path, found="so many programs or faults")
+            kept.append(inspector.describe(path, [], [])._replace(faults=[fault]))
+            break
+        kept.append(program)
+    return [_with_its_limit_noted(inspector.host, path, program) for program in kept]
+
+
+def _with_its_limit_noted(host: Host, path: str, program: Program) -> Program:
+    """Its GPU code may lie in a library that the search did not reach."""
+    cause = next((fault.found for fault in program.faults if fault.wanted == UNTOLD), None)
+    if cause is None:
+        return program
+    host.problems.setdefault(path, Problem(f"{UNTOLD} cannot be told from {cause}", False, _STAY_WITHIN_LIMITS))
+    return program._replace(platform=None) if program.platform == "cpu" and not program.framework else program
 
 
 def _environments(inspector: Inspector, environments: list[python.Environment], home: str | None) -> list[Program]:
     """With the GPU programs in their `bin`, and the environments of a conda root."""
     host, found = inspector.host, []
+    seen: set[str] = set()  # a link in `envs` can lead back to the root
     for environment in environments:
+        if environment.path in seen:
+            continue
+        seen.add(environment.path)
+        if len(seen) > _MAX_ENVIRONMENTS:
+            raise FormatError(_TOO_MANY_ENVIRONMENTS)
         found += python.inspect(inspector, environment)
         folder = f"{environment.path}/bin"
         tools = walk(host, folder) if host.is_dir(folder) else iter(())
@@ -45,10 +81,14 @@ def _environments(inspector: Inspector, environments: list[python.Environment], 
         candidates = (each for each in binaries if uses_hip(each) or is_known_program(each.path))
         found += [applications.inspect(inspector, each) for each in candidates]
         if "/envs/" not in environment.path:
-            environments += filter(
-                None, (python.find(host, each, home) for each in host.glob(f"{environment.path}/envs/*"))
-            )
+            environments += _find_environments(host, host.glob(f"{environment.path}/envs/*"), home)
     return found
+
+
+def _find_environments(host: Host, paths: list[str], home: str | None) -> list[python.Environment]:
+    if len(paths) > _MAX_ENVIRONMENTS:
+        raise FormatError(_TOO_MANY_ENVIRONMENTS)
+    return list(filter(None, (python.find(host, path, home) for path in paths)))
 
 
 def _file(inspector: Inspector, path: str) -> Program:
@@ -71,9 +111,7 @@ def _folder(inspector: Inspector, folder: str, home: str | None) -> list[Program
     for entry in (each for each in entries if each.name == "CMakeLists.txt"):
         inspector.cmake_packages.update(each.lower() for each in _CMAKE_PACKAGE.findall(host.read(entry.path) or ""))
     prefixes = [each.path.rpartition("/")[0] for each in entries if each.name in python.MARKS]
-    in_environments = _environments(
-        inspector, list(filter(None, (python.find(host, each, home) for each in prefixes))), home
-    )
+    in_environments = _environments(inspector, _find_environments(host, prefixes, home), home)
 
     own = {each.name: each.path for each in reversed(entries) if each.is_library}
     executables = _binaries(inspector, [each for each in entries if _PROGRAM_NAME.fullmatch(each.name)])

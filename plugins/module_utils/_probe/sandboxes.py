@@ -8,11 +8,13 @@ from .._formats.versions import version_tuple
 from . import packages
 from .faults import Fault
 from .host import Host
+from .linking import UNTOLD
 from .model import Program
 
 _FLATPAK = re.compile(r"(?P<base>.*/flatpak)/(?:app|exports/bin)/(?P<id>[^/]+)")
 _SNAP = re.compile(r"(?:/var/lib/snapd)?/snap/(?:bin/)?(?P<id>[^/.]+)")
 _KFD_COMES_WITH_DRI = (1, 17, 8)
+_MAX_SETTINGS_BYTES = 64 << 10  # they are read for each program of an application
 
 
 def contents(host: Host, path: str) -> str:
@@ -24,7 +26,7 @@ def contents(host: Host, path: str) -> str:
 
 
 def confine(host: Host, program: Program, home: str | None) -> Program:
-    if program.platform != "rocm":
+    if program.platform != "rocm" or any(fault.wanted == UNTOLD for fault in program.faults):
         return program
     flatpak, snap = _FLATPAK.match(program.path), _SNAP.match(program.path)
     steam = program.path.partition("/steamapps/common/")
@@ -54,9 +56,13 @@ def _flatpak_faults(host: Host, program: Program, base: str, name: str, home: st
     overrides = (
         f"{top}/overrides/{each}" for top in (base, f"{home}/.local/share/flatpak") for each in ("global", name)
     )
-    settings = "\n".join(
-        host.read(path, private=True) or "" for path in (f"{base}/app/{name}/current/active/metadata", *overrides)
-    )
+    texts = []
+    for path in (f"{base}/app/{name}/current/active/metadata", *overrides):
+        text, status = host.read(path, _MAX_SETTINGS_BYTES, private=True), host.stat(path)
+        if status and status.st_size > _MAX_SETTINGS_BYTES:
+            return [Fault("unreadable", "what its sandbox allows", program.path, found=path)]
+        texts.append(text or "")
+    settings = "\n".join(texts)
     devices, files = (
         ";".join(re.findall(f"^{key}=(.*)", settings, re.MULTILINE)).split(";") for key in ("devices", "filesystems")
     )

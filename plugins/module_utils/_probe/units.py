@@ -7,7 +7,8 @@ import re
 from typing import Iterable, Iterator, NamedTuple
 
 from .._formats import environment as formats
-from .environment import keep
+from .._formats.shell import Budget
+from .environment import Settings, bounded, charged_text, keep
 from .host import Host
 from .model import Restriction, RestrictionKind, Setting
 from .records import Scope
@@ -89,13 +90,13 @@ def read(host: Host, name: str) -> Unit:
                 lines.append(line)
             elif key == "Environment":
                 misplaced.append(line)
-    assigned = list(_assignments(host, lines))
-    scope = Scope("service", name)
+    scope, budget = Scope("service", name), Budget()
+    assigned = list(_assignments(host, lines, budget))
     return Unit(
         name=name,
         lines=lines,
         misplaced=misplaced,
-        settings=[setting for assignment, path in assigned for setting in keep([assignment], path, scope)],
+        settings=bounded(host, main or f"{_FOLDERS[0]}/{name}.d", scope, _settings(assigned, scope), budget),
         variables={variable: value or "" for (variable, value), _path in assigned},
     )
 
@@ -132,19 +133,35 @@ def _since_reset(lines: Iterable[Line], key: str) -> list[Line]:
     """An empty value takes back those before it."""
     found: list[Line] = []
     for line in lines:
-        if line.key == key:
-            found = [*found, line] if line.value else []
+        if line.key == key and line.value:
+            found.append(line)
+        elif line.key == key:
+            found.clear()
     return found
 
 
-def _assignments(host: Host, lines: list[Line]) -> Iterator[tuple[formats.Assignment, str]]:
+def _settings(assigned: list[tuple[formats.Assignment, str]], scope: Scope) -> Settings:
+    for assignment, path in assigned:
+        yield from keep([assignment], path, scope)
+
+
+def _environment_files(host: Host, line: Line, budget: Budget) -> dict[str, str]:
+    """The text of each. They may lie in the home of the unit's account."""
+    texts = {}
+    with host.on_the_word_of(host.writers(line.file)):
+        for path in host.glob(line.value.lstrip("-"), private=True):
+            if budget.spent:
+                break
+            with host.guard(path):
+                texts[path] = charged_text(host, path, budget)
+    return texts
+
+
+def _assignments(host: Host, lines: list[Line], budget: Budget) -> Iterator[tuple[formats.Assignment, str]]:
     for line in _since_reset(lines, "Environment"):
         yield from ((each, line.file) for each in formats.unit_environment(line.value))
     for line in _since_reset(lines, "EnvironmentFile"):
-        with host.on_the_word_of(host.writers(line.file)):
-            texts = {
-                path: host.read(path, private=True) or "" for path in host.glob(line.value.lstrip("-"), private=True)
-            }
+        texts = _environment_files(host, line, budget)
         yield from ((each, path) for path, text in texts.items() for each in formats.systemd_environment_file(text))
     for line in _since_reset(lines, "UnsetEnvironment"):
         yield from (((name, None), line.file) for name in line.value.split())

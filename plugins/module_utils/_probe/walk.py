@@ -10,6 +10,7 @@ from .host import Host, Problem
 
 MAX_FILES = 500_000
 MAX_DEPTH = 32
+_PATH_MAX, _NAME_MAX = 4096, 255
 _NOT_PROGRAMS = (".git", "__pycache__", "include", "CMakeFiles")  # the last holds CMake's trials of the HIP compiler
 _LIBRARY_NAME = re.compile(r"\.so(\.[0-9.]+)?$")
 
@@ -22,6 +23,13 @@ class Entry(NamedTuple):
     @property
     def is_library(self) -> bool:
         return bool(_LIBRARY_NAME.search(self.name))
+
+
+def can_exist(path: str) -> bool:
+    """Whether the kernel takes a path of this length. Looking up any other would cost a finding that quotes it."""
+    if len(path) <= _NAME_MAX:
+        return True
+    return len(path) < _PATH_MAX and all(len(name) <= _NAME_MAX for name in path.split("/"))
 
 
 def walk(host: Host, top: str, marks: Container[str] = ()) -> Iterator[Entry]:
