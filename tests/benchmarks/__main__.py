@@ -1,4 +1,4 @@
-"""Prints the collection's speed and memory figures. Usage: python -m benchmarks [host|commands|converged|fleet|run|report]..."""
+"""Prints the collection's speed and memory figures. Usage: python -m benchmarks [host|commands|converged|fleet|run|report|parsers]..."""
 
 from __future__ import annotations
 
@@ -7,10 +7,20 @@ import sys
 from lab.hardware import Card
 from lab.hosts import Lab, Machine
 
-from . import fleet, on_host
+from . import fleet, on_host, parsers
+
+_IN_THE_LAB = ["host", "commands", "converged", "fleet", "run", "report"]
 
 
 def main(parts: list[str]) -> None:
+    if "parsers" in parts:
+        parsers.alone()
+        parsers.through_the_facts()
+    if set(parts) & set(_IN_THE_LAB):
+        in_the_lab(parts)
+
+
+def in_the_lab(parts: list[str]) -> None:
     lab = Lab("bench")
     lab.down()
     try:
@@ -37,4 +47,4 @@ def main(parts: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["host", "commands", "converged", "fleet", "run", "report"])
+    main(sys.argv[1:] or [*_IN_THE_LAB, "parsers"])
