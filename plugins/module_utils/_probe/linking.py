@@ -35,7 +35,7 @@ _PART_OF_GLIBC = re.compile(r"ld-linux.*|ld64\.so.*|lib(c|m|dl|pthread|rt|util|r
 # A library that has one of these versions has all the earlier ones.
 _CUMULATIVE = re.compile(r"(GLIBC|GLIBCXX|CXXABI|GCC|GOMP|OMP)_([0-9.]+)")
 _REFUSES_STACKS = "GLIBC_2.41"
-_LEADS_NOWHERE = (None, errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG)
+_LEADS_NOWHERE = (None, errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP)
 
 
 class _TooMuch(Exception):
@@ -148,6 +148,8 @@ class Files:
         try:
             return frozenset(entry.name for entry in self.host.entries(folder))
         except OSError as error:
+            if error.errno == errno.ELOOP:
+                self.host.real(folder)  # to record the problem
             return frozenset() if error.errno in _LEADS_NOWHERE else None
 
     @cached_property

@@ -66,6 +66,14 @@ def preload_times_path_in_a_process(machine, count):
     running(machine, LD_PRELOAD=numbered("l{}", count), LD_LIBRARY_PATH=numbered("/d{}", count))
 
 
+@case("a chain of links times NEEDED", 800)
+def chain_of_links(machine, count):
+    machine.file(f"{HOME}/a/x").link(f"{HOME}/l39", "gone")
+    for index in range(39):
+        machine.link(f"{HOME}/l{index}", "a/../" * count + f"l{index + 1}")
+    machine.program(APP, ["gfx1030"], numbered("n{}", count // 16).split(":"), rpath=f"{HOME}/l0")
+
+
 @case("NEEDED times RPATH", 1000)
 def needed_times_rpath(machine, count):
     machine.program(APP, ["gfx1030"], numbered("l{}", count).split(":"), rpath=numbered("/d{}", count))

@@ -110,6 +110,10 @@ def test_programs_that_are_left_out_are_not_known_to_run(host, gather):
     assert runs(gather(written(host, "programs that look for ggml's back ends", 520))) is None
 
 
+def test_a_chain_of_links_is_followed_once_for_all_libraries(host, gather):
+    assert runs(gather(written(host, "a chain of links times NEEDED", 160), 20_000)) is False
+
+
 def test_one_folder_of_conda_environments_is_searched_once(host, gather):
     assert gather(written(host, "links times conda environments in a home", 100), 10_000).verdict == "ready"
 
