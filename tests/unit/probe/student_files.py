@@ -181,6 +181,7 @@ def wildcards_in_conda(machine, count):
 @case("wildcards in VIRTUAL_ENV", 24)
 def wildcards_in_a_process(machine, count):
     machine.python("3.12").process(7, "/usr/bin/python3.12", VIRTUAL_ENV=wildcards(machine, count))
+    machine.file("/proc/7/cmdline", "python\0")
 
 
 @case("wildcards in a path to kpack archives", 24)
