@@ -13,6 +13,8 @@ from . import routes, subjects
 from .rules.areas import rules_for
 from .rules.rule import Rule
 
+_MAX_FAILURES = 100
+
 
 def assess(facts: Facts, problems: dict[str, Problem], policy: routes.Policy) -> Facts:
     facts = replace(facts, sdk_wanted=policy.sdk_wanted, installs=routes.with_lead(facts, policy))
@@ -50,7 +52,7 @@ def conclude(facts: Facts, rules: list[Rule], problems: dict[str, Problem], poli
 
 
 def probe_failures(problems: dict[str, Problem], workload_paths: Container[str] = ()) -> Iterator[Finding]:
-    for path, problem in problems.items():
+    for path, problem in _reported(problems, workload_paths).items():
         yield Finding(
             "probe_failed",
             "info" if problem.expected else "warning",
@@ -59,6 +61,17 @@ def probe_failures(problems: dict[str, Problem], workload_paths: Container[str] 
             problem.fix,
             "workload" if path in workload_paths else "path",
         )
+
+
+def _reported(problems: dict[str, Problem], workload_paths: Container[str]) -> dict[str, Problem]:
+    """An account can make any number of files that cannot be read. One finding stands for the rest."""
+    others = sorted((path for path in problems if path not in workload_paths), key=lambda path: problems[path].expected)
+    first, *left_out = others[_MAX_FAILURES:] or [""]
+    dropped = set(left_out)
+    kept = {path: problem for path, problem in problems.items() if path not in dropped}
+    if left_out:
+        kept[first] = kept[first]._replace(reason=f"{kept[first].reason}; nor could {len(left_out)} more paths")
+    return kept
 
 
 def _apply_rules(facts: Facts, rules: list[Rule]) -> Iterator[Finding]:

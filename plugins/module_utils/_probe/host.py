@@ -19,6 +19,7 @@ from .paths import NULL, Paths, Trail, Way
 from .rights import ROOT_ALONE, Rights, Writers, acting_as, shared_by, writers_of
 
 MAX_TEXT_BYTES = 4 << 20
+_MAX_MATCHES, _MAX_NAMES_SEEN = 20_000, 1_000_000
 _NOT_THERE = (FileNotFoundError, NotADirectoryError)
 _Result = TypeVar("_Result", int, os.stat_result)
 
@@ -229,15 +230,8 @@ class Host:
         """Matches, in the order of the patterns. A wildcard in the last part also matches dangling links."""
         found = []
         for pattern in patterns:
-            paths, parts = [""], pattern.strip("/").split("/")
-            for part in parts:
-                if "*" in part or "?" in part or "[" in part:
-                    paths = [
-                        f"{path}/{name}" for path in paths for name in _matching(self.names(path or "/", private), part)
-                    ]
-                else:
-                    paths = [f"{path}/{part}" for path in paths]
-            found += paths if "*" in parts[-1] else [path for path in paths if self.exists(path)]
+            with self.guard(pattern):
+                found += self._matches(pattern, private)
         return found
 
     def first(self, *patterns: str) -> str | None:
@@ -248,6 +242,22 @@ class Host:
         paths = self.glob(*(f"{folder}/{pattern}" for folder in reversed(folders)))
         by_name = {posixpath.basename(path): path for path in paths}
         return [by_name[name] for name in sorted(by_name)]
+
+    def _matches(self, pattern: str, private: bool) -> list[str]:
+        """Links that lead back to one folder multiply the matches of each wildcard."""
+        paths, parts, names_seen = [""], pattern.strip("/").split("/"), 0
+        for part in parts:
+            if "*" not in part and "?" not in part and "[" not in part:
+                paths = [f"{path}/{part}" for path in paths]
+                continue
+            folders, paths = paths, []
+            for folder in folders:
+                names = self.names(folder or "/", private)
+                names_seen += len(names)
+                paths += [f"{folder}/{name}" for name in _matching(names, part)]
+                if len(paths) > _MAX_MATCHES or names_seen > _MAX_NAMES_SEEN:
+                    raise FormatError("it matches too many paths")
+        return paths if "*" in parts[-1] else [path for path in paths if self.exists(path)]
 
     def _reach(self, path: str, call: Callable[..., _Result]) -> _Result:
         """Make a system call on a path, with no more rights than each account has that could have steered it."""

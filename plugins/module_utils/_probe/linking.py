@@ -58,6 +58,7 @@ class Files:
         self.host, self.briefly = host, briefly
         self.configured, self.rocm_folders = configured, rocm_folders
         self._binaries: dict[tuple[str, Writers], Binary | None] = {}
+        self._steered: set[tuple[str, Writers]] = set()
         self._absent: set[tuple[str, Writers]] = set()
         self._listings: dict[tuple[str, Writers], frozenset[str] | None] = {}
         self._matches: dict[tuple[str, Writers], list[str]] = {}
@@ -115,6 +116,10 @@ class Files:
                     # The code in ROCm's own libraries is read with their install.
                     is_rocm = bool(LIBRARY.fullmatch(posixpath.basename(real)))
                     self._binaries[key] = read_binary(self.host, real, not is_rocm, self.briefly)
+            if real and self.host.linkers(real):
+                self._steered.add(key)
+        elif key in self._steered:  # the host may have forgotten that link with the subject that it was read for
+            self.host.real(path)
         return self._binaries[key]
 
     def real(self, path: str) -> str | None:

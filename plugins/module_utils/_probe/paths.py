@@ -8,9 +8,10 @@ import posixpath
 import stat
 from typing import NamedTuple
 
-from .rights import ROOT_ALONE, Writers, account, admits_owner_alone, writers_of
+from .rights import ANYONE, ROOT_ALONE, Writers, account, admits_owner_alone, writers_of
 
 _MAX_LINKS = 40
+_MAX_STEPS = 256  # the kernel would follow 40 links of 800 steps each
 NULL = "/dev/null"
 
 
@@ -96,9 +97,15 @@ class Paths:
 
     def _walk(self, trail: Trail, path: str, missing_ok: bool = False) -> Trail:
         done, writers, start = trail
-        pending, links = path.split("/")[::-1], []
+        pending, steps_left = path.split("/")[::-1], _MAX_STEPS
+        links: list[str] = []
         while pending:
             part = pending.pop()
+            steps_left -= 1
+            if steps_left < 0 and missing_ok:  # the kernel would go on, to where is not known
+                return Trail(done, ANYONE, start)
+            if steps_left < 0:
+                raise OSError(errno.ELOOP, f"the way to it takes more than {_MAX_STEPS} steps", next(iter(links), None))
             if part == "..":
                 done = done.rpartition("/")[0]
             if part in ("", ".", ".."):

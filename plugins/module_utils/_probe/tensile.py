@@ -11,12 +11,12 @@ from typing import Collection, Iterable, TypedDict, cast
 
 from .._formats import elf, gfx, tensile
 from .._formats.errors import FormatError, Refused
-from .host import Host
+from .host import Host, Problem
 from .managed import decode_record
 from .records import Coverage, Origin, Tensile
 
 _CHUNK = 1 << 20
-_MAX_EMPTY_SHARD_BYTES = 256 << 10
+_MAX_TARGETS, _MAX_MISSING = 128, 2048
 
 
 class FileEntry(TypedDict, total=False):
@@ -72,6 +72,8 @@ def probe(host: Host, path: str, packaged: set[str] | None = None, only: Collect
         # A set that can be used has its helper kernels.
         named = {tensile.target_in_name(name) or "" for name in files if only is None or name.startswith("Kernels")}
         found = {*named, *folders} - {""}
+        if len(found) > _MAX_TARGETS:
+            raise FormatError(f"it has files for more than {_MAX_TARGETS} targets")
         targets = {}
         for target in sorted(found if only is None else found.intersection(only), key=gfx.sort_key):
             if target in folders and only is not None:  # whose it is, and how old, does not bear on loading it
@@ -80,6 +82,9 @@ def probe(host: Host, path: str, packaged: set[str] | None = None, only: Collect
                 targets[target] = _folder_coverage(host, path, folders[target], target, files, packaged)
             else:
                 targets[target] = coverage(host, path, target, files, packaged)
+            if sum(len(each.missing) for each in targets.values()) > _MAX_MISSING:
+                targets[target] = replace(targets[target], missing=targets[target].missing[:3])
+                host.problems.setdefault(path, Problem(f"its sets lack more than {_MAX_MISSING} files", False))
         return Tensile(path, targets)
     return Tensile(path, None)
 
@@ -250,7 +255,7 @@ def _shard_stems(host: Host, master: str) -> list[str] | None:
 def _is_empty_shard(host: Host, index: str) -> bool:
     """One with no solutions has no code object, and needs none."""
     with suppress(OSError, FormatError):
-        return tensile.holds_no_solutions(index, host.read_bytes(index, _MAX_EMPTY_SHARD_BYTES))
+        return tensile.holds_no_solutions(index, host.read_bytes(index, tensile.MAX_EMPTY_SHARD_BYTES))
     return False
 
 

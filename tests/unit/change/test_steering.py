@@ -77,6 +77,15 @@ def test_a_link_in_roots_environment_counts_as_its_makers(lab):
         carry_out(lab, rocm_tensile_workloads="/srv/venv")
 
 
+def test_a_link_still_counts_when_its_library_was_read_for_another_path(lab):
+    lab.link("/home/ada/lib/librocblas.so", f"{THEIRS}/{SITE}/torch/lib/librocblas.so")
+    for name in ("first", "second"):
+        lab.program(f"/srv/{name}", ["gfx1031"], ["librocblas.so"], runpath="/home/ada/lib")
+    give(lab, "/home/ada", ADA).ask(workloads=["/srv/first", "/srv/second"])
+    with pytest.raises(Refused, match="only what each of them could"):
+        carry_out(lab, rocm_tensile_workloads="/srv/second")
+
+
 def test_a_link_does_not_keep_its_target_from_being_served(lab):
     give(give(lab.link(OWN, THEIRS), "/home/ada", ADA), THEIRS, OTHER).ask(workloads=[OWN, THEIRS])
     carry_out(lab, rocm_tensile_workloads=[OWN, THEIRS])

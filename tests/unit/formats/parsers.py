@@ -23,6 +23,7 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._formats import (
     ld_cache,
     msgpack,
     openpgp,
+    pyvenv,
     requirements,
     run_arguments,
     shell,
@@ -36,6 +37,7 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._probe import block, m
 from unit import binaries
 
 EXEMPT = {
+    "commands": "it only writes",
     "binary": "reads at an offset, for the parsers that are here",
     "errors": "holds no code",
     "executable_zip": "reads only what the collection itself has packed",
@@ -171,6 +173,8 @@ PARSERS = {
         f"<a ·<a href=\"·href=·\">·>·<·\"·'·=· ·http://[·//·{WHEEL}·<!--·<![·<script>·</·&#·9·%",
         attributes=("<a ", "a= ", ">"), long_number=('<a href="&#', "9", ';">'),
     ),
+    "pyvenv.cfg": of_text(pyvenv, pyvenv.settings, "home = /usr/bin\n", "home·=· ·/·\n·a"),
+    ".pth file": of_text(pyvenv, pyvenv.added_folders, "/src\nimport a\n", "import ·#· ·/·\n·a"),
     "requirement": of_text(requirements, requirements.pinned, "torch==2.5.1", "a·-·.· ·==·[·@"),
     "wheel's name": of_text(
         requirements, suits, WHEEL, "a·-·-1·.·.whl·.tar.gz·linux", long_platform=("a-1-py3-none-", "linux", ".whl")

@@ -245,6 +245,25 @@ def flatpak_overrides(machine, count):
     machine.file(f"{HOME}/.local/share/flatpak/overrides/global", "devices=a;b\n" * 800 * count).ask(workloads=[folder])
 
 
+@case("many shards in a Tensile master", 40_000)
+def many_shards(machine, count):
+    master = master_of(f"{binaries.SHARD}_{index}" for index in range(count))
+    machine.venv(VENV).torch(venv=VENV).file(f"{TORCH}/lib/rocblas/library/TensileLibrary_lazy_gfx1030.dat", master)
+
+
+@case("many damaged libraries", 1000)
+def many_damaged(machine, count):
+    machine.program(f"{APP}/run", ["gfx1030"]).ask(workloads=[APP])
+    machine.files(APP, {f"{index:0200}.so": binaries.elf()[:100] for index in range(count)})
+
+
+@case("links that multiply a pattern's matches", 320)
+def links_in_a_pattern(machine, count):
+    machine.file(f"{APP}/blender", binaries.elf()).ask(workloads=[f"{APP}/blender"])
+    for name in ("scripts", "cycles", "lib", *numbered("4.{0}:addons{0}:kernel_{0}", count).split(":")):
+        machine.link(f"{APP}/{name}", ".")
+
+
 @case("blanks in pyvenv.cfg", 500_000)
 def blanks_in_pyvenv(machine, count):
     machine.venv(VENV).torch(venv=VENV).file(f"{VENV}/pyvenv.cfg", f"home = /{' ' * count}x")

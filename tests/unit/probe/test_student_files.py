@@ -38,6 +38,8 @@ OUTCOMES = {
     "many names of HIP in a program": (None, True),
     "a long version in torch/version.py": (True, True),
     "long names in a Tensile master": (False, False),
+    "many shards in a Tensile master": (False, True),
+    "many damaged libraries": (True, True),
 }
 MAX_LOOKUPS, MAX_FACTS_BYTES = 100_000, 200_000
 
@@ -112,6 +114,14 @@ def test_programs_that_are_left_out_are_not_known_to_run(host, gather):
 
 def test_a_chain_of_links_is_followed_once_for_all_libraries(host, gather):
     assert runs(gather(written(host, "a chain of links times NEEDED", 160), 20_000)) is False
+
+
+def test_a_long_chain_of_links_is_given_up(host, gather):
+    assert f"{HOME}/l0" in failed_probes(gather(written(host, "a chain of links times NEEDED"), 10_000))
+
+
+def test_links_cannot_multiply_the_matches_of_a_pattern(host, gather):
+    assert failed_probes(gather(written(host, "links that multiply a pattern's matches", 150)))
 
 
 def test_one_folder_of_conda_environments_is_searched_once(host, gather):
