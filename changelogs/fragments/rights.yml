@@ -30,7 +30,8 @@ breaking_changes:
     rocm_smoke_test - an environment in ``rocm_smoke_test_pytorch`` that one other account can alter is run as that account,
     which needs access to the GPUs. For one that a group shares, set ``rocm_smoke_test_user`` to a member.
 bugfixes:
-  - rocm_python - a failed replacement no longer changes a package that is a link to other storage, or a ``setup.py develop`` install, and replacing the latter needs ``rocm_python_replace``.
+  - rocm_python - a failed replacement no longer changes a package that is a link to other storage, or a ``setup.py
+    develop`` install, and replacing the latter needs ``rocm_python_replace``.
   - rocm_python - an install keeps the groups, modes and ACLs of ``site-packages``, gives them to the new files, and keeps what is saved there meanwhile.
   - uninstall - what an account has put into its own Tensile folder, environment or smoke test folder costs a warning, and no longer stops the host.
   - gpulab-rocm refresh - it waits 5 seconds in all for a run that holds the lock, not 30 for each folder.
