@@ -117,6 +117,7 @@ class Admitted(NamedTuple):
 
 class Smoke(NamedTuple):
     cache: str
+    proven: Mapping[str, str] = {}  # by target, the tuned kernels whose product was correct
 
 
 @dataclass
