@@ -4,48 +4,71 @@
   serial: "{{ rocm_serial | default(0) }}"
   gather_facts: false
   tasks:
-    - name: Remove the smoke test's builds
-      ansible.builtin.import_role:
-        name: gpulab.rocm.rocm_smoke_test
-      vars:
-        rocm_smoke_test_state: absent
-      tags: [rocm_smoke_test, smoke_test]
+    - name: Work on each host, and keep a failure for the end
+      block:
+        - name: Check the variables, and that no earlier batch stops this one
+          gpulab.rocm.plan:
+            part: uninstall
+          register: __rocm_run
+          tags: [always]
 
-    - name: Remove the variables and group memberships
-      ansible.builtin.import_role:
-        name: gpulab.rocm.rocm_runtime
-      vars:
-        rocm_runtime_state: absent
-      tags: [rocm_runtime, runtime]
+        - name: Remove the smoke test's builds
+          ansible.builtin.import_role:
+            name: gpulab.rocm.rocm_smoke_test
+          vars:
+            rocm_smoke_test_state: absent
+          tags: [rocm_smoke_test, smoke_test]
 
-    - name: Remove the added Tensile files
-      ansible.builtin.import_role:
-        name: gpulab.rocm.rocm_tensile
-      vars:
-        rocm_tensile_state: absent
-      tags: [rocm_tensile, tensile]
+        - name: Remove the variables and group memberships
+          ansible.builtin.import_role:
+            name: gpulab.rocm.rocm_runtime
+          vars:
+            rocm_runtime_state: absent
+          tags: [rocm_runtime, runtime]
 
-    - name: Delete the Python environments that were made, on request
-      ansible.builtin.import_role:
-        name: gpulab.rocm.rocm_python
-      when: rocm_python_state == 'absent'
-      tags: [rocm_python, python]
+        - name: Remove the added Tensile files
+          ansible.builtin.import_role:
+            name: gpulab.rocm.rocm_tensile
+          vars:
+            rocm_tensile_state: absent
+          tags: [rocm_tensile, tensile]
 
-    - name: Remove the driver's settings
-      ansible.builtin.import_role:
-        name: gpulab.rocm.rocm_driver
-      vars:
-        rocm_driver_state: absent
-      tags: [rocm_driver, driver]
+        - name: Delete the Python environments that were made, on request
+          ansible.builtin.import_role:
+            name: gpulab.rocm.rocm_python
+          when: rocm_python_state == 'absent'
+          tags: [rocm_python, python]
 
-    - name: Remove the SDK, on request
-      ansible.builtin.import_role:
-        name: gpulab.rocm.rocm_sdk
-      when: rocm_sdk_state == 'absent'
-      tags: [rocm_sdk, sdk]
+        - name: Remove the driver's settings
+          ansible.builtin.import_role:
+            name: gpulab.rocm.rocm_driver
+          vars:
+            rocm_driver_state: absent
+          tags: [rocm_driver, driver]
 
-    - name: Remove what a killed run left half made
-      gpulab.rocm.step:
-        module: gpulab.rocm.sweep
-      become: "{{ lookup('gpulab.rocm.become', true) }}"
+        - name: Remove the SDK, on request
+          ansible.builtin.import_role:
+            name: gpulab.rocm.rocm_sdk
+          when: rocm_sdk_state == 'absent'
+          tags: [rocm_sdk, sdk]
+
+        - name: Remove what a killed run left half made
+          gpulab.rocm.step:
+            module: gpulab.rocm.sweep
+          become: "{{ lookup('gpulab.rocm.become', true) }}"
+          tags: [always]
+
+      rescue:
+        - name: Keep the failure for the end
+          gpulab.rocm.keep_failure:
+          register: __rocm_run
+          tags: [always]
+
+- name: Sum up
+  hosts: "{{ lookup('gpulab.rocm.hosts') }}"
+  gather_facts: false
+  tasks:
+    - name: Fail the hosts that did not finish
+      gpulab.rocm.plan:
+        part: uninstalled
       tags: [always]

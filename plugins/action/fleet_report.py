@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import os
 from pathlib import Path
@@ -12,7 +13,7 @@ from ansible.plugins.action import ActionBase
 from ..module_utils._formats.errors import Refused
 from ..module_utils._module import names
 from ..module_utils._probe.records import plain
-from ..plugin_utils import _invocation, _outcome
+from ..plugin_utils import _invocation, _ledger, _outcome
 from ..plugin_utils._report import fleet, next_step, rows, stored, terminal
 from ..plugin_utils._terminal import printable, say, warn
 
@@ -30,10 +31,14 @@ class ActionModule(ActionBase):
         super().run(tmp, task_vars)
         arguments, task_vars = self.validate_argument_spec(_ARGUMENTS)[1], task_vars or {}
         running = set(task_vars["ansible_play_hosts"])
-        hosts = [
-            fleet.host_entry(str(name), _outcome.read(task_vars["hostvars"][name], name in running))
-            for name in task_vars["ansible_play_hosts_all"]
-        ]
+        ledger_of = functools.cache(_ledger.read)
+
+        def entry(name: str) -> fleet.Host:
+            variables = task_vars["hostvars"][name]
+            ledger = ledger_of(_outcome.play_of(variables))
+            return fleet.host_entry(name, _outcome.read(variables, name in running, ledger))
+
+        hosts = [entry(str(name)) for name in task_vars["ansible_play_hosts_all"]]
         # The report is the task's output and no change to a host, so it is written in check mode too.
         report, result = _store(fleet.report(hosts), arguments["dest"], names(arguments["forget"]))
         table, run = terminal.table(report, rows.of_report(report)), _invocation.of_this_run(self._task.check_mode)

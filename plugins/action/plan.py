@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils import _secrets
-from ..plugin_utils._action import RoleAction
+from ..plugin_utils import _ledger, _rollout, _secrets
+from ..plugin_utils._action import ModuleFailed, RoleAction
 from ..plugin_utils._host_run import HostRun
 from ..plugin_utils._plans.parts import PARTS
 from ..plugin_utils._plans.plan import for_tasks
@@ -16,6 +16,7 @@ _ARGUMENTS = {
     "gather": {"type": "bool", "default": True},
     "after": {"type": "list", "elements": "str"},
 }
+_FIRST_IN_A_PLAY = ("site", "uninstall")
 
 
 class ActionModule(RoleAction):
@@ -27,9 +28,24 @@ class ActionModule(RoleAction):
         if options["part"] is None:
             run.gather()
             return {"changed": False, **run.gathered}
+        rollout = {}
+        if options["part"] in _FIRST_IN_A_PLAY:
+            self._require_rollout(run, task_vars)
+            rollout = {"play": _ledger.play_of(self)}
         plan = PARTS[options["part"]](run)
         tell(task_vars["inventory_hostname"], plan.notes, plan.warnings)
-        return {"changed": False, **run.gathered, "plan": _secrets.conceal(for_tasks(plan), lambda: run.variables)}
+        concealed = _secrets.conceal(for_tasks(plan), lambda: run.variables)
+        return {"changed": False, **run.gathered, **rollout, "plan": concealed}
+
+    def _require_rollout(self, run: HostRun, task_vars: dict[str, Any]) -> None:
+        why = _rollout.why_stopped(
+            _ledger.read(_ledger.play_of(self)),
+            _ledger.entry_for(task_vars).batch,
+            run.variables["rocm_max_failures"],
+            len(task_vars["ansible_play_hosts_all"]),
+        )
+        if why:
+            raise ModuleFailed({"failed": True, "host_left": True, "msg": f"It was left as it is, since {why}."})
 
     def _has_changed(self, names: list[str], task_vars: dict[str, Any]) -> bool:
         unknown = [name for name in names if name not in task_vars]

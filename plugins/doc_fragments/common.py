@@ -69,12 +69,38 @@ options:
     version_added: 1.2.0
 """
 
+    BUSY = r"""
+options:
+  when_busy:
+    description:
+      - What to do about a step that takes something away, while Slurm has a job on the host or a process has
+        C(/dev/kfd) open.
+      - With V(defer) that step is left out, and the module fails with C(deferred) in its result.
+    type: str
+    choices: [defer, proceed]
+    default: defer
+    version_added: 1.3.0
+  own_services:
+    description: systemd services whose processes do not make the host busy.
+    type: list
+    elements: str
+    default: []
+    version_added: 1.3.0
+"""
+
     REPLACE = r"""
 options:
   replace:
     description: Allow replacing someone else's kernel argument where the boot loader (grubby) cannot add one after it.
     type: bool
     default: false
+  asker:
+    description: Set by the role, which changes and withdraws only what it asked for itself. What a task asks for stays
+      until a task changes it, or O(state=absent) removes the whole setting.
+    type: str
+    choices: [role, task]
+    default: task
+    version_added: 1.3.0
 """
 
     STATE = r"""

@@ -10,6 +10,7 @@ from ._formats.errors import FormatError, Refused
 from ._probe.records import plain
 
 STATE = {"type": "str", "choices": ["present", "absent"], "default": "present"}
+ASKER = {"type": "str", "choices": ["role", "task"], "default": "task"}
 POLICY = {
     "ignore_gpus": {"type": "list", "elements": "str", "default": []},
     "ignore_findings": {"type": "list", "elements": "str", "default": []},

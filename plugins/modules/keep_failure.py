@@ -24,7 +24,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 failure:
-  description: Why the host stopped, whether its connection was lost, and whether its facts had been gathered.
+  description: Why the host stopped, in which way, and whether its facts had been gathered.
   returned: success
   type: dict
 """

@@ -20,6 +20,8 @@ options:
       - The role to plan for, without C(rocm_), such as V(sdk) or V(report).
       - V(preflight) tries the plan of every role that the tags select, so that bad input stops a host before any change.
       - V(site) also tells which of those roles have to run, and V(reboot) whether a reboot is due.
+      - V(site) and V(uninstall) begin those playbooks, and fail a host that an earlier batch stops. V(uninstalled) ends
+        the latter.
     type: str
   gather:
     description: Gather even if the host has whole facts already.

@@ -66,7 +66,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._change import driver_options
 from ..module_utils._change.changes import Changes, Result
 from ..module_utils._changing_module import change
-from ..module_utils._module import STATE
+from ..module_utils._module import ASKER, STATE
 
 
 def main() -> None:
@@ -76,6 +76,7 @@ def main() -> None:
             "enable": {"type": "list", "elements": "str"},
             "disable": {"type": "list", "elements": "str"},
             "replace": {"type": "bool", "default": False},
+            "asker": ASKER,
             "state": STATE,
         },
         mutually_exclusive=[("value", "enable"), ("value", "disable")],
@@ -85,7 +86,7 @@ def main() -> None:
     options = module.params
 
     def work(changes: Changes) -> Result:
-        wanted = (options[name] for name in ("value", "enable", "disable", "replace"))
+        wanted = (options[name] for name in ("value", "enable", "disable", "replace", "asker"))
         return driver_options.set_mask(changes, options["state"] == "present", *wanted)
 
     change(module, work)

@@ -15,6 +15,7 @@ description:
   - The rocm_python role calls this. Its options are not part of the stable interface.
 extends_documentation_fragment:
   - gpulab.rocm.common
+  - gpulab.rocm.common.busy
   - gpulab.rocm.common.state
   - gpulab.rocm.common.policy
 options:
@@ -106,7 +107,7 @@ from ..module_utils._advice.routes import Policy
 from ..module_utils._advice.wheel_indexes import Install
 from ..module_utils._change import python_environment
 from ..module_utils._change.changes import Changes, Result
-from ..module_utils._changing_module import change
+from ..module_utils._changing_module import BUSY, change
 from ..module_utils._index_module import Index
 from ..module_utils._module import POLICY, STATE
 
@@ -131,6 +132,7 @@ def main() -> None:
             "timeout": {"type": "int", "default": 7200},
             "survey_bytes": {"type": "int"},
             "state": STATE,
+            **BUSY,
             **POLICY,
         },
         supports_check_mode=True,

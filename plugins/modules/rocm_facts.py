@@ -68,7 +68,7 @@ options:
     description:
       - Any of V(all), V(min), V(gpus), V(installs), V(driver), V(environment), V(access) and V(workloads). A leading
         C(!) leaves one out.
-      - V(gpus) is always gathered.
+      - V(gpus) is always gathered. What was not gathered is null.
     type: list
     elements: str
     default: [all]
@@ -101,6 +101,7 @@ from ..module_utils._advice.routes import Policy
 from ..module_utils._inspection import Request, inspect
 from ..module_utils._module import POLICY, finish, names
 from ..module_utils._probe.host import Host
+from ..module_utils._probe.published import published
 
 ARGUMENTS = {
     "root": {"type": "path", "default": "/"},
@@ -134,7 +135,12 @@ def request(options: dict[str, Any]) -> Request:
 
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENTS, supports_check_mode=True)
-    finish(module, lambda: {"ansible_facts": {"rocm": inspect(Host(module.params["root"]), request(module.params))}})
+
+    def gather() -> dict[str, object]:
+        facts = inspect(Host(module.params["root"]), request(module.params))
+        return {"ansible_facts": {"rocm": published(facts)}}
+
+    finish(module, gather)
 
 
 if __name__ == "__main__":

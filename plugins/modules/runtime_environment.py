@@ -17,6 +17,7 @@ description:
   - The roles call this. Its options are not part of the stable interface.
 extends_documentation_fragment:
   - gpulab.rocm.common
+  - gpulab.rocm.common.busy
   - gpulab.rocm.common.state
 options:
   variables:
@@ -132,7 +133,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._change import environment, runtime
-from ..module_utils._changing_module import change
+from ..module_utils._changing_module import BUSY, change
 from ..module_utils._module import STATE
 from ..module_utils._probe.state import from_stored
 
@@ -157,6 +158,7 @@ def main() -> None:
             "gres_lines": {"type": "list", "elements": "str"},
             "cdi_devices": {"type": "list", "elements": "dict"},
             "state": STATE,
+            **BUSY,
         },
         supports_check_mode=True,
     )

@@ -16,6 +16,7 @@ description:
   - The roles call this. Its options are not part of the stable interface.
 extends_documentation_fragment:
   - gpulab.rocm.common
+  - gpulab.rocm.common.busy
 attributes:
   check_mode:
     support: partial
@@ -47,6 +48,7 @@ options:
       title: {description: What messages call it., type: str, required: true}
       installing: {description: Its packages., type: list, elements: str, required: true}
       removing: {description: Packages that will be removed for it., type: list, elements: str, default: []}
+      afterwards: {description: Packages that will be removed once it is installed., type: list, elements: str, default: []}
       without: {description: Repositories of ours that go for it., type: list, elements: str, default: []}
       extras: {description: Packages to take too where they are offered., type: list, elements: str, default: []}
       version_of: {description: The package whose version the limits apply to., type: str}
@@ -108,7 +110,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._advice.candidates import Candidate, Limit
 from ..module_utils._advice.repository_files import Repository
 from ..module_utils._change import download
-from ..module_utils._changing_module import change
+from ..module_utils._changing_module import BUSY, change
 from ..module_utils._repository_module import REPOSITORY, fetch
 
 NAMES = {"type": "list", "elements": "str"}
@@ -121,6 +123,7 @@ CANDIDATE = {
     "title": {"type": "str", "required": True},
     "installing": {**NAMES, "required": True},
     "removing": {**NAMES, "default": []},
+    "afterwards": {**NAMES, "default": []},
     "without": {**NAMES, "default": []},
     "extras": {**NAMES, "default": []},
     "version_of": {"type": "str"},
@@ -138,6 +141,7 @@ def main() -> None:
             "new_repository": {"type": "str"},
             "candidates": {"type": "list", "elements": "dict", "options": CANDIDATE},
             "neighbours": {"type": "list", "elements": "dict", "default": [], "options": REPOSITORY},
+            **BUSY,
         },
         required_one_of=[("installing", "candidates")],
         mutually_exclusive=[("installing", "candidates")],

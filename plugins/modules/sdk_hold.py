@@ -14,6 +14,7 @@ description:
   - The roles call this. Its options are not part of the stable interface.
 extends_documentation_fragment:
   - gpulab.rocm.common
+  - gpulab.rocm.common.busy
 options:
   manager:
     description: The package manager.
@@ -43,7 +44,7 @@ absent:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._change import packages
-from ..module_utils._changing_module import change
+from ..module_utils._changing_module import BUSY, change
 
 
 def main() -> None:
@@ -51,6 +52,7 @@ def main() -> None:
         argument_spec={
             "manager": {"type": "str", "choices": ["apt", "dnf", "zypper"], "required": True},
             "files": {"type": "list", "elements": "path", "default": []},
+            **BUSY,
         },
         supports_check_mode=True,
     )

@@ -15,6 +15,7 @@ description:
   - The roles call this. Its options are not part of the stable interface.
 extends_documentation_fragment:
   - gpulab.rocm.common
+  - gpulab.rocm.common.busy
 options:
   target:
     description: The install.
@@ -41,7 +42,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._change import link, therock_links
 from ..module_utils._change.changes import Changes, Result
-from ..module_utils._changing_module import change
+from ..module_utils._changing_module import BUSY, change
 
 
 def main() -> None:
@@ -49,6 +50,7 @@ def main() -> None:
         argument_spec={
             "target": {"type": "path"},
             "state": {"type": "str", "choices": ["present", "restored", "cleared", "mended"], "default": "present"},
+            **BUSY,
         },
         required_if=[("state", "present", ("target",))],
         supports_check_mode=True,

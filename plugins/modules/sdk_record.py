@@ -14,6 +14,7 @@ description:
   - The roles call this. Its options are not part of the stable interface.
 extends_documentation_fragment:
   - gpulab.rocm.common
+  - gpulab.rocm.common.busy
 options:
   step:
     description: Whether the package manager is about to run, or has run.
@@ -40,6 +41,11 @@ options:
     type: list
     elements: str
     default: []
+  moves_link:
+    description: The packages are of a release that is to take C(/opt/rocm) over. On a busy host they are kept from that.
+    type: bool
+    default: false
+    version_added: 1.3.0
 """
 
 EXAMPLES = r"""
@@ -56,9 +62,9 @@ RETURN = r"""
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._change import packages
+from ..module_utils._change import link, packages
 from ..module_utils._change.changes import Changes, Result
-from ..module_utils._changing_module import change
+from ..module_utils._changing_module import BUSY, change
 
 
 def main() -> None:
@@ -69,6 +75,8 @@ def main() -> None:
             "manager": {"type": "str", "choices": ["apt", "dnf", "zypper", "pacman"], "required": True},
             "installing": {"type": "list", "elements": "str", "default": []},
             "removing": {"type": "list", "elements": "str", "default": []},
+            "moves_link": {"type": "bool", "default": False},
+            **BUSY,
         },
         supports_check_mode=True,
     )
@@ -77,7 +85,10 @@ def main() -> None:
     def work(changes: Changes) -> Result:
         if options["step"] == "finish":
             return packages.finish(changes, options["owner"])
-        return packages.begin(changes, options["owner"], options["manager"], options["removing"], options["installing"])
+        packages.begin(changes, options["owner"], options["manager"], options["removing"], options["installing"])
+        if options["moves_link"] and changes.busy_with():
+            link.keep_in_place(changes)
+        return changes.result()
 
     change(module, work)
 

@@ -11,6 +11,8 @@ version_added: 1.1.0
 author: The gpulab.rocm contributors (!UNKNOWN)
 description:
   - A host that fails, unlike one that is unreachable, runs no further task and still gets into the report.
+  - A module that can take something away is given C(rocm_when_busy). In the collection's playbooks, a host goes on after
+    a step that was deferred.
   - The roles call this. Its options are not part of the stable interface.
 extends_documentation_fragment:
   - gpulab.rocm.common

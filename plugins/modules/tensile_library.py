@@ -18,6 +18,7 @@ description:
   - For a Windows host the set is made on the controller, and PowerShell puts it in place.
 extends_documentation_fragment:
   - gpulab.rocm.common
+  - gpulab.rocm.common.busy
   - gpulab.rocm.common.state
 options:
   path:
@@ -124,13 +125,14 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._change import tensile_library
-from ..module_utils._changing_module import change
+from ..module_utils._changing_module import BUSY, change
 from ..module_utils._module import STATE
 
 ARGUMENTS = {
     "path": {"type": "path", "required": True},
     "gfx": {"type": "str", "required": True},
     "state": STATE,
+    **BUSY,
     "donor": {"type": "str"},
     "best_effort": {"type": "bool", "default": False},
     "src": {"type": "str"},

@@ -56,12 +56,17 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._change import driver_options
 from ..module_utils._change.changes import Changes, Result
 from ..module_utils._changing_module import change
-from ..module_utils._module import STATE
+from ..module_utils._module import ASKER, STATE
 
 
 def main() -> None:
     module = AnsibleModule(
-        argument_spec={"size": {"type": "raw"}, "replace": {"type": "bool", "default": False}, "state": STATE},
+        argument_spec={
+            "size": {"type": "raw"},
+            "replace": {"type": "bool", "default": False},
+            "asker": ASKER,
+            "state": STATE,
+        },
         required_if=[("state", "present", ("size",))],
         supports_check_mode=True,
     )
@@ -69,7 +74,7 @@ def main() -> None:
 
     def work(changes: Changes) -> Result:
         size = options["size"] if options["state"] == "present" else None
-        return driver_options.set_ttm_limit(changes, size, options["replace"])
+        return driver_options.set_ttm_limit(changes, size, options["replace"], options["asker"])
 
     change(module, work)
 

@@ -9,7 +9,7 @@ from typing import Any
 from ansible.errors import AnsibleError
 
 from ..module_utils._probe.model import Facts
-from . import _facts, _outcome, _variables
+from . import _facts, _ledger, _outcome, _variables
 from ._action import ModuleFailed, RoleAction
 from ._plans import shared
 from ._plans.plan import Call, for_tasks
@@ -24,7 +24,6 @@ class HostRun:
     def __init__(self, action: RoleAction, task_vars: dict[str, Any], always_gather: bool) -> None:
         self._action, self._task_vars, self._always_gather = action, task_vars, always_gather
         self.check_mode = bool(action._task.check_mode)
-        self.failure = _outcome.kept_failure(task_vars)
         self.gathered: dict[str, Any] = {}  # the result of rocm_facts, if it was called
 
     @cached_property
@@ -35,6 +34,10 @@ class HostRun:
     def facts(self) -> Facts:
         self.gather()
         return _facts.revive((self.gathered or self._task_vars)["ansible_facts"]["rocm"])
+
+    @cached_property
+    def failure(self) -> _outcome.Failure | None:
+        return _outcome.kept_failure(self._task_vars, _ledger.read(_outcome.play_of(self._task_vars)))
 
     @property
     def smoke(self) -> _outcome.SmokeTest | None:

@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from ..module_utils._advice import smoke
 from ..module_utils._formats import urls
 from ..module_utils._probe.model import Facts, SubjectKind
 from ..module_utils._probe.records import Verdict
-from . import _facts
+from . import _facts, _ledger
 
 # The result of the task that gathers. A rescue puts the result of keep_failure in its place.
 _RUN = "__rocm_run"
 _STREAM_CHARACTERS = 300
-HostVerdict = Literal[Verdict, "failed", "unreachable"]
+Stop = Literal["failed", "unreachable", "deferred", "left"]
+HostVerdict = Literal[Verdict, Stop]
 
 
 class Failure(NamedTuple):
+    """Why a host did not finish."""
+
     msg: str
-    unreachable: bool = False
+    kind: Stop = "failed"
     has_facts: bool = False  # whether this run had gathered them by then
 
 
@@ -50,15 +53,15 @@ class Outcome(NamedTuple):
     @property
     def verdict(self) -> HostVerdict:
         """The one that every output shows."""
-        if self.failure and self.failure.unreachable:
-            return "unreachable"
-        if self.failure or self.facts is None or (self.smoke and not self.smoke.passed):
+        if self.failure:
+            return self.failure.kind
+        if self.facts is None or (self.smoke and not self.smoke.passed):
             return "failed"
         return self.facts.verdict or "failed"
 
 
-def read(variables: Mapping[str, Any], in_the_play: bool) -> Outcome:
-    failure = kept_failure(variables)
+def read(variables: Mapping[str, Any], in_the_play: bool, ledger: Sequence[_ledger.Entry] = ()) -> Outcome:
+    failure = kept_failure(variables, ledger)
     if failure is None and not in_the_play:
         failure = Failure("It left the play before the report.", has_facts=_has_gathered(variables))
     facts = variables.get("ansible_facts", {}).get("rocm")
@@ -75,21 +78,33 @@ def smoke_test(variables: Mapping[str, Any]) -> SmokeTest | None:
     return SmokeTest(*(_facts.native(tested[key]) for key in SmokeTest._fields)) if "gpus" in tested else None
 
 
-def kept_failure(variables: Mapping[str, Any]) -> Failure | None:
+def play_of(variables: Mapping[str, Any]) -> str | None:
+    """The play of ours that last worked on the host, if that was one that changes hosts."""
+    play = variables.get(_RUN, {}).get("play")
+    return str(play) if play else None
+
+
+def kept_failure(variables: Mapping[str, Any], ledger: Sequence[_ledger.Entry] = ()) -> Failure | None:
     kept = variables.get(_RUN, {}).get("failure")
-    return Failure(**_facts.native(kept)) if kept else None
+    if kept:
+        return Failure(**_facts.native(kept))
+    deferred = _ledger.deferred_on(ledger, variables["inventory_hostname"]) if ledger else None
+    return Failure(deferred.reason, "deferred", _has_gathered(variables)) if deferred else None
 
 
-def rescued_failure(variables: Mapping[str, Any]) -> Failure:
+def rescued_failure(variables: Mapping[str, Any], ledger: Sequence[_ledger.Entry] = ()) -> Failure:
     """The task that has just failed. In a loop, the items say why."""
     result = variables["ansible_failed_result"]
     items = [each for each in result.get("results", []) if isinstance(each, Mapping)]
     why = " ".join(_why(each) for each in items if each.get("failed")) or _why(result)
-    return Failure(
-        msg=urls.hide(str(why or "A task failed.")),
-        unreachable=any("host_unreachable" in each for each in (result, *items)),
-        has_facts=_has_gathered(variables),
-    )
+    failure = Failure(urls.hide(str(why or "A task failed.")), "failed", _has_gathered(variables))
+    if any("host_unreachable" in each for each in (result, *items)):
+        return failure._replace(kind="unreachable")
+    if "host_left" in result:
+        return failure._replace(kind="left")
+    # The smoke test comes last, and may have needed the very work that waits.
+    deferred = kept_failure(variables, ledger) if smoke_test(variables) else None
+    return deferred or failure
 
 
 def _why(result: Mapping[str, Any]) -> str:

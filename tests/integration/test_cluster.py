@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from lab.control import facts, finding_ids, play, role
+from lab.control import facts, finding_ids, module, play, role
 from lab.dispatch import attempt, blas
 from lab.hardware import Card
 from lab.hosts import Lab, Machine
@@ -217,3 +217,23 @@ def test_a_listed_group_at_once_and_after_the_devices_are_made_anew(lab, plug):
     play(lab, "gpulab.rocm.uninstall", "--tags=runtime").ok()
     assert host.sh("ls -l /dev/kfd").startswith("crw-rw---- 1 root video")
     assert host.sh("find /etc -name '*gpulab*'") == ""
+
+
+@pytest.mark.parametrize("command", ["srun", "salloc"])
+def test_a_slurm_job_makes_the_host_busy(lab, plug, command):
+    """The job uses no GPU, and under salloc it has no step. The module runs in the cluster's network."""
+    host = plug("gfx1031")
+    host.sh("cat > /etc/slurm/slurm.conf", stdin=SLURM_CONF.replace(" Gres={gres}", ""))
+    host.sh(
+        """printf '#!/bin/sh\\nexec nsenter --net --target $(pgrep -x slurmd) python3 "$@"\\n' > /in; chmod +x /in"""
+    )
+    waits = "sh -c 'touch /tmp/begun; until test -e /tmp/ended; do sleep 0.2; done'"
+    cluster = f"unshare --net /lab/guest/slurm runuser -u student -- {command} {waits}"
+    host.sh(f"cd /tmp; rm -rf begun ended /var/spool/slurm*; ({cluster}; touch over) </dev/null >log 2>&1 &")
+    try:
+        host.sh("cd /tmp; until test -e begun -o -e over; do sleep 0.2; done")
+        result = module(lab, "require_idle", "-e", "ansible_python_interpreter=/in", step="it")
+    finally:
+        host.sh("cd /tmp; touch ended; until rm over; do sleep 0.2; done")
+    assert result["deferred"]["holders"] == ["Slurm job 1 of student"]
+    assert not module(lab, "require_idle", step="it")["failed"]

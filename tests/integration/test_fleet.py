@@ -36,15 +36,57 @@ def states(fleet):
 
 
 @pytest.mark.parametrize(
-    ("variables", "environment"), [({}, {}), ({"rocm_serial": 1}, {}), ({}, FREE)], ids=["plain", "serial", "free"]
+    ("variables", "environment"),
+    [({}, {}), ({"rocm_serial": 1, "rocm_max_failures": 1}, {}), ({"rocm_max_failures": 0}, FREE)],
+    ids=["plain", "serial", "free"],
 )
-def test_one_bad_host_never_stops_the_rest(fleet, states, variables, environment):
+def test_one_bad_host_stops_neither_its_batch_nor_a_rollout_that_allows_it(fleet, states, variables, environment):
     run = play(fleet, "site.yml", environment=environment, **variables)
     assert (run.status, run.output.count("TOP FINDING")) == (2, 1)
     assert states() == {"gone": "unreachable", "wrong": "failed", "good": "ok", "login": "ok"}
     assert report(fleet)["good"]["smoke"]["result"] == "launched"
     for name in ("wrong", "login"):
         assert fleet.hosts[name].sh("find /etc /var -name '*gpulab*'") == ""
+
+
+@pytest.mark.parametrize(
+    ("limit", "variables", "expected"),
+    [
+        ("all", {"rocm_serial": 1}, {"gone": "unreachable", "wrong": "failed", "good": "left", "login": "left"}),
+        ("gone,login", {"rocm_serial": 1, "rocm_max_failures": 0}, {"gone": "unreachable", "login": "ok"}),
+        ("!gone", {"rocm_serial": 2}, {"wrong": "failed", "good": "ok", "login": "ok"}),
+        ("!gone", {"rocm_serial": 2, "rocm_max_failures": 0}, {"wrong": "failed", "good": "ok", "login": "left"}),
+    ],
+)
+def test_a_failure_stops_the_later_batches(fleet, states, limit, variables, expected):
+    play(fleet, "gpulab.rocm.uninstall", "--limit=good", "--tags=runtime").ok()
+    run = play(fleet, "site.yml", "--tags=runtime", "--limit", limit, **variables)
+    assert (run.status, states()) == (2, expected)
+    assert (fleet.hosts["good"].ssh("test -e /usr/local/bin/gpulab-rocm").returncode == 0) == (
+        expected.get("good") == "ok"
+    )
+
+
+def test_uninstall_goes_on_after_a_host_that_is_down_and_stops_after_one_that_fails(fleet):
+    def is_set_up():
+        return fleet.hosts["good"].ssh("test -e /usr/local/bin/gpulab-rocm").returncode == 0
+
+    uninstall = ("gpulab.rocm.uninstall", "--tags=runtime", "-e", "rocm_serial=1")
+    play(fleet, "site.yml", "--tags=runtime", "--limit=good").ok()
+    fleet.hosts["wrong"].sh("mkdir /var/lib/gpulab-rocm; echo torn > /var/lib/gpulab-rocm/state.json")
+    run = play(fleet, *uninstall)
+    fleet.hosts["wrong"].sh("rm -r /var/lib/gpulab-rocm")
+    assert (run.status, "It was left as it is" in run.text, is_set_up()) == (2, True, True)
+    assert (play(fleet, *uninstall).status, is_set_up()) == (2, False)
+
+
+def test_a_partial_look_puts_no_empty_list_into_the_fact_cache(fleet, tmp_path):
+    cache = {"ANSIBLE_CACHE_PLUGIN": "jsonfile", "ANSIBLE_CACHE_PLUGIN_CONNECTION": str(tmp_path)}
+    ansible(
+        "ansible", "good", "-i", fleet.inventory, "-m", "gpulab.rocm.rocm_facts", "-a", "gather_subset=min", **cache
+    ).ok()
+    cached = ansible("ansible-inventory", "-i", fleet.inventory, "--host=good", **cache).ok()
+    assert '"installs": null' in cached.output
 
 
 @pytest.mark.parametrize(

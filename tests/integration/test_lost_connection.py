@@ -8,13 +8,21 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from integration.mirrors import ONLY_THE_MIRROR, install_deb, package_names
-from lab.control import play, report
+from lab.control import play, report, role
 from lab.flaky import FlakySsh
 
 CHANGED = "/etc/apt /etc/alternatives /etc/modprobe.d /etc/profile.d /etc/ld.so.conf.d /var/lib/dpkg /var/lib/gpulab-rocm /opt"
 STATE = "cat /var/lib/gpulab-rocm/state.json /etc/environment; find /etc /opt /usr/lib -name '*gpulab*' | sort; ls /opt/*; :"
 SAVE = f"mkdir -p /etc/modprobe.d; touch /etc/environment; tar -cf /saved.tar --ignore-failed-read {CHANGED} /etc/environment /etc/group /etc/gshadow"
 RESTORE = f"rm -rf {CHANGED} /usr/lib/*/rocblas/*/library/gfx1031; tar -xf /saved.tar -C /"
+CUT = """
+rm /once || exit 0
+rm -f /var/cache/apt/archives/*.deb
+session=$(ps -o sid= -p "$(pgrep --oldest --full AnsiballZ_)")
+pkill sshd-session
+pkill -KILL --session $session
+until test -e /go; do sleep 0.1; done
+"""
 EXHAUSTIVE = pytest.mark.faults
 
 
@@ -44,7 +52,7 @@ def lose_each_call(lab, host, *arguments, reaches_host=False, only=(), **variabl
 @pytest.mark.parametrize(
     "losses",
     [
-        pytest.param({"only": (4, 5, 7)}, id="the note, the removal and the install"),
+        pytest.param({"only": (4, 5, 6)}, id="the note, the migration and the step after"),
         pytest.param({}, id="every call", marks=EXHAUSTIVE),
         pytest.param({"reaches_host": True}, id="every answer", marks=EXHAUSTIVE),
     ],
@@ -53,7 +61,29 @@ def test_a_migration(lab, start, mirror, sdk, losses):
     host = start("trixie", "gfx1100", setup=ONLY_THE_MIRROR)
     sdk(version="7.2.4").ok()
     options = {**mirror, "rocm_sdk_version": "7.14", "rocm_sdk_migrate": True}
-    assert lose_each_call(lab, host, "--tags=sdk", **losses, **options) > 8
+    assert lose_each_call(lab, host, "--tags=sdk", **losses, **options) > 7
+
+
+def test_a_migration_outlives_its_connection_and_its_server(lab, start, mirror, mirror_host, sdk):
+    """As the removal ends, apt's cache is emptied, the ssh session is killed whole, and the server loses a package."""
+    host = start("trixie", "gfx1100", setup=ONLY_THE_MIRROR)
+    sdk(version="7.2.4").ok()
+    host.sh(
+        """touch /once; cat > /hook; echo 'DPkg::Post-Invoke {"sh /hook";};' > /etc/apt/apt.conf.d/hook""", stdin=CUT
+    )
+    options = {**mirror, "rocm_sdk_version": "7.14", "rocm_sdk_migrate": True, "ansible_pipelining": False}
+    assert (role(lab, "rocm_sdk", **options).status, package_names(host)) == (2, [])
+    move = "for f in $(find /srv -name 'amdrocm7.14-gfx1100*'); do mv $f {}; done"
+    mirror_host.sh(move.format("$f.gone"))
+    try:
+        host.sh("touch /go; while pgrep --full 'Ansibal[l]Z_'; do sleep 0.2; done")
+    finally:
+        mirror_host.sh(move.format("${f%.gone}"))
+    assert "amdrocm7.14-gfx1100" in package_names(host)
+    assert host.sh("readlink -f /opt/rocm/lib") == "/opt/rocm/core-7.14/lib\n"
+    role(lab, "rocm_sdk", **options).ok()
+    sdk(state="absent").ok()
+    assert package_names(host) == []
 
 
 @EXHAUSTIVE

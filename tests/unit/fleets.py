@@ -20,7 +20,7 @@ KINDS = [
 
 def made_up_fleet(folder, size):
     facts = [kind and kind(Machine(folder / str(index))).facts() for index, kind in enumerate(KINDS)]
-    down = Failure("ssh: connect to host: No route to host", unreachable=True)
+    down = Failure("ssh: connect to host: No route to host", "unreachable")
     return [
         fleet.host_entry(f"node-{index + 1}", Outcome(each, failure=None if each else down))
         for index in range(size)

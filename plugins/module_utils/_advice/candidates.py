@@ -26,6 +26,7 @@ class Candidate(NamedTuple):
     extras: Sequence[str] = ()  # installed too, where they are offered
     version_of: str | None = None  # a distribution's package that has the number of its ROCm
     limits: Sequence[Limit] = ()
+    afterwards: Sequence[str] = ()  # removed once it is installed
 
 
 def why_unfit(candidate: Candidate, version: str) -> str | None:

@@ -12,9 +12,9 @@ from .releases import CLASSIC, Release
 from .sdk_choice import Choice
 
 
-def to_remove(facts: Facts, release: Release, choice: Choice) -> list[str]:
-    others = [each.name for each in facts.packages or [] if choice.remove_others and _of_another_release(each, release)]
-    return list(dict.fromkeys([*_in_the_way(facts, release, choice), *others]))
+def of_other_releases(facts: Facts, release: Release, choice: Choice) -> list[str]:
+    """They can stay until the release is installed, and go only on request."""
+    return [each.name for each in facts.packages or [] if choice.remove_others and _of_another_release(each, release)]
 
 
 def is_installed_unversioned(facts: Facts, release: Release) -> bool:
@@ -27,7 +27,7 @@ def is_installed_unversioned(facts: Facts, release: Release) -> bool:
     )
 
 
-def _in_the_way(facts: Facts, release: Release, choice: Choice) -> list[str]:
+def in_the_way(facts: Facts, release: Release, choice: Choice) -> list[str]:
     """They go only with consent."""
     rivals, why = _rivals(facts, release)
     if choice.migrate:

@@ -12,7 +12,7 @@ from .sdk_choice import Choice
 
 
 def candidate(facts: Facts, release: Release, choice: Choice) -> Candidate:
-    family, removing = families.named(facts.system.family), sdk_conflicts.to_remove(facts, release, choice)
+    family, removing = families.named(facts.system.family), sdk_conflicts.in_the_way(facts, release, choice)
     installed = {each.name: each for each in facts.packages or []}
     staying = {name for name, package in installed.items() if package.configured and name not in removing}
     rocm = [name for name in _names(facts, release, choice) if name not in staying]
@@ -22,6 +22,7 @@ def candidate(facts: Facts, release: Release, choice: Choice) -> Candidate:
         title=release.title,
         installing=[*rocm, *compilers],
         removing=removing,
+        afterwards=[name for name in sdk_conflicts.of_other_releases(facts, release, choice) if name not in removing],
         extras=family.therock_needs if rocm and release.is_therock else (),
         version_of=family.rocblas if asks_the_index else None,
         limits=_limits(facts, release, choice) if asks_the_index else (),

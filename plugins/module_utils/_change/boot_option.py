@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 from typing import Callable, NamedTuple
 
+from .._advice.boot_requests import Requests
 from .._formats.errors import Refused
 from .._formats.kernel_options import integer
 from .._probe import boot, driver, reboot, system
@@ -51,7 +52,7 @@ class BootOption:
             )
         return value
 
-    def configure(self, value: int | None, replace: bool = False, default: int | None = None) -> Configured:
+    def configure(self, value: int | None, asked: Requests, replace: bool, default: int | None = None) -> Configured:
         """None takes our setting away. `default` is the module's own value, where that is known."""
         changes = self._changes
         text = None if value is None else self._show(value)
@@ -62,7 +63,7 @@ class BootOption:
         initramfs.check_room(changes, images)
 
         previous = self.rival.value if self.rival and self.rival.on_command_line else None
-        entry = Boot(self._name, text, method or self._last_method, previous)
+        entry = Boot(self._name, text, method or self._last_method, previous, asked=dict(asked))
         if steps:
             self._record(entry._replace(pending=sorted(steps)))
         for path, content in texts.items():
@@ -71,7 +72,9 @@ class BootOption:
             changes.command(*image.command)
         self._update_boot_loader(steps, text if method == "grubby" else previous)
         reboot_required = self._foresee_reboot(method, text, default)
-        self._record(entry if text else None)
+        # A task may ask for what is so already, and the role then has to leave it so.
+        without_effect = Boot(self._name, None, None, None, asked=dict(asked)) if "task" in asked else None
+        self._record(entry if text else without_effect)
 
         competing = [Rival(each.file, each.value) for each in self._others]
         return Configured(reboot_required, method, competing, _NO_IMAGE if "initramfs" in steps and not images else "")
@@ -119,7 +122,8 @@ class BootOption:
             sources.append(boot.Source(MARK, self._name, text, method != "modprobe"))
         found = boot.parameter(host, self._name, sources)
         live, removed = integer(found.live), reboot.removed_value(host, self._name)
-        if self._entry and not sources and live not in (None, default):
+        was_set = self._entry is not None and bool(self._entry.value or self._entry.pending)
+        if was_set and not sources and live not in (None, default):
             self._changes.file(reboot.removal_note(self._name), f"{HEADER}\n{live}\n")
             removed = live
         return reboot.is_due_for(found, removed)

@@ -7,10 +7,11 @@ import posixpath
 import shutil
 import subprocess
 from contextlib import contextmanager, suppress
-from typing import Dict, Iterator
+from typing import Dict, Iterator, Sequence
 
+from .._advice.deferral import Deferral, merged
 from .._formats import commands
-from .._formats.errors import FormatError, Refused
+from .._formats.errors import Deferred, FormatError, Refused
 from .._probe import protection, rights
 from .._probe import state as record
 from .._probe.host import Host
@@ -23,6 +24,10 @@ LOCK_FILE = f"/var/lib/{MARK}.lock"
 _SYSTEM_PATH = "/usr/local/sbin:/usr/sbin:/sbin:/usr/bin:/bin"
 
 
+class CommandFailed(Refused):
+    output = ""  # all of it. The message has only its end
+
+
 class Changes:
     def __init__(self, host: Host, check_mode: bool = False, lock_seconds: int | None = None) -> None:
         self.host = host
@@ -33,6 +38,8 @@ class Changes:
         self.diff: list[dict[str, str]] = []
         self.warnings: list[str] = []
         self.holds_lock = False
+        self.deferral: Deferral | None = None
+        self._own_services: Sequence[str] | None = None  # None: running jobs are not asked about
 
     def anew(self) -> Changes:
         """For the next piece of work under the same lock."""
@@ -42,6 +49,30 @@ class Changes:
 
     def result(self, **values: object) -> Result:
         return {"changed": self.changed, "diff": self.diff, **values}
+
+    def spare_jobs(self, own_services: Sequence[str]) -> None:
+        """From now on, what takes something away waits while the host is busy. These services do not make it so."""
+        self._own_services = own_services
+
+    def busy_with(self) -> list[str]:
+        """Asked anew each time, since a job may have begun during a download."""
+        if self._own_services is None:
+            return []
+        from . import busy  # a module is compiled anew on every call, so only when needed
+
+        return busy.who(Host(self.host.root), self._own_services, self.run)
+
+    def defers(self, step: str) -> bool:
+        """Whether a step that takes something away has to wait. The module's result then says so."""
+        holders = self.busy_with()
+        if holders:
+            self.deferral = merged(filter(None, [self.deferral, Deferral([step], holders)]))
+        return bool(holders)
+
+    def require_idle(self, step: str) -> None:
+        """Ends the module where the step has to wait."""
+        if self.defers(step):
+            raise Deferred(step)
 
     def local(self, path: str) -> str:
         """Where to write a path that only root can alter. It need not exist yet, and a link is written through."""
@@ -124,7 +155,9 @@ class Changes:
         )
         output = done.stdout.decode(errors="replace")
         if done.returncode:
-            raise Refused(f"{commands.line(program, *arguments)} failed: {output.strip()[-1500:]}")
+            failure = CommandFailed(f"{commands.line(program, *arguments)} failed: {output.strip()[-1500:]}")
+            failure.output = output
+            raise failure
         return output
 
     @property

@@ -64,7 +64,8 @@ def _shortened(reasons: list[str]) -> list[str]:
 
 
 def _take(changes: Changes, manager: Manager, candidate: Candidate, get: Fetch) -> _Taken:
-    packages.check_removal(changes, manager, candidate.removing)
+    packages.check_removal(changes, manager, [*candidate.removing, *candidate.afterwards])
+    packages.spare_running_jobs(changes, manager, candidate.removing, [])
     queries, source = Queries(changes, manager), candidate.repository
     with ExitStack() as trial:
         was_in_place = trial.enter_context(repository.on_trial(changes, source, get)) if source else True
@@ -77,7 +78,10 @@ def _take(changes: Changes, manager: Manager, candidate: Candidate, get: Fetch) 
         if why_not:
             raise Absent(why_not)
         extras = sorted(set(candidate.extras) & queries.offered()) if candidate.extras else []
-        _download(queries, [*candidate.installing, *extras], candidate.removing)
+        installing = [*candidate.installing, *extras]
+        _download(queries, installing, candidate.removing)
+        # Here, so that the repository goes again: with its priority, the next upgrade would do what has to wait.
+        packages.spare_running_jobs(changes, manager, candidate.removing, installing)
         return _Taken(notes, extras)
 
 

@@ -82,7 +82,7 @@ def ensure(changes: Changes, wanted: Wanted, present: bool) -> Result:
     restarts = _activate(changes, during, wanted.restart)
     _record(changes, _record_after(during, wanted, own, units, restarts) if present else Runtime())
 
-    if set(restarts) & set(own.changed_units):
+    if set(restarts) & set(own.changed_units) and not wanted.restart:
         changes.warnings.append(
             f"{', '.join(restarts)} will have the new settings after a restart (rocm_runtime_restart_services: true)."
         )
@@ -199,7 +199,7 @@ def _activate(changes: Changes, record: Runtime, may_restart: bool) -> list[str]
         return []
     if "reload" in record.pending:
         changes.command("systemctl", "daemon-reload")
-    if not may_restart:
+    if not (may_restart and record.restarts) or changes.defers(f"restarting {', '.join(record.restarts)}"):
         return list(record.restarts)
     for unit in record.restarts:
         changes.command("systemctl", "try-restart", "--", unit)

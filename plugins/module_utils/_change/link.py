@@ -24,7 +24,6 @@ def point(changes: Changes, target: str) -> Result:
     host = changes.host
     if not host.is_dir(target) and not changes.check_mode:
         raise Refused(f"{target} is not installed, so {LINK} cannot point to it.")
-    record = changes.state.link
     if target.startswith(f"{LINK}/"):
         links = {
             link: re.sub(r"^/opt/rocm/core-[0-9.]+", target, host.real(link) or "") for link in host.glob(f"{LINK}/*")
@@ -35,20 +34,40 @@ def point(changes: Changes, target: str) -> Result:
         links = {LINK: target}
     for link, wanted in links.items():
         name, current = _alternative(changes, link, wanted), host.real(link)
-        if current != wanted and (name or link == LINK) and changes.note(link, f"{current}\n", f"{wanted}\n"):
-            if link not in record:
-                previous = current if name else host.link_target(link)
-                manual = registry(changes, name)[:1] == ["manual"]
-                with changes.recording() as state:
-                    state.link[link] = Link(name, previous, manual)
-            if name:
-                changes.run("update-alternatives", "--set", name, wanted)
-            else:
-                _replace_link(changes, wanted)
+        if current != wanted and (name or link == LINK):
+            if current:  # a running program loads more files by this way
+                changes.require_idle(f"pointing {LINK} to {target}")
+            _choose(changes, link, name, wanted)
     return changes.result()
 
 
+def keep_in_place(changes: Changes) -> None:
+    """A newer release's packages would take the links over as they are installed."""
+    for link in [LINK] if changes.host.link_target(LINK) else changes.host.glob(f"{LINK}/*"):
+        current = changes.host.real(link)
+        name = _alternative(changes, link, current) if current else None
+        if current and registry(changes, name)[:1] == ["auto"]:
+            _choose(changes, link, name, current)
+
+
+def _choose(changes: Changes, link: str, alternative: str | None, wanted: str) -> None:
+    current = changes.host.real(link)
+    if not changes.note(link, f"{current}\n", f"{wanted}\n"):
+        return
+    if link not in changes.state.link:
+        previous = current if alternative else changes.host.link_target(link)
+        manual = registry(changes, alternative)[:1] == ["manual"]
+        with changes.recording() as state:
+            state.link[link] = Link(alternative, previous, manual)
+    if alternative:
+        changes.run("update-alternatives", "--set", alternative, wanted)
+    else:
+        _replace_link(changes, wanted)
+
+
 def restore(changes: Changes) -> Result:
+    if changes.state.link:
+        changes.require_idle(f"putting {LINK} back")
     for link, (name, previous, manual) in changes.state.link.items():
         if changes.note(link, f"{changes.host.real(link)}\n", f"{previous or ''}\n"):
             if name and manual and previous and previous in registry(changes, name):

@@ -11,9 +11,16 @@ from .._formats.families import Manager
 from .._formats.versions import release
 from .._probe.packages import dpkg_status
 from . import scratch
-from .changes import Changes
+from .changes import Changes, CommandFailed
 
 _APT_KEEPS_NO_CACHE = ("-oDir::Cache::pkgcache=", "-oDir::Cache::srcpkgcache=")
+
+# In the answer to a dry run: the part that lists what is installed and gets another version, and a name in that part.
+_REPLACED: dict[Manager, tuple[str, str]] = {
+    "apt": (r"(?s).+", r"(?m)^Inst (\S+) \["),
+    "dnf": (r"(?m)^(?:Upgrading|Downgrading|Reinstalling)[^:\n]*:\n(?: .*\n)+", r"(?m)^ (\S+)"),
+    "zypper": (r"going to be (?:upgraded|downgraded|reinstalled):\n((?: .*\n)+)", r"\S+"),
+}
 
 
 class Queries:
@@ -60,41 +67,56 @@ class Queries:
     def complaint(self, installing: Sequence[str], removing: Sequence[str]) -> str | None:
         """Why the transaction does not resolve, in the manager's words."""
         try:
-            self._install(installing, removing, download=False)
+            self._dry_run(installing, removing)
         except Refused as error:
-            # dnf has no dry run, and fails when its question is answered with no.
-            return None if self._manager == "dnf" and "Operation aborted" in str(error) else str(error)
+            return str(error)
         return None
+
+    def replaced_by(self, installing: Sequence[str]) -> list[str]:
+        """The installed packages to which an install would give another version."""
+        if self._manager == "pacman":
+            coming = self._run("pacman", "--sync", "--print", "--print-format=%n", *installing).split()
+            return sorted(set(coming) & set(self._run("pacman", "--query", "--quiet").split()))
+        part, name = _REPLACED[self._manager]
+        return sorted(set(re.findall(name, "".join(re.findall(part, self._dry_run(installing, []))))))
+
+    def _dry_run(self, installing: Sequence[str], removing: Sequence[str]) -> str:
+        try:
+            return self._install(installing, removing, download=False)
+        except CommandFailed as error:
+            # dnf has no dry run, and fails when its question is answered with no.
+            if self._manager == "dnf" and "Operation aborted" in error.output:
+                return error.output
+            raise
 
     def download(self, installing: Sequence[str], removing: Sequence[str]) -> None:
         self._install(installing, removing, download=True)
 
-    def _install(self, installing: Sequence[str], removing: Sequence[str], download: bool) -> None:
+    def _install(self, installing: Sequence[str], removing: Sequence[str], download: bool) -> str:
         if self._manager == "apt":
-            self._apt_install(installing, removing, "--download-only" if download else "--simulate")
-        elif self._manager == "dnf":
+            return self._apt_install(installing, removing, "--download-only" if download else "--simulate")
+        if self._manager == "dnf":
             mode = ["--assumeyes", "--downloadonly"] if download else ["--assumeno"]
             erasing = ["--allowerasing"] if removing else []
-            self._run("dnf", "install", *mode, *erasing, "--setopt=install_weak_deps=False", *installing)
-        elif self._manager == "zypper":
+            return self._run("dnf", "install", *mode, *erasing, "--setopt=install_weak_deps=False", *installing)
+        if self._manager == "zypper":
             going = (f"-{name}" for name in removing if name not in installing)
             options = ("--download-only" if download else "--dry-run", "--no-recommends", "--auto-agree-with-licenses")
-            self._run("zypper", "--non-interactive", "install", *options, "--", *installing, *going)
-        else:
-            self._run("pacman", "--sync", "--downloadonly" if download else "--print", "--noconfirm", *installing)
+            return self._run("zypper", "--non-interactive", "install", *options, "--", *installing, *going)
+        return self._run("pacman", "--sync", "--downloadonly" if download else "--print", "--noconfirm", *installing)
 
-    def _apt_install(self, installing: Sequence[str], removing: Sequence[str], mode: str) -> None:
+    def _apt_install(self, installing: Sequence[str], removing: Sequence[str], mode: str) -> str:
         """apt is shown the host as it will be after the removal, since both sources use names such as hipcc."""
         command = ("install", mode, "--yes", "--no-install-recommends", "--no-remove", "-oDPkg::Lock::Timeout=600")
         if not removing:
-            self._run("apt-get", *command, *installing)
-            return
+            return self._run("apt-get", *command, *installing)
         going = {f"Package: {name}" for name in removing}
         stanzas = dpkg_status(self._changes.host).split("\n\n")
         with scratch.folder(self._changes) as folder:
             with open(f"{folder}/status", "w", encoding="utf-8") as stream:
                 stream.write("\n\n".join(each for each in stanzas if each.partition("\n")[0] not in going))
-            self._run("apt-get", *command, *_APT_KEEPS_NO_CACHE, f"-oDir::State::status={folder}/status", *installing)
+            as_it_will_be = f"-oDir::State::status={folder}/status"
+            return self._run("apt-get", *command, *_APT_KEEPS_NO_CACHE, as_it_will_be, *installing)
 
     def _run(self, program: str, *arguments: str) -> str:
         return self._changes.run(program, *self._offline, *arguments)

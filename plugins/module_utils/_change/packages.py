@@ -15,8 +15,10 @@ from .._probe.model import Package
 from .._probe.state import Owner, Packages, put
 from . import files
 from .changes import Changes, Result
+from .package_queries import Queries
 
 PACKAGE_CACHE = f"/var/cache/{MARK}/packages"
+_MOST_NAMED = 4
 _DRY_REMOVAL: dict[Manager, list[str]] = {
     "apt": ["dpkg", "--no-act", "--force-hold", "--remove"],
     "pacman": ["pacman", "--remove", "--print"],
@@ -41,11 +43,39 @@ def check_removal(changes: Changes, manager: Manager, removing: Sequence[str]) -
             raise Refused(f"Other packages depend on ones that were to be removed, so none was. {error}") from None
 
 
+def spare_running_jobs(changes: Changes, manager: Manager, removing: Sequence[str], installing: Sequence[str]) -> None:
+    """Ends the module where a transaction would remove or replace a package on a busy host."""
+    if removing:
+        changes.require_idle(f"removing {_some(removing)}")
+    elif installing and changes.busy_with():
+        replaced = _replaced(changes, manager, installing)
+        if replaced:
+            changes.require_idle(f"installing {_some(installing)}, which replaces {_some(replaced)}")
+
+
+def _replaced(changes: Changes, manager: Manager, installing: Sequence[str]) -> list[str]:
+    """A package file may be an older version, for which a dry run fails."""
+    named = [_identity(changes, manager, path)[0] for path in installing if path.startswith("/")]
+    present = [name for name in named if _versions(changes, manager, name)]
+    try:
+        return present or Queries(changes, manager).replaced_by(installing)
+    except Refused:
+        if changes.check_mode:  # it has added no repository, and has said that it could not verify the install
+            return []
+        raise
+
+
+def _some(names: Sequence[str]) -> str:
+    shown, more = ", ".join(map(os.path.basename, names[:_MOST_NAMED])), len(names) - _MOST_NAMED
+    return f"{shown} and {more} more packages" if more > 0 else shown
+
+
 def begin(
     changes: Changes, owner: Owner, manager: Manager, removing: Sequence[str], installing: Sequence[str]
 ) -> Result:
     """Close what an interrupted run left open. Then note what is there, and what is about to be asked for."""
     check_removal(changes, manager, removing)
+    spare_running_jobs(changes, manager, removing, installing)
     if changes.check_mode and (removing or installing):
         changes.note("packages", *("".join(f"{name}\n" for name in names) for names in (removing, installing)))
     asked = [_identity(changes, manager, name)[0] if name.startswith("/") else name for name in installing]
@@ -74,7 +104,10 @@ def hold(changes: Changes, manager: Manager, paths: Sequence[str]) -> Result:
     absent = [path for path, name in zip(paths, wanted) if wanted[name] not in _versions(changes, manager, name)]
     to_hold = {name: version for (name, version), path in zip(wanted.items(), paths) if path not in absent}
     held = changes.state.holds
-    for name in [name for name in held if held[name] != to_hold.get(name)]:
+    releasing = [name for name in held if held[name] != to_hold.get(name)]
+    if releasing:  # the next upgrade would replace them
+        changes.require_idle(f"releasing the hold on {_some(releasing)}")
+    for name in releasing:
         if changes.note("held packages", f"{name}\n", "") and _versions(changes, manager, name):
             changes.run(*_RELEASE[manager], name)
         with changes.recording() as state:

@@ -29,6 +29,8 @@ NONE_SERVED = Places(choices=Choices(), admit=(), command=False, slurm=False, cd
 
 def ensure(changes: Changes, wanted: environment.Wanted, places: Places, present: bool) -> Result:
     """Whatever can be refused is refused first."""
+    if not present:  # a job's next program needs the loader's path, the prolog and the command
+        changes.require_idle("removing the variables, the access and the command")
     environment.validate(changes, wanted)
     slurm.validate(places.gres_lines or [])
     admitted = None

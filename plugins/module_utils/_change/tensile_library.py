@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Iterator, Literal, Mapping, NamedTuple, Sequen
 
 from .._advice import isa
 from .._formats import gfx
-from .._formats.errors import FormatError, NewerFormat, Refused
+from .._formats.errors import Deferred, FormatError, NewerFormat, Refused
 from .._formats.tensile import GENERIC_SOURCE, MANIFEST
 from .._probe import gpus
 from .._probe import tensile as probe
@@ -71,6 +71,8 @@ def ensure(changes: Changes, request: Request, version: str | None = None) -> Re
             return changes.result(path=job.folder, msg="There is nothing to remove.")
         try:
             result = _with_plain_errors(job)
+        except Deferred:
+            raise
         except (Refused, FormatError, OSError) as error:
             # What an account has done in its own folder must not keep the host's uninstall from going on.
             if request.state == "present" or os.getuid() != 0 or not way.steerers | host.movers(way.real):
@@ -184,6 +186,7 @@ class _Job:
         manifest = self.manifest()
         if manifest is not None:
             self.refuse_strays(manifest)
+            self.changes.require_idle(f"removing {self.folder}")
         self.clean_up(even_in_use=self.request.state == "absent")
         message = "There is nothing to remove."
         if manifest is not None:
@@ -247,6 +250,7 @@ class _Job:
             }
         if manifest:
             self.refuse_strays(manifest)
+            self.changes.require_idle(f"replacing {self.folder}")
         source = self.source(donor)
         self.clean_up()
         before = _listing(manifest.get("source"), manifest["files"], self.damaged(manifest)) if manifest else ""

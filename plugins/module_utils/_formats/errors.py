@@ -17,3 +17,7 @@ class Refused(ValueError):
 
 class Absent(Refused):
     """A server or a repository answered, and does not have what was asked for."""
+
+
+class Deferred(Refused):
+    """A step has to wait, because a job is running on the host."""

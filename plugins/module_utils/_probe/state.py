@@ -35,6 +35,7 @@ _RECOVERY = (
 )
 
 Owner = Literal["sdk", "driver", "python"]
+Asker = Literal["role", "task"]
 BootKey = Literal["ppfeaturemask", "ttm"]
 BootMethod = Literal["modprobe", "grub", "grubby"]
 BootStep = Literal["initramfs", "grub", "grubby"]
@@ -62,12 +63,21 @@ class Link(NamedTuple):
     manual: bool
 
 
+class BootRequest(NamedTuple):
+    """A whole value, or bits to switch."""
+
+    value: Optional[int] = None
+    on: int = 0
+    off: int = 0
+
+
 class Boot(NamedTuple):
     name: str
     value: Optional[str]
     method: Optional[BootMethod]
     previous: Optional[str]
     pending: Sequence[BootStep] = ()
+    asked: Mapping[Asker, BootRequest] = {}  # empty in an early record
 
 
 class TensileFolder(NamedTuple):

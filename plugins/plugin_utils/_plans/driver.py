@@ -1,11 +1,12 @@
-"""rocm_driver: the kernel driver's packages and options. A setting that is no longer asked for is taken away."""
+"""rocm_driver: the kernel driver's packages and options. A setting that it no longer asks for is taken away."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from ...module_utils._advice import keeping, mask, offers, package_names, releases, repositories
+from ...module_utils._advice import boot_requests, keeping, mask, offers, package_names, releases, repositories
 from ...module_utils._advice.apu import apu_bytes
 from ...module_utils._advice.candidates import Candidate
 from ...module_utils._advice.rules.driver import is_ryzen
@@ -13,6 +14,7 @@ from ...module_utils._formats.errors import Refused
 from ...module_utils._formats.versions import version_tuple
 from ...module_utils._probe import boot
 from ...module_utils._probe.model import Facts
+from ...module_utils._probe.state import Asker, BootKey
 from . import shared, transaction
 from .plan import Call, RolePlan
 from .transaction import Transaction
@@ -35,12 +37,14 @@ class Mask(NamedTuple):
     enable: list[str] | None = None
     disable: list[str] | None = None
     replace: bool | None = None
+    asker: Asker = "role"
 
 
 class TtmLimit(NamedTuple):
     state: shared.State | None = None
     size: object = None
     replace: bool | None = None
+    asker: Asker = "role"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +67,10 @@ class DriverPlan(RolePlan):
 
 def plan(facts: Facts, variables: Variables) -> DriverPlan:
     if variables["rocm_driver_state"] == "absent":
-        new_mask, ttm, packages = _mask_removal(facts), _ttm_removal(facts), transaction.removal(facts, "driver")
+        # As uninstall does, this removes all that the collection has set, a task's settings too.
+        new_mask = Mask(state="absent", asker="task") if "ppfeaturemask" in facts.record.boot else None
+        ttm = TtmLimit(state="absent", asker="task") if "ttm" in facts.record.boot else None
+        packages = transaction.removal(facts, "driver")
     elif shared.needs_rocm(facts, variables):
         new_mask, ttm, packages = _mask(facts, variables), _ttm(facts, variables), _packages(facts, variables)
     else:
@@ -74,16 +81,25 @@ def plan(facts: Facts, variables: Variables) -> DriverPlan:
         mask=new_mask,
         ttm=ttm,
         awaits_reboot=variables["rocm_driver_reboot"] and facts.reboot_required,
-        notes=[going] if packages.remove else [],
+        notes=[*([going] if packages.remove else []), *_kept(facts, {"ppfeaturemask": new_mask, "ttm": ttm})],
     )
 
 
+def _kept(facts: Facts, planned: Mapping[BootKey, object]) -> list[str]:
+    return [
+        f"{entry.name}={entry.value} stays: the release that set it did not record whether this role or a task of yours "
+        "did. rocm_driver_state: absent removes it."
+        for key, entry in facts.record.boot.items()
+        if entry.value and not entry.asked and planned[key] is None
+    ]
+
+
 def _mask_removal(facts: Facts) -> Mask | None:
-    return Mask(state="absent") if "ppfeaturemask" in facts.record.boot else None
+    return Mask(state="absent") if boot_requests.is_the_roles(facts.record.boot.get("ppfeaturemask")) else None
 
 
 def _ttm_removal(facts: Facts) -> TtmLimit | None:
-    return TtmLimit(state="absent") if "ttm" in facts.record.boot else None
+    return TtmLimit(state="absent") if boot_requests.is_the_roles(facts.record.boot.get("ttm")) else None
 
 
 def _mask(facts: Facts, variables: Variables) -> Mask | None:
@@ -92,8 +108,9 @@ def _mask(facts: Facts, variables: Variables) -> Mask | None:
     if str(typed).strip().lower() not in ("auto", "", "none"):
         value = mask.apply(mask.parse_value(typed), mask.names(on), mask.names(off))
         return Mask(value=boot.mask_text(value), replace=replace)
-    if _needs_gfxoff_cleared(facts, variables):
-        off |= mask.parse_bits("gfxoff") & ~on
+    gfxoff, recorded = mask.parse_bits("gfxoff"), facts.record.boot.get("ppfeaturemask")
+    if _needs_gfxoff_cleared(facts, variables) and not boot_requests.a_task_decides(recorded, gfxoff):
+        off |= gfxoff & ~on
     if on or off:
         return Mask(enable=mask.names(on), disable=mask.names(off), replace=replace)
     return _mask_removal(facts)

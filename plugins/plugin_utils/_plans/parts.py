@@ -5,12 +5,14 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 
-from . import reboot, report, roles, site
+from . import reboot, report, roles, site, uninstall
 from .plan import Plan
 from .run import Run
 
 PARTS: dict[str, Callable[[Run], Plan]] = {
     "site": site.plan,
+    "uninstall": uninstall.begin,
+    "uninstalled": uninstall.end,
     "preflight": site.preflight,
     **{role: functools.partial(roles.plan, role) for role in roles.ROLES},
     "reboot": reboot.plan,

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ...module_utils._advice import offers, repositories, sdk_choice, sdk_link, sdk_packages, sdk_reasons, selection
+from ...module_utils._advice.candidates import Candidate
 from ...module_utils._advice.releases import Release
 from ...module_utils._advice.repository_files import Repository
 from ...module_utils._advice.sdk_choice import Choice
@@ -104,7 +105,7 @@ def _packages(facts: Facts, choice: Choice) -> _Decided:
         with suppress(Refused):  # it would need a consent that the best one does not
             transactions.append(_transaction(facts, release, choice))
     packages = transaction.first_of(transactions)
-    if not (packages.install or packages.remove):
+    if not (packages.install or packages.remove or packages.afterwards):
         return _Decided(packages)
     if sdk_choice.kept(facts, choice):
         return _Decided(packages, [f"ROCm {best.version} is installed, and is kept at its source and version."])
@@ -143,12 +144,15 @@ def _transaction(facts: Facts, release: Release, choice: Choice) -> Transaction:
     obsolete = _obsolete_repositories(facts, choice, repository, bool(wanted.removing), installing)
     # AMD's repository outranks the distribution, and has names such as hipcc too.
     wanted = wanted._replace(repository=repository, without=() if release.scheme else obsolete)
-    return replace(
+    first = replace(
         transaction.make(facts, "sdk", wanted),
         clear_link=installing and sdk_link.blocks(facts, release),
-        drop_repositories=obsolete,
         link=sdk_link.target(facts, release, bool(choice.version), installing),
     )
+    if not wanted.afterwards:
+        return replace(first, drop_repositories=obsolete)
+    removal = transaction.make(facts, "sdk", Candidate(wanted.title, (), wanted.afterwards))
+    return replace(first, afterwards=replace(removal, drop_repositories=obsolete, link=first.link))
 
 
 def _repository(facts: Facts, release: Release, choice: Choice, installing: bool) -> Repository | None:

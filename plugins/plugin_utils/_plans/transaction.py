@@ -31,13 +31,14 @@ class Transaction:
     mend_links: bool = False
     drop_repositories: Sequence[str] = ()
     link: str | None = None  # what /opt/rocm is then to lead to
+    afterwards: Transaction | None = None  # the removal of what could stay until then
     # What the package manager is asked about: this install, then that of each fallback.
     candidates: Sequence[Candidate] = ()
     fallbacks: Sequence[Transaction] = ()
     neighbours: Sequence[Repository] = ()
 
     def has_work(self) -> bool:
-        return self.work or bool(self.drop_repositories) or self.link is not None
+        return self.work or bool(self.drop_repositories) or self.link is not None or self.afterwards is not None
 
     def checks(self) -> list[Call]:
         return [Call("gpulab.rocm.sdk_repository", self.repository)] if self.repository else []
@@ -45,6 +46,11 @@ class Transaction:
     @property
     def has_steps(self) -> bool:
         return self.has_work() or self.repository is not None
+
+    @property
+    def is_migration(self) -> bool:
+        """Whether the host is without ROCm halfway."""
+        return bool(self.install and (self.remove or self.clear_link))
 
 
 def make(facts: Facts, owner: Owner, wanted: Candidate = _NOTHING) -> Transaction:

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple, get_args
 
 from ...module_utils._probe.model import Facts
-from .._outcome import HostVerdict, Outcome, SmokeTest
+from .._outcome import HostVerdict, Outcome, SmokeTest, Stop
 
 SCHEMA = 1
-Status = Literal["ok", "failed", "unreachable"]
+Status = Literal["ok", Stop]
 _TIME = "%Y-%m-%dT%H:%M:%SZ"
 
 
@@ -59,10 +59,9 @@ class Report(NamedTuple):
 def host_entry(name: str, outcome: Outcome) -> Host:
     """What is remembered of an unreachable host is not reported as its state."""
     facts, smoke, failure = outcome
-    if failure and failure.unreachable:
-        return Host(name, "unreachable", failure.msg, None, smoke, outcome.verdict)
     if failure:
-        return Host(name, "failed", failure.msg, facts, smoke, outcome.verdict)
+        seen = None if failure.kind == "unreachable" else facts
+        return Host(name, failure.kind, failure.msg, seen, smoke, outcome.verdict)
     if facts is None:
         return Host(name, "failed", "No facts were gathered.", None, smoke, outcome.verdict)
     return Host(name, "ok", None, facts, smoke, outcome.verdict)

@@ -39,7 +39,8 @@ def advise(report: Report, run: Invocation) -> str:
 def _choose(report: Report, run: Invocation) -> tuple[str, str | None]:
     wrong = [each for host in report.hosts for each in problems.of(host) if each.severity != "info"]
     rebooting = [host.name for host in report.hosts if host.rocm and host.rocm.reboot_required]
-    has_failed = any(host.verdict in ("failed", "unreachable") for host in report.hosts)
+    busy = [host.name for host in report.hosts if host.verdict == "deferred"]
+    has_failed = any(host.verdict in ("failed", "unreachable", "left") for host in report.hosts)
     again, site = run.command(run.playbooks), run.command([SITE])
     the_same = f"{again} --check" if run.check_mode else again
     sudo = "" if "-K" in run.options else " Add -K if sudo asks for a password."
@@ -49,6 +50,8 @@ def _choose(report: Report, run: Invocation) -> tuple[str, str | None]:
         return f"apply the fixes. With --check --diff, this only shows the changes.{sudo}", site
     if run.check_mode and not run.is_doctor and not has_failed:
         return "nothing was changed. To make the changes, leave out --check.", again
+    if busy and not has_failed:
+        return f"run again once the jobs on {some(busy)} have ended.", again
     if rebooting and not has_failed:
         return f"reboot {some(rebooting)}, and look again.", again
     if run.is_doctor and any("rocm_" in each.fix for each in wrong):

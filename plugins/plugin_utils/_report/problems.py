@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...module_utils._advice import smoke
-from ...module_utils._probe.model import Finding
+from ...module_utils._advice import deferral, smoke
+from ...module_utils._probe.model import Finding, Severity
 from .._outcome import SmokeTest
 from .fleet import Host
 
@@ -19,6 +19,7 @@ class _KnownFailure(NamedTuple):
     pattern: str
     words: str
     fix: str
+    severity: Severity = "error"
 
 
 _KNOWN_FAILURES = (
@@ -41,20 +42,31 @@ _KNOWN_FAILURES = (
         "Connect as root or as an account that may use sudo (-u), or choose another ansible_become_method.",
     ),
 )
-_UNREACHABLE = _KnownFailure(
-    "unreachable",
-    "",
-    "",
-    "Check that it is up and that you can log in to it. -u names the account, and -k asks for its password.",
+# Each id is a status.
+_STOPS = (
+    _KnownFailure(
+        "unreachable",
+        "",
+        "",
+        "Check that it is up and that you can log in to it. -u names the account, and -k asks for its password.",
+    ),
+    _KnownFailure("deferred", "", "", deferral.FIX, "warning"),
+    _KnownFailure(
+        "left",
+        "",
+        "",
+        "Fix the hosts that failed, or allow more failures with rocm_max_failures. Then run again.",
+        "warning",
+    ),
 )
 _ANY_OTHER = _KnownFailure("run_failed", "", "", "")
-OF_THE_RUN = [each.id for each in (*_KNOWN_FAILURES, _UNREACHABLE, _ANY_OTHER)]
+OF_THE_RUN = [each.id for each in (*_KNOWN_FAILURES, *_STOPS, _ANY_OTHER)]
 
 
 def of(host: Host) -> list[Finding]:
     """The failures of the run and of the smoke test take the shape of findings."""
     failures = list(_of_the_smoke_test(host.smoke)) if host.smoke and not host.smoke.passed else []
-    if host.status == "unreachable" or (host.error and not failures):
+    if host.error and (host.status != "failed" or not failures):
         failures.insert(0, _of_the_run(host))
     explained = {(each.id, each.subject) for each in failures}
     found = [each for each in (host.rocm.findings if host.rocm else []) if (each.id, each.subject) not in explained]
@@ -62,9 +74,11 @@ def of(host: Host) -> list[Finding]:
 
 
 def _of_the_run(host: Host) -> Finding:
-    error, other = host.error or "", _UNREACHABLE if host.status == "unreachable" else _ANY_OTHER
-    known = next((each for each in _KNOWN_FAILURES if re.search(each.pattern, error)), other)
-    return Finding(known.id, "error", "Ansible", f"{known.words} {error}".strip(), known.fix, "software")
+    error = host.error or ""
+    known = next((each for each in _STOPS if each.id == host.status), _ANY_OTHER)
+    if known.severity == "error":  # the others' words hold the names of hosts and programs
+        known = next((each for each in _KNOWN_FAILURES if re.search(each.pattern, error)), known)
+    return Finding(known.id, known.severity, "Ansible", f"{known.words} {error}".strip(), known.fix, "software")
 
 
 def _of_the_smoke_test(tested: SmokeTest) -> Iterator[Finding]:

@@ -10,7 +10,7 @@ from ...module_utils._change import files
 from ...module_utils._formats.errors import FormatError
 from ...module_utils._probe.managed import decode_record
 from .. import _facts
-from .._outcome import Failure, Outcome, SmokeTest
+from .._outcome import Outcome, SmokeTest
 from . import fleet, history, metrics, render, rows
 from .fleet import Host, Report
 
@@ -67,6 +67,6 @@ def _host(stored: object) -> Host:
     smoke = _facts.build(SmokeTest, parts["smoke"], checked=True) if parts["smoke"] else None
     if smoke:
         smoke.stages(checked=True)
-    failure = None if parts["status"] == "ok" else Failure("", unreachable=parts["status"] == "unreachable")
-    entry = {"verdict": Outcome(facts, smoke, failure).verdict, **parts, "rocm": None, "smoke": None}
+    verdict = Outcome(facts, smoke).verdict if parts["status"] == "ok" else parts["status"]
+    entry = {"verdict": verdict, **parts, "rocm": None, "smoke": None}
     return _facts.build(Host, entry, checked=True)._replace(rocm=facts, smoke=smoke)

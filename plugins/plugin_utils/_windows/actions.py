@@ -12,6 +12,7 @@ from ansible.plugins.action import ActionBase
 
 from ...module_utils._change.tensile_library import Request
 from ...module_utils._formats.errors import Refused
+from ...module_utils._probe.published import published
 from ...module_utils._probe.records import plain
 from ...modules import rocm_facts, tensile_library
 from .. import _facts, _packs
@@ -29,7 +30,7 @@ def gather(action: ActionBase, task_vars: dict[str, Any]) -> dict[str, Any]:
         facts = inspection.inspect(_remote(action, task_vars), rocm_facts.request(options))
     except Refused as error:
         return {"failed": True, "msg": str(error)}
-    return {"changed": False, "ansible_facts": {"rocm": plain(facts)}}
+    return {"changed": False, "ansible_facts": {"rocm": plain(published(facts))}}
 
 
 def ensure_library(action: SendingAction, pack: _packs.Pack | None, max_bytes: int) -> dict[str, Any]:

@@ -9,6 +9,17 @@ argument_specs:
         description: Whether to become root. The doctor playbook does not, unless this is set. It has no effect on Windows.
         type: bool
         default: true
+      rocm_when_busy:
+        description: With defer, a step that takes something away waits for a later run while Slurm has a job on the host,
+          or a process outside rocm_runtime_services has /dev/kfd open. With proceed, it does not.
+        type: str
+        choices: [defer, proceed]
+        default: defer
+      rocm_max_failures:
+        description: In the playbooks site and uninstall, more failed hosts than this, such as 2 or 10%, stop the later
+          batches of rocm_serial. Unset, a batch that fails as a whole does.
+        type: raw
+        default: ""
       rocm_workloads:
         description: Programs, scripts, Python environments, folders or patterns to judge. They are never changed or
           run. With none, the programs that are plainly there are judged.

@@ -9,9 +9,6 @@
       lock_timeout: 600
   when: __rocm_common_taken.remove | length > 0
 
-- name: Clear the way for TheRock
-  ansible.builtin.import_tasks: clear_link.yml
-
 - name: Install packages
   gpulab.rocm.step:
     module: ansible.builtin.apt

@@ -7,9 +7,6 @@
       state: absent
   when: __rocm_common_taken.remove | length > 0
 
-- name: Clear the way for TheRock
-  ansible.builtin.import_tasks: clear_link.yml
-
 - name: Install packages
   gpulab.rocm.step:
     module: ansible.builtin.dnf

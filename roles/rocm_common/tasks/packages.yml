@@ -32,10 +32,22 @@
       candidates: "{{ __rocm_packages.candidates }}"
       neighbours: "{{ __rocm_packages.neighbours }}"
   when: __rocm_packages.candidates | length > 0
-  register: __rocm_common_fetched
+  register: __rocm_packages_fetched  # noqa: var-naming[no-role-prefix]
 
-- name: Carry out the transaction that was taken
-  ansible.builtin.import_tasks: transaction.yml
+- name: Go on, unless a running job defers the install
+  when: __rocm_packages_fetched.deferred is undefined
   vars:
-    __rocm_common_taken: "{{ ([__rocm_packages] + __rocm_packages.fallbacks)[__rocm_common_fetched.chosen | default(0)] }}"
-    __rocm_common_install: "{{ __rocm_common_taken.install + __rocm_common_fetched.extras | default([]) }}"
+    __rocm_common_chosen: "{{ ([__rocm_packages] + __rocm_packages.fallbacks)[__rocm_packages_fetched.chosen | default(0)] }}"
+  block:
+    - name: Carry out the transaction that was taken
+      ansible.builtin.import_tasks: transaction.yml
+      vars:
+        __rocm_common_taken: "{{ __rocm_common_chosen }}"
+        __rocm_common_install: "{{ __rocm_common_chosen.install + __rocm_packages_fetched.extras | default([]) }}"
+
+    - name: Remove the other releases
+      ansible.builtin.include_tasks: transaction.yml
+      vars:
+        __rocm_common_taken: "{{ __rocm_common_chosen.afterwards }}"
+        __rocm_common_install: []
+      when: __rocm_common_chosen.afterwards is not none and __rocm_common_begun.deferred is undefined

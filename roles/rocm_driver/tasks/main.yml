@@ -25,6 +25,7 @@
           enable: "{{ __rocm_driver.plan.mask.enable | default(omit) }}"
           disable: "{{ __rocm_driver.plan.mask.disable | default(omit) }}"
           replace: "{{ __rocm_driver.plan.mask.replace | default(omit) }}"
+          asker: "{{ __rocm_driver.plan.mask.asker }}"
       when: __rocm_driver.plan.mask is not none
       register: __rocm_driver_mask
 
@@ -35,6 +36,7 @@
           state: "{{ __rocm_driver.plan.ttm.state | default(omit) }}"
           size: "{{ __rocm_driver.plan.ttm.size | default(omit) }}"
           replace: "{{ __rocm_driver.plan.ttm.replace | default(omit) }}"
+          asker: "{{ __rocm_driver.plan.ttm.asker }}"
       when: __rocm_driver.plan.ttm is not none
       register: __rocm_driver_ttm
 

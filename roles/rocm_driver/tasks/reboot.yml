@@ -4,8 +4,16 @@
     msg: "{{ inventory_hostname }} needs a reboot and was not rebooted: {{ __rocm_driver_reboot.plan.why_not }}."
   when: __rocm_driver_reboot.plan.why_not is not none
 
-- name: Reboot, and check the result
+- name: Make sure that no job is running
+  gpulab.rocm.step:
+    module: gpulab.rocm.require_idle
+    arguments:
+      step: the reboot
   when: __rocm_driver_reboot.plan.why_not is none
+  register: __rocm_driver_idle
+
+- name: Reboot, and check the result
+  when: __rocm_driver_reboot.plan.why_not is none and __rocm_driver_idle.deferred is undefined
   block:
     - name: Reboot
       gpulab.rocm.step:

@@ -31,7 +31,7 @@
         tasks_from: packages
       vars:
         __rocm_packages: "{{ __rocm_sdk.plan.local_transaction | combine({'files': __rocm_sdk_local.absent}) }}"
-      when: __rocm_sdk_local.absent | length > 0
+      when: __rocm_sdk_local.absent | default([]) | length > 0
 
     - name: Hold them
       gpulab.rocm.step:
@@ -39,4 +39,4 @@
         arguments:
           manager: "{{ __rocm_sdk.plan.packages.manager }}"
           files: "{{ __rocm_sdk_files }}"
-      when: __rocm_sdk_local.absent | length > 0
+      when: __rocm_sdk_local.absent | default([]) | length > 0

@@ -25,7 +25,9 @@
 
     - name: Install local packages
       ansible.builtin.include_tasks: local_packages.yml
-      when: __rocm_sdk.plan.local_packages | length > 0
+      when:
+        - __rocm_sdk.plan.local_packages | length > 0
+        - not (__rocm_sdk.plan.packages.has_steps and __rocm_packages_fetched.deferred is defined)
 
     - name: Put /opt/rocm back as it was
       gpulab.rocm.step:

@@ -115,8 +115,9 @@ def test_a_migration_needs_consent(machine, prepare, version, why, removed):
 
 def test_other_versions_go_only_on_request(machine):
     machine.gpus("gfx1030").rocm(packaged="versioned")
-    assert packages(machine, version="7.2.4")["remove"] == []
-    assert "rocblas6.4.0" in packages(machine, version="7.2.4", remove_others=True)["remove"]
+    assert packages(machine, version="7.2.4")["afterwards"] is None
+    planned = packages(machine, version="7.2.4", remove_others=True)
+    assert (planned["remove"], "rocblas6.4.0" in planned["afterwards"]["remove"]) == ([], True)
 
 
 def test_headers_for_the_gcc_that_clang_picks(machine):

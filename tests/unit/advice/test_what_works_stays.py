@@ -89,12 +89,12 @@ def test_the_boot_options_outlast_a_missing_apu(machine):
     options = {"rocm_use_integrated": True, "rocm_driver_apu_memory": 8}
     machine.gpus("gfx1030", "gfx90c").rocm().set_environment(**options)
     record = json.loads(machine.path(STATE).read_text())
-    entry = {"name": "a.b", "value": "1", "method": "modprobe", "previous": None}
+    entry = {"name": "a.b", "value": "1", "method": "modprobe", "previous": None, "asked": {"role": {"value": 1}}}
     machine.file(STATE, json.dumps({**record, "boot": {"ppfeaturemask": entry, "ttm": entry}})).gpus("gfx1030")
     plan = machine.plan("driver", **options)
     assert (plan["mask"].get("disable"), plan["ttm"]) == (["gfxoff"], None)
     plan = machine.plan("driver", rocm_ignore_gpus=[SECOND])
-    assert (plan["mask"], plan["ttm"]) == ({"state": "absent"}, {"state": "absent"})
+    assert (plan["mask"], plan["ttm"]) == ({"state": "absent", "asker": "role"},) * 2
 
 
 def test_working_files_outlast_their_donor_under_verify(served):

@@ -104,7 +104,7 @@ def test_what_release_1_stored_is_still_read(machine):
     assert {(each.value, each.managed) for each in facts.environment if each.name == V} == {("10.3.0", True)}
     assert facts.driver.ppfeaturemask.configured == "0xfff73fff"
     assert facts.active.rocblas.tensile.targets["gfx1031"].source == "retarget:gfx1030"
-    assert machine.plan("driver", rocm_driver_state="absent")["mask"] == {"state": "absent"}
+    assert machine.plan("driver", rocm_driver_state="absent")["mask"]["state"] == "absent"
     assert machine.package("hipcc", "5.7.1-6").plan("sdk", rocm_sdk_state="absent")["packages"]["remove"] == ["hipcc"]
     machine.set_environment(rocm_runtime_state="absent")
     tensile_library.ensure(machine.changes(), tensile_library.Request(LIBRARY, "gfx1031", "absent"))

@@ -12,7 +12,7 @@ from ansible_collections.gpulab.rocm.plugins.plugin_utils._report import fleet, 
 from unit.fleets import smoke_test
 from unit.machine import FIRST
 
-DOWN = Outcome(None, None, Failure("No route.", unreachable=True))
+DOWN = Outcome(None, None, Failure("No route.", "unreachable"))
 RELEASED = Path(__file__).parents[1] / "stored/1/report.json"
 
 

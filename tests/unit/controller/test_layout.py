@@ -101,7 +101,7 @@ def test_any_is_left_only_where_data_enters_or_leaves():
     )
     with_ansible = (
         r"(action|lookup)\.\w+|modules\.rocm_facts|"
-        r"plugin_utils\._(action|facts|host_run|outcome|packs|secrets|sending|variables|plans\.(run|roles)|windows\.actions)"
+        r"plugin_utils\._(action|facts|host_run|ledger|outcome|packs|secrets|sending|variables|plans\.(run|roles)|windows\.actions)"
     )
     loose = [
         name.removeprefix(f"{ROOT}.") for name, source in sources() if re.search(r"import .*\bAny\b|\bAny[],]", source)

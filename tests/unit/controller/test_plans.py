@@ -121,25 +121,26 @@ def test_check_mode_foresees_a_reboot_and_a_real_run_goes_by_the_facts(machine, 
 
 
 @pytest.mark.parametrize(
-    ("result", "msg", "unreachable"),
+    ("result", "msg", "kind"),
     [
-        ({"msg": "No room."}, "No room.", False),
-        ({"msg": "ssh http://a:b@h", "host_unreachable": True}, "ssh http://****@h", True),
+        ({"msg": "No room."}, "No room.", "failed"),
+        ({"msg": "ssh http://a:b@h", "host_unreachable": True}, "ssh http://****@h", "unreachable"),
         (
             {
                 "msg": "One failed",
                 "results": [{"msg": "fine"}, {"failed": True, "msg": "gone", "host_unreachable": True}],
             },
             "gone",
-            True,
+            "unreachable",
         ),
-        ({}, "A task failed.", False),
+        ({}, "A task failed.", "failed"),
+        ({"msg": "It was left.", "host_left": True}, "It was left.", "left"),
     ],
 )
 @pytest.mark.parametrize("gathered", [True, False])
-def test_a_failure_is_kept_with_this_runs_facts_and_no_cached_ones(machine, result, msg, unreachable, gathered):
+def test_a_failure_is_kept_with_this_runs_facts_and_no_cached_ones(machine, result, msg, kind, gathered):
     facts = {"ansible_facts": {"rocm": {**plain(machine.gpus("gfx1030").facts()), "root": "/"}}}
     failure = _outcome.rescued_failure({"ansible_failed_result": result, "__rocm_run": facts if gathered else {}})
     outcome = _outcome.read({**facts, "__rocm_run": {"failure": failure._asdict()}}, in_the_play=True)
-    assert (outcome.failure.msg, outcome.failure.unreachable, bool(outcome.facts)) == (msg, unreachable, gathered)
+    assert (outcome.failure.msg, outcome.failure.kind, bool(outcome.facts)) == (msg, kind, gathered)
     assert machine.run({}, failure=outcome.failure).plan("report")["severe"] == [msg]

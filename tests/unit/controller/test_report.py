@@ -24,7 +24,7 @@ def report(machine):
         [
             fleet.host_entry("a", Outcome(blocked)),
             fleet.host_entry("b", Outcome(ready)),
-            fleet.host_entry("c", Outcome(ready, failure=Failure(HOSTILE, unreachable=True))),
+            fleet.host_entry("c", Outcome(ready, failure=Failure(HOSTILE, "unreachable"))),
         ]
     )
 

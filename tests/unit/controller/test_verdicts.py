@@ -43,7 +43,7 @@ OUTCOMES = {
     "a failed smoke test": ("failed", lambda m: Outcome(m.gpus("gfx1030").rocm().facts(), HANG, Failure("It hung."))),
     "one whose failure was ignored": ("failed", lambda m: Outcome(m.gpus("gfx1030").rocm().facts(), HANG)),
     "a failed task": ("failed", lambda m: Outcome(m.gpus("gfx1030").rocm().facts(), None, Failure("apt failed."))),
-    "down": ("unreachable", lambda m: Outcome(None, None, Failure("No route.", unreachable=True))),
+    "down": ("unreachable", lambda m: Outcome(None, None, Failure("No route.", "unreachable"))),
 }
 
 
@@ -115,7 +115,7 @@ def test_the_released_columns_keep_their_places():
 
 def test_each_cause_is_told_once_for_a_large_fleet(machine):
     facts = machine.gpus("gfx1031").rocm().facts()
-    down = [Outcome(None, None, Failure(f"No route to {index}.", unreachable=True)) for index in range(50)]
+    down = [Outcome(None, None, Failure(f"No route to {index}.", "unreachable")) for index in range(50)]
     told = terminal.explanation(report_of(*[Outcome(facts)] * 500, *down))
     assert f"node8 and 492 more\n  {facts.findings[0].message}\n  Fix: Run `ansible-playbook {SITE}`" in told
     assert (told.count("tensile_missing"), len(told.splitlines()) < 20) == (1, True)

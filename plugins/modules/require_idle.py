@@ -1,0 +1,52 @@
+#!/usr/bin/python
+# Copyright: The gpulab.rocm contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: require_idle
+short_description: Defer a step of Ansible's own while a job runs on the host
+version_added: 1.3.0
+author: The gpulab.rocm contributors (!UNKNOWN)
+description:
+  - It changes nothing. The collection's other modules ask for themselves.
+  - The roles call this. Its options are not part of the stable interface.
+extends_documentation_fragment:
+  - gpulab.rocm.common
+  - gpulab.rocm.common.busy
+options:
+  step:
+    description: What is about to be done, for the message.
+    type: str
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Make sure that no job is running
+  gpulab.rocm.require_idle:
+    step: the reboot
+"""
+
+RETURN = r"""
+#
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._change.changes import Changes, Result
+from ..module_utils._changing_module import BUSY, change
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec={"step": {"type": "str", "required": True}, **BUSY}, supports_check_mode=True)
+
+    def work(changes: Changes) -> Result:
+        changes.require_idle(module.params["step"])
+        return changes.result()
+
+    change(module, work, exclusive=False)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,59 @@
+"""The hosts of a play that did not finish, kept where every worker of this run can see them.
+
+Variables cannot do that: a task's result is one host's, and facts outlive the run in a cache.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ansible import constants
+from ansible.plugins.action import ActionBase
+
+from ..module_utils._advice import deferral
+from ..module_utils._advice.deferral import Deferral
+from ..module_utils._change import files
+
+
+class Entry(NamedTuple):
+    host: str
+    batch: str  # its first host
+    batch_size: int
+    has_failed: bool = False  # and is not only down, deferred or left
+    deferred: Deferral | None = None
+
+
+def play_of(action: ActionBase) -> str:
+    """The same for all of a play's batches."""
+    return str(action._task.get_play()._uuid)
+
+
+def entry_for(variables: Mapping[str, Any]) -> Entry:
+    batch = variables["ansible_play_batch"]
+    return Entry(str(variables["inventory_hostname"]), str(batch[0]), len(batch))
+
+
+def add(play: str, entry: Entry) -> None:
+    path = _path(play)
+    with files.locked(f"{path}.lock"), path.open("a", encoding="utf-8") as stream:
+        stream.write(json.dumps(entry) + "\n")
+
+
+def read(play: str | None) -> list[Entry]:
+    if play is None or not _path(play).exists():
+        return []
+    whole_lines = _path(play).read_text(encoding="utf-8").split("\n")[:-1]  # another worker may be writing the last
+    entries = (Entry(*json.loads(line)) for line in whole_lines)
+    return [entry._replace(deferred=Deferral(*entry.deferred)) if entry.deferred else entry for entry in entries]
+
+
+def deferred_on(entries: Iterable[Entry], host: str) -> Deferral | None:
+    return deferral.merged(entry.deferred for entry in entries if entry.host == host and entry.deferred)
+
+
+def _path(play: str) -> Path:
+    """Ansible makes this folder for one run, and removes it at the end."""
+    return Path(constants.DEFAULT_LOCAL_TMP, f"gpulab-rocm-{play}.jsonl")
