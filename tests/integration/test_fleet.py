@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from integration.conftest import NAME
 from lab import conda
 from lab.control import ansible, facts, module, play, report
 from lab.hardware import Card
@@ -18,7 +19,7 @@ FREE = {"ANSIBLE_STRATEGY": "free"}
 
 @pytest.fixture(scope="module")
 def fleet():
-    lab = Lab("fleet")
+    lab = Lab(f"{NAME}-fleet")
     try:
         lab.add(Host("gone", free_port()))
         lab.start(Machine("wrong", "trixie-sdk", [Card("gfx1010")], variables={"rocm_runtime_override": "10.3.0"}))
