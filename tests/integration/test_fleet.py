@@ -83,11 +83,9 @@ def test_uninstall_goes_on_after_a_host_that_is_down_and_stops_after_one_that_fa
 
 def test_a_partial_look_puts_no_empty_list_into_the_fact_cache(fleet, tmp_path):
     cache = {"ANSIBLE_CACHE_PLUGIN": "jsonfile", "ANSIBLE_CACHE_PLUGIN_CONNECTION": str(tmp_path)}
-    ansible(
-        "ansible", "good", "-i", fleet.inventory, "-m", "gpulab.rocm.rocm_facts", "-a", "gather_subset=min", **cache
-    ).ok()
-    cached = ansible("ansible-inventory", "-i", fleet.inventory, "--host=good", **cache).ok()
-    assert '"installs": null' in cached.output
+    on_one = ("ansible", "good", "-i", fleet.inventory)
+    ansible(*on_one, "-m", "gpulab.rocm.rocm_facts", "-a", "gather_subset=min", **cache).ok()
+    ansible(*on_one, "-m", "assert", "-a", '{"that": "ansible_facts.rocm.installs is none"}', **cache).ok()
 
 
 @pytest.mark.parametrize(
