@@ -2,19 +2,23 @@
 
 Through a path that an ordinary account can alter, root reads only what that account could. A path that comes
 out of that account's link counts as such a path, for as long as one subject is read (`on_the_word_of`).
+
+No call waits for ever. What lies on a mount that does not answer costs a problem, as any failure does.
 """
 
 from __future__ import annotations
 
 import errno
 import fnmatch
+import io
 import os
 import posixpath
 import stat
 from contextlib import ExitStack, contextmanager
-from typing import BinaryIO, Callable, Iterator, NamedTuple, TypeVar
+from typing import BinaryIO, Callable, Iterator, NamedTuple, TypeVar, Union
 
 from .._formats.errors import FormatError, Refused
+from . import mounts
 from .paths import NULL, Paths, Trail, Way
 from .rights import ROOT_ALONE, Rights, Writers, acting_as, shared_by, writers_of
 
@@ -22,6 +26,8 @@ MAX_TEXT_BYTES = 4 << 20
 _MAX_MATCHES, _MAX_NAMES_SEEN = 20_000, 1_000_000
 _NOT_THERE = (FileNotFoundError, NotADirectoryError)
 _Result = TypeVar("_Result", int, os.stat_result)
+_SILENT_MOUNT = "Bring the mount's server back, or unmount it (umount -l)."
+Entry = Union["os.DirEntry[str]", mounts.DistantEntry]
 
 
 class Problem(NamedTuple):
@@ -55,6 +61,8 @@ class Host:
             yield
         except _NOT_THERE:
             pass
+        except TimeoutError as error:
+            self.problems.setdefault(path, Problem(error.strerror or str(error), False, _SILENT_MOUNT))
         except OSError as error:
             expected = private and isinstance(error, PermissionError)
             culprit = error.filename if error.errno == errno.ELOOP and error.filename else path
@@ -118,7 +126,7 @@ class Host:
                 return trail
             steerers = trail.writers | self.linkers(path)
             if steerers or self.informants:
-                self._reach(path, os.lstat)
+                self._reach(path, _status)
             if steerers and trail.path != path and self._led_to is not None:
                 self._led_to[trail.path] = steerers | self._led_to.get(trail.path, ROOT_ALONE)
             return trail
@@ -126,7 +134,9 @@ class Host:
 
     def outside(self, way: Way) -> str:
         """The path on this machine. It is for `Changes`, which first takes on the steerers' rights."""
-        return self._paths.outside(way.real)
+        local = self._paths.outside(way.real)
+        mounts.require_answers(local)
+        return local
 
     def linkers(self, path: str) -> Writers:
         """Who could steer the links that have led to a path, or to a folder above it, while this subject was read."""
@@ -140,7 +150,7 @@ class Host:
 
     def stat(self, path: str) -> os.stat_result | None:
         with self.guard(path, private=True):
-            return self._reach(path, os.lstat)
+            return self._reach(path, _status)[1]
         return None
 
     def exists(self, path: str) -> bool:
@@ -149,7 +159,7 @@ class Host:
     def is_closed(self, path: str) -> bool:
         """Whether the way to a path is barred. Asking costs no problem."""
         try:
-            self._reach(path, os.lstat)
+            self._reach(path, _status)
         except OSError as error:
             return isinstance(error, PermissionError)
         return False
@@ -173,22 +183,26 @@ class Host:
 
     def check_listable(self, folder: str) -> None:
         """Raises unless the folder can be listed."""
-        os.close(self._reach(folder, _open_folder))
+        caller, descriptor = self._reach(folder, _open_folder)
+        caller.close(descriptor)
 
     def link_target(self, path: str) -> str | None:
         folder, name = posixpath.split(path)
         try:
-            return os.readlink(posixpath.join(self.local(folder), name))
+            return str(mounts.call(os.readlink, posixpath.join(self.local(folder), name)))
         except OSError:
             return None
 
     def open(self, path: str) -> BinaryIO:
-        return os.fdopen(self._reach(path, _open_file), "rb")
+        caller, descriptor = self._reach(path, _open_file)
+        if caller.deputy:
+            return io.BufferedReader(mounts.DistantFile(caller, descriptor))
+        return os.fdopen(descriptor, "rb")
 
     def read_bytes(self, path: str, limit: int = MAX_TEXT_BYTES) -> bytes:
         with self.open(path) as stream:
             # Files in /sys and /proc do not know their size, and asking for `limit` at once would allocate it.
-            chunks = [stream.read(min(limit + 1, max(4096, os.fstat(stream.fileno()).st_size + 1)))]
+            chunks = [stream.read(min(limit + 1, max(4096, _stated_size(stream) + 1)))]
             size = len(chunks[0])
             while chunks[-1] and size <= limit:
                 chunks.append(stream.read(1 << 16))
@@ -208,22 +222,26 @@ class Host:
         text = self.read(path)
         return None if text is None else text.strip()
 
-    def entries(self, folder: str) -> Iterator[os.DirEntry[str]]:
+    def entries(self, folder: str) -> Iterator[Entry]:
         """In name order. An entry can tell its kind and status only until the last one has been taken."""
-        descriptor = self._reach(folder, _open_folder)
+        caller, descriptor = self._reach(folder, _open_folder)
         try:
+            local = self.local(folder)
+            if caller.deputy or mounts.has_one_inside(local):
+                yield from sorted(caller.call(mounts.distant_entries, descriptor, local))
+                return
             with os.scandir(descriptor) as found:
                 yield from sorted(found, key=lambda entry: entry.name)
         finally:
-            os.close(descriptor)
+            caller.close(descriptor)
 
     def names(self, folder: str, private: bool = False) -> list[str]:
         with self.guard(folder, private):
-            descriptor = self._reach(folder, _open_folder)
+            caller, descriptor = self._reach(folder, _open_folder)
             try:
-                return sorted(os.listdir(descriptor))
+                return sorted(caller.call(os.listdir, descriptor))
             finally:
-                os.close(descriptor)
+                caller.close(descriptor)
         return []
 
     def glob(self, *patterns: str, private: bool = False) -> list[str]:
@@ -259,28 +277,39 @@ class Host:
                     raise FormatError("it matches too many paths")
         return paths if "*" in parts[-1] else [path for path in paths if self.exists(path)]
 
-    def _reach(self, path: str, call: Callable[..., _Result]) -> _Result:
+    def _reach(self, path: str, call: Callable[[str, int | None], _Result]) -> tuple[mounts.Caller, _Result]:
         """Make a system call on a path, with no more rights than each account has that could have steered it."""
         trail = self._paths.follow(path)
         writers = trail.writers | self.informants | self.linkers(path)
+        local = self._paths.outside(trail.path)
+        caller = mounts.caller_for(local)
         if not writers or os.getuid() != 0:
-            return call(self._paths.outside(trail.path), dir_fd=None)
+            return caller, caller.call(call, local, None)
         # Those who can alter a folder are taken to reach it, even one below /root.
         start = trail.start if writers == trail.writers and trail.path.startswith(f"{trail.start}/") else ""
-        descriptor = os.open(self._paths.outside(start), os.O_PATH | os.O_DIRECTORY)
-
-        def call_as(rights: Rights | None) -> _Result:
-            with acting_as(rights):
-                return call(trail.path[len(start) + 1 :] or ".", dir_fd=descriptor)
-
+        folder, rest = self._paths.outside(start), trail.path[len(start) + 1 :] or "."
         try:
-            return call_as(self._working_for) if self._working_for else _as_all_of(writers, call_as)
+            return caller, caller.call(_call_from, folder, rest, call, writers, self._working_for)
         except PermissionError as error:
             raise PermissionError(
                 error.errno, "it is closed to an account that can alter the way to it", path
             ) from None
-        finally:
-            os.close(descriptor)
+
+
+def _call_from(
+    folder: str, rest: str, call: Callable[[str, int | None], _Result], writers: Writers, working_for: Rights | None
+) -> _Result:
+    """Root opens the folder, and the rest of the way is taken with lesser rights."""
+    descriptor = os.open(folder, os.O_PATH | os.O_DIRECTORY)
+
+    def call_as(rights: Rights | None) -> _Result:
+        with acting_as(rights):
+            return call(rest, descriptor)
+
+    try:
+        return call_as(working_for) if working_for else _as_all_of(writers, call_as)
+    finally:
+        os.close(descriptor)
 
 
 def _as_all_of(writers: Writers, call_as: Callable[[Rights | None], _Result]) -> _Result:
@@ -311,6 +340,17 @@ def _matching(names: list[str], pattern: str) -> list[str]:
     if not names:  # as it mostly is, and compiling a pattern takes longer than listing a folder
         return []
     return [name for name in fnmatch.filter(names, pattern) if pattern.startswith(".") or not name.startswith(".")]
+
+
+def _status(path: str, dir_fd: int | None) -> os.stat_result:
+    return os.lstat(path, dir_fd=dir_fd)
+
+
+def _stated_size(stream: BinaryIO) -> int:
+    try:
+        return os.fstat(stream.fileno()).st_size
+    except io.UnsupportedOperation:  # a deputy has it open
+        return 0
 
 
 def _open_file(path: str, dir_fd: int | None) -> int:

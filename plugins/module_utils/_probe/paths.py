@@ -6,8 +6,10 @@ import errno
 import os
 import posixpath
 import stat
+from contextlib import suppress
 from typing import NamedTuple
 
+from . import mounts
 from .rights import ANYONE, ROOT_ALONE, Writers, account, admits_owner_alone, writers_of
 
 _MAX_LINKS = 40
@@ -51,6 +53,7 @@ class _Folder(NamedTuple):
 class Paths:
     def __init__(self, root: str) -> None:
         self._prefix = root.rstrip("/")
+        self._may_hang = mounts.read_tops()  # most calls are made in `_walk`, which so spares a local disk the detour
         self._trails: dict[str, Trail] = {}
         self._folders: dict[str, _Folder] = {}
 
@@ -67,20 +70,30 @@ class Paths:
 
     def steerers(self, path: str) -> Writers:
         """Who can make a path lead elsewhere, also one that leads nowhere yet."""
-        return self._walk(Trail(), path, missing_ok=True).writers
+        return self._as_far_as_it_goes(path).writers
 
     def writers(self, path: str) -> Writers:
         """Who can change what a path holds, or put something there if it holds nothing."""
-        trail = self._walk(Trail(), path, missing_ok=True)
-        if trail.path == NULL or self._folder(trail.path.rpartition("/")[0]).closed:
-            return trail.writers
-        local = self.outside(trail.path)
-        return trail.writers | writers_of(local, os.lstat(local))
+        trail = self._as_far_as_it_goes(path)
+        with suppress(TimeoutError):
+            if trail.path == NULL or self._folder(trail.path.rpartition("/")[0]).closed:
+                return trail.writers
+            local = self.outside(trail.path)
+            return trail.writers | writers_of(local, mounts.call(os.lstat, local))
+        return ANYONE
 
     def movers(self, folder: str) -> Writers:
         """Who can steer the way to a folder, or swap what we put into it."""
-        trail = self._walk(Trail(), folder, missing_ok=True)
-        return trail.writers if trail.path == NULL else trail.writers | self._folder(trail.path).movers
+        trail = self._as_far_as_it_goes(folder)
+        with suppress(TimeoutError):
+            return trail.writers if trail.path == NULL else trail.writers | self._folder(trail.path).movers
+        return ANYONE
+
+    def _as_far_as_it_goes(self, path: str) -> Trail:
+        try:
+            return self._walk(Trail(), path, missing_ok=True)
+        except TimeoutError:  # what a mount does not tell may be anyone's
+            return Trail(writers=ANYONE)
 
     def _folder(self, path: str) -> _Folder:
         if path not in self._folders:
@@ -89,7 +102,7 @@ class Paths:
         return self._folders[path]
 
     def _examine(self, local: str) -> _Folder:
-        status = os.lstat(local)
+        status = mounts.call(os.lstat, local)
         if admits_owner_alone(local, status):
             return _Folder(account(status.st_uid), False, True)
         sticky = bool(status.st_mode & stat.S_ISVTX)
@@ -115,10 +128,11 @@ class Paths:
                 return Trail(NULL)  # a masked file, even in an image with an empty /dev
             start = start if writers else done
             writers |= folder.movers
+            local = self._prefix + candidate
             try:
-                status = os.lstat(self.outside(candidate))
-            except (OSError, ValueError):
-                if missing_ok:  # whoever has barred the way can open it again
+                status = mounts.call(os.lstat, local) if local.startswith(self._may_hang) else os.lstat(local)
+            except (OSError, ValueError) as error:
+                if missing_ok and not isinstance(error, TimeoutError):  # whoever has barred the way can open it again
                     return Trail(done, writers, start)
                 raise
             if folder.sticky:
@@ -131,7 +145,7 @@ class Paths:
                 return Trail(done, writers, start)
             if len(links) > _MAX_LINKS:
                 raise OSError(errno.ELOOP, "a loop of symbolic links", min(links[-8:]))
-            target = os.readlink(self.outside(candidate))
+            target = mounts.call(os.readlink, local)
             done = "" if target.startswith("/") else done
             pending += target.split("/")[::-1]
         return Trail(done, writers, start)

@@ -11,6 +11,8 @@ import struct
 from contextlib import contextmanager, suppress
 from typing import FrozenSet, Iterator, NamedTuple
 
+from . import mounts
+
 NOBODY = 65534
 ACL_ATTRIBUTE, DEFAULT_ACL_ATTRIBUTE = "system.posix_acl_access", "system.posix_acl_default"
 ACL_USER, ACL_OWNING_GROUP, ACL_GROUP, ACL_MASK, ACL_OTHERS = 0x02, 0x04, 0x08, 0x10, 0x20
@@ -50,7 +52,7 @@ def listed(writers: Writers) -> list[Writer]:
 def acl(path: str, attribute: str = ACL_ATTRIBUTE) -> list[tuple[int, int, int]]:
     """Each entry's tag, permission bits and id."""
     try:
-        return list(struct.iter_unpack("<HHI", os.getxattr(path, attribute)[4:]))
+        return list(struct.iter_unpack("<HHI", mounts.call(os.getxattr, path, attribute)[4:]))
     except (OSError, struct.error):
         return []
 
