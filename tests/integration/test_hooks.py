@@ -44,7 +44,8 @@ rpmbuild --quiet -bb --define '_rpmdir /tmp' probe.spec; rpm -i noarch/*.rpm
 """
 RPM = "/tmp/noarch/probe-1-1.noarch.rpm"
 INSTALLS = [
-    "apt-get -y install /tmp/probe.deb && dpkg -r probe",
+    "apt-get -y install --reinstall /tmp/probe.deb",
+    "dpkg -i /tmp/probe.deb && dpkg -r probe",
     f"dnf -y --releasever=1 --disableplugin=local reinstall {RPM}",
     f"zypper -n --no-gpg-checks install --force {RPM}",
     "pacman --noconfirm --overwrite '*' -U /tmp/probe.pkg.tar.gz",
@@ -71,7 +72,7 @@ def test_each_manager_calls_refresh_and_never_fails_for_it(lab, start):
 
     host.sh("cp /var/lib/gpulab-rocm/state.json /tmp; echo { > /var/lib/gpulab-rocm/state.json")
     assert host.ssh("gpulab-rocm refresh").returncode == 70
-    assert [host.ssh(each).returncode for each in INSTALLS] == [0] * 4
+    assert [host.ssh(each).returncode for each in INSTALLS] == [0] * len(INSTALLS)
     host.sh("cp /tmp/state.json /var/lib/gpulab-rocm")
     module(lab, "runtime_environment", state="absent")
     assert (host.sh(TREE), host.sh("find /usr -name '*gpulab-rocm*' -not -name '*.json'")) == (before, "")

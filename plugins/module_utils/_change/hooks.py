@@ -41,9 +41,12 @@ _PACMAN = (
     "When = PostTransaction",
     f"Exec = /bin/sh -c '{_REFRESH}'",
 )
+# apt calls dpkg many times in an upgrade, with this variable set, and has its own hook for the end.
+_DPKG = f'post-invoke=[ -n "$DPKG_FRONTEND_LOCKED" ] || {_REFRESH}'
 # Each with the program that shows its manager to be installed.
 _HOOKS = {
     f"/etc/apt/apt.conf.d/90{MARK}": ("/usr/bin/apt-get", placed.text([f'DPkg::Post-Invoke {{ "{_REFRESH}"; }};'])),
+    f"/etc/dpkg/dpkg.cfg.d/{MARK}": ("/usr/bin/dpkg", placed.text([_DPKG])),
     f"/etc/dnf/libdnf5-plugins/actions.d/{MARK}.actions": (
         "/usr/bin/dnf5",
         placed.text([f"post_transaction:::enabled=host-only:{COMMAND} refresh"]),

@@ -38,7 +38,7 @@ def run_script(text, **options):
 
 @pytest.fixture
 def hooked(machine):
-    machine.files("/usr/bin", dict.fromkeys(["apt-get", "dnf5", "zypper", "pacman"], ""))
+    machine.files("/usr/bin", dict.fromkeys(["apt-get", "dpkg", "dnf5", "zypper", "pacman"], ""))
     hooks.ensure(machine.file("/usr/lib/python3.9/site-packages/dnf/__init__.py").changes(), present=True)
     return machine
 
@@ -48,6 +48,14 @@ def test_a_failing_refresh_does_not_fail_apt(hooked):
     (line,) = re.findall(r'^DPkg::Post-Invoke \{ "(.*)"; \};$', text, re.MULTILINE)
     assert run("sh", "-c", line).returncode == 0
     assert calls(hooked) == ["gpulab-rocm refresh"]
+
+
+@pytest.mark.parametrize(("under_apt", "called"), [("", ["gpulab-rocm refresh"]), ("true", [])])
+def test_a_failing_refresh_does_not_fail_dpkg_and_apt_is_left_to_its_own_hook(hooked, under_apt, called):
+    text = with_command(hooked, "/etc/dpkg/dpkg.cfg.d/gpulab-rocm", FAILING)
+    (line,) = re.findall("^post-invoke=(.*)", text, re.MULTILINE)
+    assert run("env", f"DPKG_FRONTEND_LOCKED={under_apt}", "sh", "-c", line).returncode == 0
+    assert calls(hooked) == called
 
 
 def test_a_failing_refresh_does_not_fail_pacman(hooked):
