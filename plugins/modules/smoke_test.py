@@ -12,8 +12,9 @@ author: The gpulab.rocm contributors (!UNKNOWN)
 description:
   - The stages are a kernel, rocBLAS SGEMM and saxpy. Each runs for each GPU in its own process, as O(user), in the
     environment of a new login.
-  - A crash or a hang is a result. The module does not fail on results; see RV(passed).
-  - It reports a change only when it builds the program. In check mode it builds and runs nothing.
+  - A crash or a hang is a result. The module does not fail on results; see RV(passed) and RV(fell_short).
+  - It records whether gfx803's tuned SGEMM was correct. The role C(rocm_tensile) keeps those kernels only then.
+  - It reports a change only when it builds the program or changes that record. In check mode it builds and runs nothing.
 extends_documentation_fragment:
   - gpulab.rocm.common
   - gpulab.rocm.common.state
@@ -53,6 +54,11 @@ options:
     elements: path
     default: []
     version_added: 1.2.0
+  skip:
+    description: Set by the role, for a host with nothing to test. The host is not contacted.
+    type: bool
+    default: false
+    version_added: 1.3.0
   source:
     description: Set by the action plugin.
     type: str
@@ -67,7 +73,7 @@ EXAMPLES = r"""
     gpus: ["0000:03:00.0"]
     user: ollama
   register: smoke
-  failed_when: not smoke.passed
+  failed_when: smoke.fell_short
 """
 
 RETURN = r"""
@@ -86,9 +92,20 @@ result:
   returned: success
   type: str
 passed:
-  description: Whether nothing is below O(require).
+  description: Whether a test ran and reached O(require), with nothing below that and no GPU skipped as busy. False in
+    check mode, and where nothing was tested.
+  returned: always
+  type: bool
+fell_short:
+  description: Whether a result is below O(require). What was skipped, or cannot run before a reboot, is not.
   returned: success
   type: bool
+  version_added: 1.3.0
+proof_changed:
+  description: Whether the record of gfx803's tuned kernels changed.
+  returned: success
+  type: bool
+  version_added: 1.3.0
 targets:
   description: What the program is built for.
   returned: success
@@ -119,6 +136,7 @@ def main() -> None:
             "targets": {"type": "list", "elements": "str", "default": []},
             "pytorch": {"type": "list", "elements": "path", "default": []},
             "owned_pytorch": {"type": "list", "elements": "path", "default": []},
+            "skip": {"type": "bool", "default": False},
             "source": {"type": "str"},
             "pytorch_source": {"type": "str"},
             "state": STATE,
@@ -131,7 +149,7 @@ def main() -> None:
     def work(changes: Changes) -> Result:
         if options["state"] == "absent":
             smoke_build.remove(changes)
-            return changes.result(passed=True)
+            return changes.result(passed=False, fell_short=False, proof_changed=False)
         given = {name: options[name] for name in smoke_test.Request._fields if name != "policy"}
         return smoke_test.run(
             changes, smoke_test.Request(policy=Policy(**{name: options[name] for name in POLICY}), **given)

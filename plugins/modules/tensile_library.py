@@ -80,6 +80,16 @@ options:
     type: bool
     default: false
     version_added: 1.2.0
+  generic_because:
+    description: Set by the role, where O(generic) is its default. Kernels that cannot be made generic then stay, with a
+      warning. With V(unproven), so do those that a smoke test has proven.
+    type: str
+    choices: [unproven, unlike_gpus]
+    version_added: 1.3.0
+  proven:
+    description: Set by the action plugin, from the last report.
+    type: str
+    version_added: 1.3.0
   pack_id:
     description: Set by the action plugin, from O(src).
     type: str
@@ -108,7 +118,7 @@ path:
   returned: success
   type: str
 source:
-  description: C(retarget:DONOR), C(generic:DONOR) or C(pack:DIGEST), where files of ours are in place.
+  description: C(retarget:DONOR), C(generic:DONOR), C(pack:DIGEST) or C(pack:DIGEST:generic), where files of ours are in place.
   returned: success
   type: str
 covers:
@@ -148,6 +158,8 @@ ARGUMENTS = {
         "options": {"uid": {"type": "int"}, "gid": {"type": "int"}},
     },
     "generic": {"type": "bool", "default": False},
+    "generic_because": {"type": "str", "choices": ["unproven", "unlike_gpus"]},
+    "proven": {"type": "str"},
     "pack_id": {"type": "str"},
     "pack_archive": {"type": "path"},
 }

@@ -34,6 +34,12 @@ class SmokeTest(NamedTuple):
     user: str
     gpus: list[dict[str, object]]
     pytorch: list[dict[str, object]]
+    fell_short: bool | None = None  # None in the reports of earlier releases, where all else had `passed`
+
+    @property
+    def has_failed(self) -> bool:
+        """A test that was skipped has neither passed nor failed."""
+        return not self.passed if self.fell_short is None else self.fell_short
 
     def of_gpu(self, pci: str) -> smoke.Stage | None:
         return next((stage for _kind, name, stage in self.stages() if name == pci), None)
@@ -55,7 +61,7 @@ class Outcome(NamedTuple):
         """The one that every output shows."""
         if self.failure:
             return self.failure.kind
-        if self.facts is None or (self.smoke and not self.smoke.passed):
+        if self.facts is None or (self.smoke and self.smoke.has_failed):
             return "failed"
         return self.facts.verdict or "failed"
 
@@ -75,7 +81,7 @@ def read(variables: Mapping[str, Any], in_the_play: bool, ledger: Sequence[_ledg
 
 def smoke_test(variables: Mapping[str, Any]) -> SmokeTest | None:
     tested = variables.get("rocm_smoke_test_result", {})
-    return SmokeTest(*(_facts.native(tested[key]) for key in SmokeTest._fields)) if "gpus" in tested else None
+    return SmokeTest(*(_facts.native(tested.get(key)) for key in SmokeTest._fields)) if "gpus" in tested else None
 
 
 def play_of(variables: Mapping[str, Any]) -> str | None:

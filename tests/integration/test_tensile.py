@@ -77,15 +77,43 @@ def test_a_pack_of_real_files_restores_a_stripped_target(lab, start):
 
 
 @pytest.mark.parametrize("image", ["forky-sdk", "trixie-sdk"], ids=["lazy masters", "a single master"])
-def test_gfx803_gets_generic_kernels_only_while_that_is_asked_for(lab, start, image):
+def test_gfx803_gets_generic_kernels_unless_the_tuned_ones_are_asked_for(lab, start, image):
     host = start(image, "gfx803")
     assert blas(host, "sgemm").gemm == ["tuned"]
-    role(lab, "rocm_tensile", rocm_tensile_generic=["gfx803"]).ok()
+    role(lab, "rocm_tensile").ok()
     after = blas(host, f"{GEMMS} saxpy")
     assert (after.status, after.gemm, after.saxpy) == (0, ["generic"] * 3, True), after.output
     assert (finding_ids(lab), role(lab, "rocm_tensile", rocm_tensile_generic="803").ok().changed) == ([], 0)
-    role(lab, "rocm_tensile").ok()
+    role(lab, "rocm_tensile", rocm_tensile_tuned=["gfx803"]).ok()
     assert blas(host, "sgemm").gemm == ["tuned"]
+
+
+@pytest.mark.parametrize(
+    ("image", "cards"),
+    [
+        ("forky-sdk", ["gfx1031", "gfx1030"]),
+        ("trixie-sdk", ["gfx803", "gfx900"]),
+        *(
+            pytest.param(image, cards.split(), marks=pytest.mark.slow)
+            for image, cards in [
+                ("forky-sdk", "gfx803 gfx906"),
+                ("forky-sdk", "gfx1010 gfx1031"),
+                ("trixie-sdk", "gfx1031 gfx906"),
+                ("trixie-sdk", "gfx803 gfx90c"),
+            ]
+        ),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "+".join(value),
+)
+def test_one_process_multiplies_on_unlike_gpus_in_any_order(lab, start, image, cards):
+    """rocBLAS 5.5.1 returns success where it launches nothing, so the dispatches are counted."""
+    host = start(image, *cards)
+    role(lab, "rocm_tensile").ok()
+    for order in ([0, 1, 0], [1, 0, 1]):
+        found = blas(host, " ".join(f"--device {index} sgemm" for index in order))
+        reached = [each.device for each in found.dispatches if each.kernel.startswith("Cijk_A")]
+        assert (found.status, reached) == (0, [cards[index] for index in order]), found.output
+        assert ("gfx803", "tuned") not in zip(reached, found.gemm, strict=True)
 
 
 def test_a_full_disk_and_a_users_own_folder(lab, start):

@@ -83,6 +83,13 @@ def kpack_library():
     return elf(sections={".hip_fatbin": bytes(64), ".rocm_kpack_ref": reference})
 
 
+def single_master(targets):
+    """One master for all targets, as in Debian 13."""
+    tuned = [{"type": "AMDGPU", "value": {"type": "Processor", "value": gfx}} for gfx in targets]
+    rows = [{"predicate": predicate, "library": {}} for predicate in (*tuned, {"type": "TruePred"})]
+    return msgpack.packb({"solutions": [], "library": {"type": "Hardware", "rows": rows}})
+
+
 def tensile_set(gfx, tuned=True, version=4, compress=False, keys=("name", "index"), padding=0, own_fallback=False):
     """The files of one target in the lazy layout. `own_fallback` is that of 7.14, where no shard is shared."""
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 import signal
-from typing import Iterable, Literal, Mapping, NamedTuple
+from typing import Iterable, Literal, Mapping, NamedTuple, Sequence
 
+from .._formats import gfx
 from .._probe.accounts import KFD
 from .._probe.managed import RUN_SITE
 from .._probe.model import Facts
@@ -28,6 +29,8 @@ NO_SDK = (
     "Only PyTorch can be, in rocm_python_environments and rocm_smoke_test_pytorch."
 )
 _AT_BUILD: tuple[Diagnosis, ...] = ("no_compiler", "missing_headers", "missing_device_libs", "build_failed")
+_OF_BAD_KERNELS: tuple[Diagnosis, ...] = ("wrong_result", "hang", "unkillable", "silent_success")
+_SUSPECT = "tuned_kernels_suspect"
 _WAY_OUT = "If it is not meant for compute, list it in rocm_ignore_gpus."
 _NEEDED_BYTES = 512 << 20
 _BUILD_FINDINGS = (
@@ -59,13 +62,6 @@ class Cause(NamedTuple):
     id: str
     message: str
     fix: str
-
-
-_GFX803_TUNED = Cause(
-    "tuned_kernels_suspect",
-    "The tuned SGEMM kernels of gfx803 are known to give NaN and to hang.",
-    f"Set rocm_tensile_generic: [gfx803], and run {RUN_SITE}.",
-)
 
 
 class Stage(NamedTuple):
@@ -200,8 +196,10 @@ def explain(found: Stage, facts: Facts, gpu: Gpu, stage: StageName) -> Stage:
     """Attach the finding that accounts for a failure."""
     if found.result != "failed":
         return found
-    if _blames_tuned_kernels(found, facts, gpu, stage):
-        return found._replace(finding=_GFX803_TUNED)
+    if stage == "sgemm" and found.diagnosis in _OF_BAD_KERNELS and _uses_suspect_kernels(facts, gpu):
+        seen = f"The tuned SGEMM kernels of {gpu.gfx} are known to give NaN and to hang."
+        fix = f"Run {RUN_SITE} without {gpu.gfx} in rocm_tensile_tuned: it puts in the generic kernels."
+        return found._replace(finding=Cause(_SUSPECT, seen, fix))
     for finding in subjects.of_gpu(facts.findings, gpu.pci):
         if found.diagnosis in _AT_BUILD:
             fits = finding.id in _BUILD_FINDINGS
@@ -212,11 +210,25 @@ def explain(found: Stage, facts: Facts, gpu: Gpu, stage: StageName) -> Stage:
     return found
 
 
-def _blames_tuned_kernels(found: Stage, facts: Facts, gpu: Gpu, stage: StageName) -> bool:
-    files = isa.coverage(facts.active, "gfx803") if facts.active and gpu.gfx == "gfx803" else None
-    return (
-        stage == "sgemm" and found.diagnosis in ("wrong_result", "hang", "unkillable") and bool(files and files.tuned)
-    )
+def _uses_suspect_kernels(facts: Facts, gpu: Gpu) -> bool:
+    files = isa.coverage(facts.active, gpu.gfx or "") if facts.active and gpu.gfx in gfx.SUSPECT_TUNED else None
+    return bool(files and files.tuned)
+
+
+def verdicts_on_tuned_kernels(facts: Facts, products: Mapping[str, Stage]) -> dict[str, bool]:
+    """By target, whether its suspect kernels are correct. `products` has the SGEMM stage of each GPU that was tested.
+
+    One card can disprove them, and it takes every card to prove them.
+    """
+    cards = [gpu for gpu in facts.gpus if (gpu.compute or gpu.pci in products) and _uses_suspect_kernels(facts, gpu)]
+    verdicts = {}
+    for target in {gpu.gfx or "" for gpu in cards}:
+        stages = [products.get(gpu.pci) for gpu in cards if gpu.gfx == target]
+        if any(stage and stage.diagnosis in _OF_BAD_KERNELS for stage in stages):
+            verdicts[target] = False
+        elif all(stage and stage.result == "correct" for stage in stages):
+            verdicts[target] = True
+    return verdicts
 
 
 def worst(stages: Iterable[Stage]) -> Result:
@@ -229,6 +241,12 @@ def summary(stages: dict[StageName, Stage]) -> Stage:
     result = worst(stages.values())
     name, decisive = next((name, stage) for name, stage in stages.items() if stage.result == result)
     return decisive._replace(reason=f"{name}: {decisive.reason}", gflops=stages["sgemm"].gflops)
+
+
+def has_passed(stages: Sequence[Stage], require: Level) -> bool:
+    """Whether something reached the required result, nothing is below it, and no job kept a stage from running."""
+    result = worst(stages)
+    return result in LEVELS[LEVELS.index(require) :] and not any(stage.diagnosis == "busy" for stage in stages)
 
 
 def shortfalls(tested: Mapping[str, Stage], require: Level) -> list[str]:

@@ -6,12 +6,12 @@ import posixpath
 from typing import Iterator, Literal, Mapping, NamedTuple, Sequence
 
 from .._formats import gfx
-from .._formats.tensile import GENERIC_SOURCE
+from .._formats.tensile import GENERIC_SOURCE, is_generic_source, pack_in_source
 from .._probe.model import Facts, Install
 from .._probe.records import Coverage, split_target_folder, target_folder
 from .._probe.rights import Writer
 from .._probe.state import TensileFolder
-from . import isa, offers, runtime
+from . import isa, offers, runtime, tuning
 
 _REDIRECT = "ROCBLAS_TENSILE_LIBPATH"
 
@@ -32,6 +32,7 @@ class Choice(NamedTuple):
     verify: bool = False
     generic: Sequence[str] = ()  # the targets that get no tuned kernels
     environments: Sequence[str] = ()  # like workloads, but they need not hold a rocBLAS
+    tuned: Sequence[str] = ()  # the targets that keep their tuned kernels, even where those are not safe
 
 
 class Folder(NamedTuple):
@@ -46,6 +47,7 @@ class Folder(NamedTuple):
     through: Sequence[str] = ()
     generic: bool = False
     steered_by: Sequence[Writer] = ()
+    generic_because: tuning.Reason | None = None  # None: it is not generic, or the inventory asked for that
 
 
 class Folders(NamedTuple):
@@ -85,19 +87,22 @@ def plan(facts: Facts, choice: Choice) -> Folders:
         is_destination = install.path in destinations
         if install.discovered and not is_destination:
             continue
-        asked_for = [*targets, *passed_as] if is_destination else []
+        asked_for = [*targets, *passed_as, *tuning.sharing_a_master(facts, install)] if is_destination else []
         adopted = _managed(coverage) if is_destination or facts.is_the_hosts(install) else []
         # What an earlier run added is kept in order, even where it is no longer asked for.
         recorded = [target for above, target in map(split_target_folder, facts.record.tensile) if above == path]
         for target in dict.fromkeys([*asked_for, *adopted, *recorded]):
             folder = Folder(path, target, best_effort=choice.best_effort, through=_ways_to(facts, install))
             folder = folder._replace(steered_by=destinations.get(install.path, ()))
-            decisions.append(_decide(facts, install, folder, choice))
+            decisions.append(
+                _decide(facts, install, _with_its_kernels(facts, install, folder, choice, targets), choice)
+            )
 
     decided = [each.folder for each in decisions if each.folder]
     return Folders(
         folders=[
             *map(_absent, facts.leftovers),
+            *map(_absent, _unwanted_elsewhere(facts, choice)),
             *(each for each in decided if target_folder(each.path, each.gfx) not in facts.leftovers),
         ],
         notes=[*(each.note for each in decisions if each.note), *_forecast(facts, targets, choice)],
@@ -120,6 +125,18 @@ def _managed(coverage: dict[str, Coverage]) -> list[str]:
 def _absent(folder: str) -> Folder:
     path, target = split_target_folder(folder)
     return Folder(path, target, "absent")
+
+
+def _unwanted_elsewhere(facts: Facts, choice: Choice) -> list[str]:
+    """Generic folders in a rocBLAS that a newer one hides from the facts. The hook would keep passing them on."""
+    known = [install.rocblas.tensile.path for install in facts.installs if install.rocblas]
+    return [
+        folder
+        for folder, entry in facts.record.tensile.items()
+        for path, target in [split_target_folder(folder)]
+        if target in choice.tuned and entry.source == GENERIC_SOURCE + target
+        if path not in known and folder not in facts.leftovers
+    ]
 
 
 def _forecast(facts: Facts, targets: Sequence[str], choice: Choice) -> list[str]:
@@ -171,17 +188,34 @@ def _destinations(facts: Facts, choice: Choice) -> tuple[dict[str, Sequence[Writ
     return dict(sorted(chosen, key=lambda reason: len(reason[1]), reverse=True)), warnings
 
 
+def _with_its_kernels(facts: Facts, install: Install, folder: Folder, choice: Choice, served: Sequence[str]) -> Folder:
+    if folder.gfx in choice.generic or folder.gfx in choice.tuned:
+        return folder._replace(generic=folder.gfx in choice.generic)
+    reason = tuning.why_generic(facts, install, folder.gfx, served, folder.gfx in choice.packs)
+    return folder._replace(generic=reason is not None, generic_because=reason)
+
+
+def is_outgrown(install: Install, found: Coverage) -> bool:
+    """Whether a folder of ours was made for another rocBLAS release, which may pass its kernels other arguments."""
+    return found.stale and (found.superseded or found.made_for is None or found.made_for != install.version)
+
+
+def _is_another_hosts(managed: Coverage | None, entry: TensileFolder | None) -> bool:
+    """Hosts may share a directory. Generic kernels that one of them needs do the others no harm."""
+    is_sound = managed is not None and is_generic_source(managed.source) and managed.complete and not managed.stale
+    return bool(is_sound) and not (entry and (entry.pending or is_generic_source(entry.source)))
+
+
 def _decide(facts: Facts, install: Install, folder: Folder, choice: Choice) -> _Decision:
     target, found = folder.gfx, isa.coverage(install, folder.gfx)
     managed = found if found and found.origin == "managed" else None
     entry = facts.record.tensile.get(target_folder(folder.path, target))
-    if (
-        target in choice.generic
-        and found
-        and (found.complete or managed)
-        and isa.blas_target(install, target) == target
-    ):
+    has_pack = target in choice.packs or bool(managed and pack_in_source(managed.source))
+    can_be_cut = found and (found.complete or managed) and (tuning.is_packaged(install, target) or not has_pack)
+    if folder.generic and found and can_be_cut and isa.blas_target(install, target) == target:
         return _generic_only(install, folder, found, entry, choice)
+    if not folder.generic and not has_pack and target not in choice.tuned and _is_another_hosts(managed, entry):
+        return _Decision()
     if managed and managed.source == f"{GENERIC_SOURCE}{target}":
         return _Decision(folder._replace(state="absent"))  # the package's own set is to serve again
     is_packaged = found is not None and (found.superseded or (found.complete and not managed))
@@ -206,7 +240,8 @@ def _decide(facts: Facts, install: Install, folder: Folder, choice: Choice) -> _
 def _generic_only(
     install: Install, folder: Folder, found: Coverage, entry: TensileFolder | None, choice: Choice
 ) -> _Decision:
-    if found.origin != "managed" and found.complete and not found.tuned:
+    offers_tuned = found.tuned or (folder.generic_because == "unlike_gpus" and not found.lazy)  # to the other GPUs
+    if found.origin != "managed" and found.complete and not offers_tuned:
         return _Decision()  # the package has no others
     is_made = (found.source or "").startswith(GENERIC_SOURCE) and found.complete and not found.stale
     if is_made and entry and not entry.pending and not choice.verify:
@@ -217,7 +252,7 @@ def _generic_only(
     if not donor and found.stale and not isa.has_kernels(install, folder.gfx):
         warning = f"{install.path} no longer has {folder.gfx}, so its generic kernels are removed."
         return _Decision(folder._replace(state="absent"), warning=warning)
-    return _Decision(folder._replace(generic=True, donor=donor, best_effort=best_effort))
+    return _Decision(folder._replace(donor=donor, best_effort=best_effort))
 
 
 def _without_a_pack(
@@ -235,16 +270,18 @@ def _without_a_pack(
     if works and entry and not entry.pending and not choice.verify and not lacks_tuned:
         return _Decision()
 
-    if source.startswith("pack:"):
+    if pack_in_source(source):
         warning = (
             f"{target}'s files in {install.path} came from a pack and need it again: name it in rocm_tensile_packs."
         )
+        if managed and is_outgrown(install, managed):
+            return _Decision(folder._replace(state="absent"), warning=warning)
         return _Decision(warning=None if works else warning)
     # Files that were once made on request are repaired without asking again.
     best_effort = choice.best_effort or source.startswith(("retarget:", GENERIC_SOURCE))
     donor = isa.tensile_donor(install, target, best_effort)
     if donor:
-        return _Decision(folder._replace(donor=donor, best_effort=best_effort, generic=target in choice.generic))
+        return _Decision(folder._replace(donor=donor, best_effort=best_effort))
 
     found = isa.coverage(install, target)
     if works or (found and found.complete is None):

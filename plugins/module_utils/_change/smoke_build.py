@@ -49,9 +49,9 @@ def build(changes: Changes, session: Session, install: Install, source: str, tar
 
     folder = f"{CACHE}/{user.uid}" if os.geteuid() == 0 else f"{user.home}/.cache/{MARK}/smoke"
     program = f"{folder}/smoke-{key}"
-    if os.geteuid() == 0 and changes.state.smoke != Smoke(CACHE):
+    if os.geteuid() == 0 and changes.state.smoke is None:
         with changes.recording() as state:
-            state.smoke = Smoke(CACHE)
+            state.smoke = state.smoke or Smoke(CACHE)
     if os.path.lexists(program):
         return Build(program)
     alterable = protection.first_alterable(changes.host, _read_by_the_compiler(install)) if user.uid == 0 else None

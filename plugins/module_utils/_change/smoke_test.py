@@ -5,14 +5,16 @@ from __future__ import annotations
 from typing import NamedTuple, Sequence
 
 from .. import _inspection
-from .._advice import runtime, smoke
+from .._advice import isa, runtime, smoke
 from .._advice.routes import Policy, parse_gpu_names
 from .._formats import gfx
 from .._formats.errors import Refused
 from .._probe import accounts
+from .._probe.environment import REDIRECT
+from .._probe.host import Host
 from .._probe.model import Facts
 from .._probe.records import Gpu
-from . import smoke_build
+from . import smoke_build, tensile_proof
 from .changes import Changes, Result
 from .session import Session
 
@@ -67,6 +69,8 @@ def run(changes: Changes, request: Request) -> Result:
         return stages
 
     by_gpu = {gpu.pci: test(gpu) for gpu in gpus}
+    products = {pci: stages["sgemm"] for pci, stages in by_gpu.items()}
+    proof_changed = _loads_the_hosts_kernels(host, facts, session) and _record_proofs(changes, facts, products)
     # An environment brings its own ROCm, so having no SDK does not stop it.
     held_up = (
         smoke.cannot_run(facts, gpus, changes.check_mode) if stopped and stopped.diagnosis == "no_sdk" else stopped
@@ -79,15 +83,38 @@ def run(changes: Changes, request: Request) -> Result:
     if stopped and not gpus:
         tested["The build"] = stopped
     shortfalls = smoke.shortfalls(tested, request.require)
+    every_stage = [*tested.values(), *(stage for stages in by_gpu.values() for stage in stages.values())]
     return changes.result(
         gpus=[{"pci": pci, **tested[pci]._asdict(), "stages": stages} for pci, stages in by_gpu.items()],
         pytorch=[{"path": path, **stage._asdict()} for path, stage in frameworks.items()],
         targets=targets,
         user=name,
-        passed=not shortfalls,
+        passed=smoke.has_passed(every_stage, request.require),
+        fell_short=bool(shortfalls),
+        proof_changed=proof_changed,
         result=smoke.worst(tested.values()),
         msg=" ".join(shortfalls) or (stopped.reason if stopped else ""),
     )
+
+
+def _loads_the_hosts_kernels(host: Host, facts: Facts, session: Session) -> bool:
+    """The account's own variables can send rocBLAS to other Tensile files, or the loader to another rocBLAS."""
+    install = facts.active
+    if not (install and install.rocblas):
+        return False
+    folders = filter(None, session.environment.get("LD_LIBRARY_PATH", "").split(":"))
+    found = host.first(*(f"{folder}/librocblas.so*" for folder in folders))
+    is_redirected = session.environment.get(REDIRECT, install.rocblas.found_as) != install.rocblas.found_as
+    return not is_redirected and (found is None or host.real(found) == install.rocblas.library)
+
+
+def _record_proofs(changes: Changes, facts: Facts, products: dict[str, smoke.Stage]) -> bool:
+    """Returns whether the record changed."""
+    has_changed = False
+    for target, is_correct in smoke.verdicts_on_tuned_kernels(facts, products).items():
+        found = isa.coverage(facts.active, target) if facts.active and is_correct else None
+        has_changed |= tensile_proof.record(changes, target, (found and found.digest) or tensile_proof.DISPROVEN)
+    return has_changed
 
 
 def _chosen(facts: Facts, typed: Sequence[str]) -> list[Gpu]:

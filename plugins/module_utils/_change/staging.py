@@ -12,6 +12,8 @@ import re
 import shutil
 import time
 import zlib
+from contextlib import contextmanager
+from typing import Iterator
 
 from .._formats.tensile import MANIFEST
 from .._probe.host import Host
@@ -35,20 +37,29 @@ def leftovers(host: Host, folder: str, even_in_use: bool = False) -> list[str]:
 
 def discard(path: str, folder: str) -> None:
     """Rename it first. No reader then sees half of it, and no writer can put half of it in place."""
+    with set_aside(path, folder):
+        pass
+
+
+@contextmanager
+def set_aside(path: str, folder: str) -> Iterator[None]:
+    """Free a name for the work inside, and only then take the time to delete what had it."""
     aside = new_name(folder)
     try:
         os.rename(path, aside)
     except FileNotFoundError:
-        return
+        pass
     except OSError as error:
         if error.errno != errno.EXDEV:
             raise
         _empty_in_place(path)
-        return
-    if os.path.isdir(aside) and not os.path.islink(aside):
-        shutil.rmtree(aside)
-    else:
-        os.unlink(aside)
+    try:
+        yield
+    finally:
+        if os.path.isdir(aside) and not os.path.islink(aside):
+            shutil.rmtree(aside)
+        elif os.path.lexists(aside):
+            os.unlink(aside)
 
 
 def _empty_in_place(path: str) -> None:

@@ -9,7 +9,7 @@ import json
 import os
 import stat
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from typing import BinaryIO, Callable, Iterator
 
 from .._formats.errors import Refused
@@ -118,10 +118,9 @@ def _set_permissions(folder: int, around: os.stat_result) -> None:
 
 def _publish(new: str, folder: str, replacing: bool) -> bool:
     if not (replacing and _exchange(new, folder)):
-        if replacing:
-            staging.discard(folder, folder)
         try:
-            os.rename(new, folder)
+            with staging.set_aside(folder, folder) if replacing else nullcontext():
+                os.rename(new, folder)
         except OSError as error:
             if error.errno in (errno.ENOTEMPTY, errno.EEXIST):
                 return False

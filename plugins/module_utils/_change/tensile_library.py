@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Iterator, Literal, Mapping, NamedTuple, Sequen
 from .._advice import isa
 from .._formats import gfx
 from .._formats.errors import Deferred, FormatError, NewerFormat, Refused
-from .._formats.tensile import GENERIC_SOURCE, MANIFEST
-from .._probe import gpus
+from .._formats.tensile import GENERIC_SOURCE, MANIFEST, pack_source
 from .._probe import tensile as probe
 from .._probe.code import read_binary
 from .._probe.host import Host
@@ -42,6 +41,8 @@ class Request(NamedTuple):
     through: Sequence[str] = ()  # the paths by way of which `path` was found
     generic: bool = False
     steered_by: Sequence[Mapping[str, int | None]] = ()  # who else had a say in `path`, each as a Writer's fields
+    generic_because: str | None = None  # a tuning.Reason, where `generic` is a default and not the inventory's word
+    proven: str | None = None  # the digest of tuned kernels that an earlier release's smoke test found correct
 
 
 class PackNeeded(Exception):
@@ -60,7 +61,7 @@ def ensure(changes: Changes, request: Request, version: str | None = None) -> Re
         raise Refused(
             f"path: {request.path} is not a directory. Give the Tensile directory, such as /opt/rocm/lib/rocblas/library."
         )
-    if request.generic and request.pack_id:
+    if request.generic and request.pack_id and not request.generic_because:
         raise Refused("generic: a pack is installed whole. Give generic or src, not both.")
     steerers = frozenset(Writer(**fields) for fields in request.steered_by)
     way = way.also_steered_by(steerers.union(*map(host.movers, request.through)))
@@ -70,7 +71,8 @@ def ensure(changes: Changes, request: Request, version: str | None = None) -> Re
             job.forget_if_gone()
             return changes.result(path=job.folder, msg="There is nothing to remove.")
         try:
-            result = _with_plain_errors(job)
+            is_default = request.generic and request.generic_because and request.state == "present"
+            result = _generic_by_default(job) if is_default else _with_plain_errors(job)
         except Deferred:
             raise
         except (Refused, FormatError, OSError) as error:
@@ -80,6 +82,26 @@ def ensure(changes: Changes, request: Request, version: str | None = None) -> Re
             result = {"msg": f"{job.folder} stays: {error}"}
             changes.warnings.append(str(result["msg"]))
     return changes.result(path=job.folder, **result)
+
+
+def _generic_by_default(job: _Job) -> Result:
+    """Nobody asked for them, so a rocBLAS whose generic kernels cannot be had fails no run. A finding names it."""
+    from . import tensile_proof
+
+    request, trouble = job.request, None
+    if request.generic_because != "unproven" or not tensile_proof.holds(
+        job.changes, job.base, job.target, request.pack_id, request.proven
+    ):
+        was_changed, diffs = job.changes.changed, len(job.changes.diff)
+        try:
+            return _with_plain_errors(job)
+        except (Refused, FormatError, OSError) as error:
+            trouble = f"{job.target} keeps its tuned kernels in {job.base}, since generic ones cannot be made: {error}"
+            job.changes.changed, job.changes.diff = was_changed, job.changes.diff[:diffs]
+    job.request = request._replace(generic=False)
+    result = _with_plain_errors(job)
+    job.changes.warnings += [trouble] if trouble else []
+    return result
 
 
 def _with_plain_errors(job: _Job) -> Result:
@@ -225,16 +247,13 @@ class _Job:
             return {"msg": f"The package covers {target}; no added files are needed.", "covers": self.covers()}
 
         if request.pack_id:
-            source = f"pack:{request.pack_id}"
+            source = pack_source(request.pack_id, request.generic)
         else:
             donor = target if is_packaged else donor or self.pick_donor(names, folders)
             source = f"{GENERIC_SOURCE if request.generic else 'retarget:'}{donor}"
         fingerprint = probe.fingerprint(self.host, self.base)
-        if (
-            manifest
-            and (manifest.get("source"), manifest.get("fingerprint")) == (source, fingerprint)
-            and not self.damaged(manifest)
-        ):
+        is_made = manifest and manifest.get("source") == source and not probe.is_stale(manifest, fingerprint)
+        if manifest and is_made and not self.damaged(manifest):
             self.clean_up()
             self.record(TensileFolder(source))
             return self.describe(source, manifest.get("unverified", []))
@@ -261,6 +280,7 @@ class _Job:
                 **details,
                 "rocblas_version": install.version if install else self.version,
                 "unverified": source.unverified,
+                "for_any_gpu": self.request.generic,
             }
             earlier = self.changes.state.tensile.get(self.folder) if self.changes.may_record else None
             self.record(TensileFolder(details["source"], pending=True))
@@ -283,7 +303,7 @@ class _Job:
         if self.request.pack_id:
             if not self.pack:
                 raise PackNeeded
-            return tensile_sources.pack(self.host, self.base, self.pack, self.target)
+            return tensile_sources.pack(self.host, self.base, self.pack, self.target, self.request.generic)
         if donor == self.target:
             return tensile_sources.retarget(self.host, self.base, self.target, self.target, generic=True)
         found = (probe.probe(self.host, self.base).targets or {}).get(donor or "")
@@ -316,7 +336,7 @@ class _Job:
         return next((each for each in installs if each.rocblas and each.rocblas.tensile.path == self.base), None)
 
     def covers(self) -> str | None:
-        library = self.host.first(*(f"{self.base}/{up}/librocblas.so*" for up in ("../..", "../../..", "..")))
+        library = probe.library_of(self.host, self.base)
         with self.host.guard(library or ""):
             binary = read_binary(self.host, self.host.real(library) or library) if library else None
             if binary:
@@ -325,12 +345,6 @@ class _Job:
 
     def describe(self, source: str, unverified: list[str]) -> Result:
         covers = self.covers()
-        unlike = sorted({gpu.gfx for gpu in gpus.probe(self.host)[0] if gpu.gfx and gpu.driver == "amdgpu"})
-        if len(unlike) > 1 and self.target in unlike:
-            self.changes.warnings.append(
-                f"This host has unlike GPUs ({', '.join(unlike)}), and rocBLAS keeps one master for a whole process. "
-                "Give each process GPUs of one kind, with HIP_VISIBLE_DEVICES."
-            )
         reach = {
             "blas": "They cover all of BLAS, since librocblas has kernels for it.",
             "gemm": "They cover GEMM only: librocblas has no kernels for it.",

@@ -40,7 +40,10 @@ def retarget(host: Host, base: str, donor: str, target: str, generic: bool = Fal
         members, data = _members(donor, master, data, names), tensile.retarget_master(data, donor, target)
     else:
         data = host.read_bytes(f"{folder}/{master}", tensile.MAX_SINGLE_MASTER_BYTES)
-        members, data = sorted(names & set(tensile.helper_names(donor))), tensile.generic_single_master(data, target)
+        # The tuned code comes too: a process that has loaded the package's master for another GPU asks for it here.
+        code = (name for name in names if name.endswith(tensile.CODE_SUFFIXES))
+        members = sorted(name for name in code if tensile.target_in_name(name) == donor)
+        data = tensile.generic_single_master(data)
     _check_readable(host, folder, members)
     files = {master.replace(donor, target): _fixed(data)}
     for name in members:
@@ -49,7 +52,7 @@ def retarget(host: Host, base: str, donor: str, target: str, generic: bool = Fal
     return Source(files, [])
 
 
-def pack(host: Host, base: str, pack_host: Host, target: str) -> Source:
+def pack(host: Host, base: str, pack_host: Host, target: str, generic: bool = False) -> Source:
     """`pack_host` has the pack's files at its root."""
     names = tensile_probe.listing(pack_host, "/")[0]
     installed = tensile_probe.listing(host, base)[0]
@@ -74,6 +77,9 @@ def pack(host: Host, base: str, pack_host: Host, target: str) -> Source:
         )
     unverified = _check_fit(host, base, installed, pack_host, master, code)
 
+    if generic and not (data and master.endswith(".dat")):
+        raise Refused(f"The pack's {master} is not a lazy master in MessagePack, so it cannot be rewritten.")
+    data = tensile.generic_master(data) if generic else data
     members = _members(target, master, data, names) if data else [master, *code]
     files: dict[str, Content] = {name: functools.partial(_copied, pack_host, f"/{name}") for name in members}
     if data:

@@ -66,6 +66,8 @@ TARGETS = {row.name: row for row in (
 )}
 # fmt: on
 
+SUSPECT_TUNED = ("gfx803",)  # their tuned SGEMM kernels are reported to give NaN and to hang
+
 _GENERIC_MACH = {0x51: _G9, 0x52: _G101, 0x53: _G103, 0x54: _G11, 0x59: _G12, 0x5F: "gfx9-4-generic"}
 _BY_MACH = {**{row.mach: row.name for row in TARGETS.values()}, **_GENERIC_MACH}
 

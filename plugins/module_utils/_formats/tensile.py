@@ -17,15 +17,17 @@ MAX_SET_BYTES = 8 << 30
 MANIFEST = "gpulab-rocm.json"
 MANIFEST_SCHEMA = 1
 GENERIC_SOURCE = "generic:"  # starts the source of a set that was made without its tuned kernels
+PACK_SOURCE = "pack:"
 INDEX_SUFFIXES = (".dat", ".dat.zlib", ".yaml")
 CODE_SUFFIXES = (".co", ".hsaco")
 XNACK = ("", "-xnack-", "-xnack+")
 TARGET_FOLDER = re.compile(rf"({gfx.NAME}|{gfx.GENERIC_NAME})(-xnack[+-]|-strict)?")
 _TARGET_FILE = re.compile(rf"[_-]({gfx.NAME}|{gfx.GENERIC_NAME})(?:-xnack[+-])?\.(?:dat|dat\.zlib|yaml|co|hsaco)$")
 _MAX_FILE_NAME = 255
-_ALWAYS_KNOWN = ("gfx900", "gfx906")  # a master that names an unknown processor does not load
+_GENERIC_PACK = ":generic"
 
 _PLACEHOLDER = re.compile(rb"\xa4type\xabPlaceholder\xa5value\xd9(.)", re.DOTALL)
+_PROCESSOR = re.compile(rb"\x82\xa4type\xa9Processor\xa5value(?:\xa6gfx[0-9a-f]{3}|\xa7gfx[0-9a-f]{4})")
 
 
 class Shard(NamedTuple):
@@ -33,6 +35,19 @@ class Shard(NamedTuple):
 
     solutions: list[str]
     code: list[str]
+
+
+def pack_source(pack_id: str, generic: bool) -> str:
+    return PACK_SOURCE + pack_id + (_GENERIC_PACK if generic else "")
+
+
+def pack_in_source(source: str | None) -> str | None:
+    """The id of the pack that a set of ours came from."""
+    return source[len(PACK_SOURCE) :].replace(_GENERIC_PACK, "") if source and source.startswith(PACK_SOURCE) else None
+
+
+def is_generic_source(source: str | None) -> bool:
+    return source is not None and (source.startswith(GENERIC_SOURCE) or source.endswith(_GENERIC_PACK))
 
 
 def target_in_name(file_name: str) -> str | None:
@@ -142,11 +157,17 @@ def generic_master(data: bytes) -> bytes:
     library["rows"] = [
         row for row in library["rows"] if isinstance(row, dict) and row.get("predicate") == {"type": "TruePred"}
     ]
+    if not library["rows"]:
+        raise FormatError("the set has no generic kernels")
     return msgpack.encode(master)
 
 
-def generic_single_master(data: bytes, target: str) -> bytes:
-    """A single master takes 1 GB to decode. So a target's tuned rows are given to a processor that is not there."""
-    absent = next(name for name in _ALWAYS_KNOWN if name != target)
-    tuned, unmatched = (msgpack.encode({"type": "Processor", "value": name}) for name in (target, absent))
-    return data.replace(tuned, unmatched)
+def generic_single_master(data: bytes) -> bytes:
+    """A single master whose tuned rows match no GPU. Decoding it would take 1 GB, so its bytes are edited.
+
+    Every target's rows go: the process that loads it uses it for its other GPUs too.
+    """
+    edited, rows = _PROCESSOR.subn(msgpack.encode({"type": "FalsePred"}), data)
+    if not rows or msgpack.encode("TruePred") not in data:
+        raise FormatError("the master does not list tuned and generic kernels apart")
+    return edited

@@ -88,6 +88,10 @@ class Coverage:
     source: str | None = None
     stale: bool = False
     superseded: bool = False
+    made_for: str | None = None  # of a folder of ours: the rocBLAS version that it was added to
+    # Only of a target whose tuned kernels are suspect:
+    digest: str | None = None  # changes with those kernels and with their rocBLAS
+    changed: int | None = None  # when a name in the Tensile directory last came or went, in seconds since 1970
 
 
 @dataclass(frozen=True)

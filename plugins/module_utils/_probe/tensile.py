@@ -11,7 +11,7 @@ from typing import Collection, Iterable, TypedDict, cast
 
 from .._formats import elf, gfx, tensile
 from .._formats.errors import FormatError, Refused
-from .host import Host, Problem
+from .host import Entry, Host, Problem
 from .managed import decode_record
 from .records import Coverage, Origin, Tensile
 
@@ -33,6 +33,7 @@ class Manifest(TypedDict, total=False):
     source: str
     fingerprint: str | None
     rocblas_version: str | None
+    for_any_gpu: bool
     unverified: list[str]
     files: dict[str, FileEntry]
 
@@ -82,6 +83,8 @@ def probe(host: Host, path: str, packaged: set[str] | None = None, only: Collect
                 targets[target] = _folder_coverage(host, path, folders[target], target, files, packaged)
             else:
                 targets[target] = coverage(host, path, target, files, packaged)
+            if target in gfx.SUSPECT_TUNED and only is None:
+                targets[target] = _with_identity(host, path, target, targets[target])
             if sum(len(each.missing) for each in targets.values()) > _MAX_MISSING:
                 targets[target] = replace(targets[target], missing=targets[target].missing[:3])
                 host.problems.setdefault(path, Problem(f"its sets lack more than {_MAX_MISSING} files", False))
@@ -171,7 +174,8 @@ def altered_files(host: Host, folder: str, manifest: Manifest) -> list[str]:
     for name, entry in manifest["files"].items():
         digest = hashlib.sha256()
         with suppress(OSError, FormatError), host.open(f"{folder}/{name}") as stream:
-            size = os.fstat(stream.fileno()).st_size
+            size = stream.seek(0, os.SEEK_END)
+            stream.seek(0)
             budget -= size
             for _start in range(0, size if budget >= 0 else 0, _CHUNK):
                 digest.update(stream.read(_CHUNK))
@@ -193,7 +197,7 @@ def fingerprint(host: Host, path: str) -> str | None:
 
     rows = []
     for entry in host.entries(path):
-        inner: Iterable[os.DirEntry[str]] = [entry]
+        inner: Iterable[Entry] = [entry]
         if entry.is_dir(follow_symlinks=False):
             ours = entry.name.startswith(".") or host.exists(f"{path}/{entry.name}/{tensile.MANIFEST}")
             inner = [] if ours else host.entries(f"{path}/{entry.name}")
@@ -202,6 +206,38 @@ def fingerprint(host: Host, path: str) -> str | None:
                 status = each.stat(follow_symlinks=False)
                 rows.append((each.name, status.st_size, int(status.st_mtime)))
     return hashlib.sha256(ascii(rows).encode()).hexdigest() if rows else None
+
+
+def is_stale(manifest: Manifest, current_fingerprint: str | None) -> bool:
+    """Whether a folder has to be made again. 1.2.0's copy of a single master gave some GPUs another's kernels."""
+    is_copy = tensile.is_generic_source(str(manifest.get("source"))) and not any(
+        map(tensile.is_lazy, manifest["files"])
+    )
+    return manifest.get("fingerprint") != current_fingerprint or (is_copy and not manifest.get("for_any_gpu"))
+
+
+def library_of(host: Host, path: str) -> str | None:
+    """The librocblas that a Tensile directory lies beside."""
+    return host.first(*(f"{path}/{up}/librocblas.so*" for up in ("../..", "../../..", "..")))
+
+
+def tuned_digest(host: Host, path: str, target: str, pack_id: str | None) -> str:
+    """Names a target's tuned kernels together with their rocBLAS, whether or not a folder of ours hides them."""
+    import hashlib
+
+    names, folders = listing(host, path)
+    paths = [f"{path}/{name}" for name in sorted(names) if tensile.target_in_name(name) == target]
+    if target in folders and not host.exists(f"{folders[target]}/{tensile.MANIFEST}"):
+        paths += host.glob(f"{folders[target]}/*")
+    statuses = filter(None, map(host.stat, filter(None, [*paths, library_of(host, path)])))
+    stamps = [(status.st_size, int(status.st_mtime)) for status in statuses]
+    return hashlib.sha256(ascii((path, fingerprint(host, path), pack_id, stamps)).encode()).hexdigest()
+
+
+def _with_identity(host: Host, path: str, target: str, found: Coverage) -> Coverage:
+    status = host.stat(path)
+    digest = tuned_digest(host, path, target, tensile.pack_in_source(found.source))
+    return replace(found, digest=digest, changed=int(status.st_ctime) if status else None)
 
 
 def leftovers(host: Host, recorded: Iterable[str]) -> list[str]:
@@ -228,16 +264,19 @@ def _folder_coverage(
             return found
         missing = sorted({*found.missing, *damaged_files(host, folder, manifest)})
         source = str(manifest.get("source"))
-        hides_on_purpose = source.startswith(tensile.GENERIC_SOURCE)
+        hides_on_purpose = source == tensile.GENERIC_SOURCE + target
+        made_for = manifest.get("rocblas_version")
         superseded = not hides_on_purpose and bool(coverage(host, base, target, base_files).complete)
         return replace(
             found,
             origin="managed",
             complete=found.complete and not missing,
+            tuned=found.tuned and not tensile.is_generic_source(source),
             missing=missing,
             source=source,
-            stale=superseded or manifest.get("fingerprint") != fingerprint(host, base),
+            stale=superseded or is_stale(manifest, fingerprint(host, base)),
             superseded=superseded,
+            made_for=str(made_for) if made_for else None,
         )
     return Coverage(None, None, "package", [])
 

@@ -31,6 +31,7 @@ class Variables(shared.Variables):
     rocm_tensile_installs: list[str]
     rocm_tensile_verify: bool
     rocm_tensile_generic: object
+    rocm_tensile_tuned: object
 
 
 class Library(NamedTuple):
@@ -47,6 +48,7 @@ class Library(NamedTuple):
     checksum: str | None = None
     inner_path: str | None = None
     max_size: str | None = None
+    generic_because: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,8 +73,11 @@ def plan(facts: Facts, variables: Variables) -> TensilePlan:
         best_effort=variables["rocm_best_effort"],
         verify=variables["rocm_tensile_verify"],
         generic=gfx.parse_list(variables["rocm_tensile_generic"]),
+        tuned=gfx.parse_list(variables["rocm_tensile_tuned"]),
     )
     for target in choice.generic:
+        if target in choice.tuned:
+            raise Refused(f"rocm_tensile_generic: {target} is in rocm_tensile_tuned too. Keep one of the two.")
         if target in choice.packs:
             raise Refused(f"rocm_tensile_generic: {target} has a pack in rocm_tensile_packs too. Keep one of the two.")
     decided = tensile_plan.plan(facts, choice)
@@ -109,5 +114,6 @@ def _options(folder: Folder, verify: bool) -> Library:
         folder.generic,
         folder.steered_by,
         folder.donor,
+        generic_because=folder.generic_because,
     )
     return options._replace(**folder.pack._asdict()) if folder.pack else options

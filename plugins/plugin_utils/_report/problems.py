@@ -65,7 +65,7 @@ OF_THE_RUN = [each.id for each in (*_KNOWN_FAILURES, *_STOPS, _ANY_OTHER)]
 
 def of(host: Host) -> list[Finding]:
     """The failures of the run and of the smoke test take the shape of findings."""
-    failures = list(_of_the_smoke_test(host.smoke)) if host.smoke and not host.smoke.passed else []
+    failures = list(_of_the_smoke_test(host.smoke)) if host.smoke and host.smoke.has_failed else []
     if host.error and (host.status != "failed" or not failures):
         failures.insert(0, _of_the_run(host))
     explained = {(each.id, each.subject) for each in failures}

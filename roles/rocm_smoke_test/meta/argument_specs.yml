@@ -6,14 +6,15 @@ argument_specs:
       - Prove with a checked HIP program that each GPU computes.
     options:
       rocm_smoke_test_state:
-        description: V(absent) removes the builds.
+        description: V(absent) removes the builds, and the record of a pass with gfx803's tuned kernels.
         type: str
         choices:
           - present
           - absent
         default: present
       rocm_smoke_test_require:
-        description: The host fails below this result. Either way the role sets C(rocm_smoke_test_result).
+        description: The host fails below this result. Either way the role sets C(rocm_smoke_test_result),
+          whose C(passed) is true only if a test ran and reached it.
         type: str
         choices:
           - correct

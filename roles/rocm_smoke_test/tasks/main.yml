@@ -25,10 +25,9 @@
           best_effort: "{{ __rocm_smoke_test.plan.arguments.best_effort | default(omit) }}"
           sdk_wanted: "{{ __rocm_smoke_test.plan.arguments.sdk_wanted | default(omit) }}"
           python_mirror: "{{ __rocm_smoke_test.plan.arguments.python_mirror | default(omit) }}"
-      when: __rocm_smoke_test.plan.arguments is not none
+          skip: "{{ __rocm_smoke_test.plan.arguments is none }}"
       register: rocm_smoke_test_result
 
-    - name: Fail below the required result
-      ansible.builtin.fail:
-        msg: "{{ rocm_smoke_test_result.msg }}"
-      when: not rocm_smoke_test_result.passed | default(rocm_smoke_test_result is skipped)
+    - name: Act on the result
+      ansible.builtin.include_tasks: result.yml
+      when: rocm_smoke_test_result.fell_short | default(true) or rocm_smoke_test_result.proof_changed

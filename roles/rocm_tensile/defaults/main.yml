@@ -8,3 +8,4 @@ rocm_tensile_installs:
 rocm_tensile_workloads: []
 rocm_tensile_verify: false
 rocm_tensile_generic: []
+rocm_tensile_tuned: []

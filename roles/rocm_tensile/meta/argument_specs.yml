@@ -56,7 +56,12 @@ argument_specs:
         type: bool
         default: false
       rocm_tensile_generic:
-        description: Targets that get the generic kernels only, such as gfx803 where its tuned SGEMM gives NaN or hangs.
-          They are slower. Dropping a target from the list gives it its tuned kernels back.
+        description: Targets that always get the generic kernels only, which are slower. Without it, a target gets them
+          where its tuned ones are not safe, as on gfx803.
+        type: raw
+        default: []
+      rocm_tensile_tuned:
+        description: Targets that keep their tuned kernels even where those are not safe. gfx803's are reported to give
+          NaN, and on a host with unlike GPUs some fail a process that uses both.
         type: raw
         default: []

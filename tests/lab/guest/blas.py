@@ -1,4 +1,4 @@
-"""Calls the host's own rocBLAS, with nothing from the collection. Usage: blas.py [--device N] ROUTINE..."""
+"""Calls the host's own rocBLAS, with nothing from the collection. Usage: blas.py [[--device N] ROUTINE...]..."""
 
 from __future__ import annotations
 
@@ -23,16 +23,27 @@ def check(call: str, status: int) -> None:
         sys.exit(f"{call} returned {status}")
 
 
-def main(arguments: list[str]) -> None:
-    hip, blas = load("libamdhip64"), load("librocblas")
-    if arguments[0] == "--device":
-        check("hipSetDevice", hip.hipSetDevice(int(arguments[1])))
-        arguments = arguments[2:]
-    handle, a, b, c = (ctypes.c_void_p() for _index in range(4))
-    for matrix in (a, b, c):
+def set_up(hip: ctypes.CDLL, blas: ctypes.CDLL) -> list[ctypes.c_void_p]:
+    """A handle and three matrices, on the current device."""
+    handle, *matrices = (ctypes.c_void_p() for _index in range(4))
+    for matrix in matrices:
         check("hipMalloc", hip.hipMalloc(ctypes.byref(matrix), ctypes.c_size_t(8 * SIZE * SIZE)))
     check("rocblas_create_handle", blas.rocblas_create_handle(ctypes.byref(handle)))
-    for routine in arguments:
+    return [handle, *matrices]
+
+
+def main(arguments: list[str]) -> None:
+    hip, blas = load("libamdhip64"), load("librocblas")
+    words, device = iter(arguments), 0
+    of_device: dict[int, list[ctypes.c_void_p]] = {}
+    for routine in words:
+        if routine == "--device":
+            device = int(next(words))
+            check("hipSetDevice", hip.hipSetDevice(device))
+            continue
+        if device not in of_device:
+            of_device[device] = set_up(hip, blas)
+        handle, a, b, c = of_device[device]
         call, one = getattr(blas, f"rocblas_{routine}"), ctypes.byref(ONE[routine[0]])
         if routine.endswith("gemm"):
             check(

@@ -480,6 +480,29 @@ def our_spec_after_a_card_was_given_up(m):
     m.serve(rocm_ignore_gpus=SECOND)
 
 
+def add_tensile_files(m):
+    for folder in m.plan("tensile")["folders"]:
+        tensile_library.ensure(m.changes(), tensile_library.Request(**folder))
+
+
+@case("tuned_kernels_suspect", "warning", "puts in the generic kernels", ["gfx803"])
+def as_the_package_has_them(m):
+    yield m.rocm(targets=["gfx803"])
+    add_tensile_files(m)
+
+
+@case("unlike_gpus_clash", "warning", "puts in the generic kernels", ["gfx1031", "gfx1100"])
+def a_retargeted_master_from_an_earlier_release(m):
+    yield m.add_tensile()
+    add_tensile_files(m)
+
+
+@case("unlike_gpus_clash", "warning", "HIP_VISIBLE_DEVICES", ["gfx1030", "gfx1100"])
+def a_rocblas_before_6(m):
+    yield m.remove(PREFIX).rocm("5.7.1")
+    m.env(HIP_VISIBLE_DEVICES="0")
+
+
 @case("environment_missing", "warning", "Run `ansible-playbook gpulab.rocm.site`")
 def declared_and_still_empty(m):
     yield m.venv().ask(environments=["/srv/venv"])

@@ -122,4 +122,4 @@ def test_a_shortfall_names_its_cause_and_how_to_repeat_it(machine):
 def test_the_fix_for_gfx803s_tuned_sgemm(machine, target, tuned, stage, diagnosis, named):
     facts = machine.gpus(target).rocm(targets=[target], tuned=tuned).facts()
     explained = smoke.explain(Stage("failed", "", diagnosis), facts, facts.gpus[0], stage)
-    assert ("rocm_tensile_generic: [gfx803]" in smoke.shortfalls({FIRST: explained}, "correct")[0]) == named
+    assert ("puts in the generic kernels" in smoke.shortfalls({FIRST: explained}, "correct")[0]) == named

@@ -192,9 +192,8 @@ def test_a_newer_manifest_is_not_overwritten(host):
 
 
 def test_unlike_gpus_get_a_warning(host):
-    changes = host.gpus("gfx1031", "gfx1100").changes()
-    ensure(changes, Request(LIBRARY, "gfx1031"))
-    assert "unlike GPUs" in changes.warnings[0]
+    ensure(host.gpus("gfx1031", "gfx1100").changes(), Request(LIBRARY, "gfx1031"))
+    assert "unlike_gpus_clash" in host.ids()
 
 
 @pytest.mark.parametrize("typed", ["/srv/venv", "/srv/venv/", "/srv//./venv"])

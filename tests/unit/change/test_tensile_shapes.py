@@ -37,7 +37,7 @@ def test_generic_kernels_come_and_go(machine, typed):
     assert (state(machine, "gfx803"), machine.ids()) == ((True, False, "managed", False), [])
     assert converge(machine, rocm_tensile_generic=typed) == []
     assert converge(machine, rocm_tensile_generic=typed, rocm_tensile_verify=True) == [False]
-    assert converge(machine) == [True]
+    assert converge(machine, rocm_tensile_tuned="gfx803") == [True]
     assert {name: held for name, held in machine.snapshot().items() if not name.endswith(".lock")} == before
 
 
@@ -74,6 +74,8 @@ def test_a_set_that_has_no_tuned_kernels_needs_no_folder(machine):
     ("variables", "why"),
     [
         ({"rocm_tensile_generic": "gfx830"}, "gfx830"),
+        ({"rocm_tensile_tuned": "gfx830"}, "gfx830"),
+        ({"rocm_tensile_generic": "gfx803", "rocm_tensile_tuned": 803}, "Keep one of the two"),
         ({"rocm_tensile_generic": 906, "rocm_tensile_packs": [{"gfx": 906, "src": "/"}]}, "has a pack"),
     ],
 )

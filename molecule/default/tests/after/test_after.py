@@ -7,11 +7,14 @@ import pytest
 from lab.dispatch import blas
 
 
-@pytest.mark.parametrize(("name", "user"), [("rx6700xt", "student"), ("laptop", "root"), ("rx480", "root")])
-def test_a_new_login_shell_dispatches_a_tuned_sgemm_and_saxpy(lab, name, user):
+@pytest.mark.parametrize(
+    ("name", "user", "kernel"),
+    [("rx6700xt", "student", "tuned"), ("laptop", "root", "tuned"), ("rx480", "root", "generic")],
+)
+def test_a_new_login_shell_dispatches_sgemm_and_saxpy(lab, name, user, kernel):
     found = blas(lab.hosts[name], "sgemm saxpy", user, prefix="env -i KFDSIM_LOG=- bash -lc '\"$@\"' -")
     assert found.status == 0, found.output
-    assert found.gemm == ["tuned"]
+    assert found.gemm == [kernel]
     assert found.saxpy
 
 

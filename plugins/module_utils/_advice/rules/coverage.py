@@ -9,7 +9,7 @@ from ..._probe.environment import effective, in_force
 from ..._probe.managed import RUN_SITE
 from ..._probe.model import Facts, Install, Severity, Subject
 from ..._probe.records import SYSTEM, Gpu, Origin, target_folder
-from .. import inventory, isa, offers, routes, runtime
+from .. import inventory, isa, offers, routes, runtime, tuning
 from .environment import IN_JOBS
 from .rule import Raised, rule
 
@@ -207,6 +207,64 @@ def kernels_missing(facts: Facts) -> Raised:
                 + ("; GEMM works." if gemm else ".")
                 + (f" No override is set: {withheld}." if withheld else ""),
                 _fix(facts, install, gpu),
+            )
+
+
+@rule("installs")
+def tuned_kernels_suspect(facts: Facts) -> Raised:
+    """gfx803 uses its tuned SGEMM kernels, which are reported to give NaN, and no smoke test has found them correct."""
+    for install in (each for each in facts.installs if each.active or each.workload):
+        for gpu in facts.compute_gpus:
+            found = isa.coverage(install, gpu.gfx or "")
+            is_in_use = found and found.complete and found.tuned and not runtime.rejects(gpu, install.runtime_version)
+            if is_in_use and tuning.is_unproven(facts, install, gpu.gfx or ""):
+                yield (
+                    "warning",
+                    _blame(install, gpu)[1],
+                    f"rocBLAS in {install.path} uses the tuned kernels of {gpu.gfx}, which are reported to give NaN "
+                    "and to hang. No smoke test has found them correct here.",
+                    _to_get_generic_kernels(install)
+                    + (
+                        ""
+                        if install.workload
+                        else " A smoke test that is `correct` with the tuned ones clears this too."
+                    ),
+                )
+
+
+def _to_get_generic_kernels(install: Install) -> str:
+    first = inventory.listing("Add {} to rocm_tensile_workloads. ", install.workload) if install.workload else ""
+    return f"{first}Run {RUN_SITE}, which puts in the generic kernels unless rocm_tensile_tuned lists the target."
+
+
+@rule("installs", "environment")
+def unlike_gpus_clash(facts: Facts) -> Raised:
+    """Unlike GPUs are visible together, and this rocBLAS fails a process that uses both. A note if one is not for compute."""
+    install = facts.routed_by
+    for scope in runtime.login_scopes(facts) if install else []:
+        view = runtime.view_in(facts, scope)
+        if install and not view.broken:
+            yield from _clashes(facts, install, view)
+
+
+def _clashes(facts: Facts, install: Install, view: runtime.View) -> Raised:
+    sets = {pci: isa.blas_target(install, view.runs_as[pci] or "") for pci in view.visible}
+    usable = [gpu for gpu in facts.gpus if gpu.pci in sets and isa.has_gemm(install, sets[gpu.pci])]
+    one_kind = "Show each process one kind of GPU, with HIP_VISIBLE_DEVICES."
+    for gpu in usable:
+        others = [each for each in usable if sets[each.pci] != sets[gpu.pci]]
+        for other in others:
+            cause = tuning.clash(install, sets[gpu.pci], sets[other.pci])
+            if not (gpu.compute and cause):
+                continue
+            yield (
+                "warning" if other.compute else "info",
+                Subject("gpu", gpu.pci),
+                f"rocBLAS in {install.path} keeps one list of kernels for a whole process. In one that uses both "
+                f"{gpu.pci} ({gpu.gfx}) and {other.pci} ({other.gfx}), GEMM can fail, or compute nothing and say success.",
+                f"{_to_get_generic_kernels(install)} Or: {one_kind}"
+                if cause == "tuned" and other.compute
+                else one_kind,
             )
 
 

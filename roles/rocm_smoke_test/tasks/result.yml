@@ -1,0 +1,9 @@
+---
+- name: Gather the facts again
+  gpulab.rocm.plan:
+  when: rocm_smoke_test_result.proof_changed | default(false)
+
+- name: Fail below the required result
+  ansible.builtin.fail:
+    msg: "{{ rocm_smoke_test_result.msg }}"
+  when: rocm_smoke_test_result.fell_short | default(true)
