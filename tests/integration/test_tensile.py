@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from lab.control import facts, finding_ids, module, role, tensile_path
+from lab.control import facts, finding_ids, module, play, role, tensile_path
 from lab.dispatch import blas
 from lab.hardware import Card
 from lab.images import ADD_EXPERIMENTAL, APT, SDK
@@ -147,3 +147,16 @@ def test_a_real_package_upgrade(lab, start):
     role(lab, "rocm_tensile").ok()
     assert (finding_ids(lab), blas(host, "sgemm").gemm) == (["kernels_missing"], ["tuned"])
     assert host.ssh(f"test -e $(dirname {old})").returncode == 1
+
+
+@pytest.mark.slow
+def test_after_the_upgrade_from_debian_13_both_cards_multiply_with_no_run(lab, start):
+    """Python changes too, so the hook's command runs from its sources."""
+    host = start("trixie-sdk", "gfx803", "gfx1031")
+    play(lab, "site.yml", "--tags=tensile,runtime", rocm_tensile_tuned="gfx1030").ok()
+    old = tensile_path(lab)
+    host.sh("sed -i '/security\\|updates/d; s/trixie/forky/' /etc/apt/sources.list && apt-get -qq update")
+    assert "ROCm now needs an override" in host.sh(f"{APT} install python3 {SDK} 2>&1")
+    assert host.ssh(f"test -e {old}").returncode == 1
+    assert blas(host, "--device 0 sgemm --device 1 sgemm").gemm == ["generic", "generic"]
+    assert blas(host, "--device 1 sgemm --device 0 sgemm").gemm == ["generic", "generic"]

@@ -8,7 +8,7 @@ import signal
 from contextlib import suppress
 
 from .._formats.errors import FormatError, Refused
-from .._probe import state, tensile
+from .._probe import state, succession, tensile
 from .._probe.host import Host
 from .._probe.managed import RUN_SITE
 from . import process
@@ -33,7 +33,7 @@ def refresh(host: Host) -> int:
     outdated = {
         folder: entry for folder, entry in record.tensile.items() if entry.pending or not _is_current(host, folder)
     }
-    if not outdated:
+    if not outdated and not succession.may_have_come(host, record):
         return 0
     from .._change.tensile_refresh import bring_up_to_date
 

@@ -88,10 +88,7 @@ def rebuild(machine, library=LIBRARY):
 
 
 def hook(machine):
-    """Where no folder has changed, what the command goes on to do."""
-    reader = Host(str(machine.root))
-    assert succession.may_have_come(reader, machine.facts().record)
-    return bring_up_to_date(reader.root, {})
+    return refresh(Host(str(machine.root)))
 
 
 def trixie(machine):
@@ -175,8 +172,8 @@ def test_a_proof_ends_with_its_rocblas(host, run_smoke_test, changed):
 def test_the_hook_ends_it_too(host, run_smoke_test):
     run_smoke_test(host)
     before = host.snapshot()
-    assert (hook(host), host.snapshot()) == (([], []), before)
-    assert (hook(rebuild(host)).failed, kernels(host)) == ([], "generic")
+    assert (hook(host), host.snapshot()) == (0, before)
+    assert (hook(rebuild(host)), kernels(host)) == (0, "generic")
     assert not succession.may_have_come(Host(str(host.root)), host.facts().record)
 
 
@@ -367,7 +364,7 @@ def upgrade_to_forky(machine):
 
 def test_generic_kernels_follow_to_a_rocblas_that_comes_beside_the_old_one(machine):
     converge(trixie(machine.gpus("gfx803")))
-    assert (hook(upgrade_to_forky(machine)).failed, kernels(machine)) == ([], "generic")
+    assert (hook(upgrade_to_forky(machine)), kernels(machine)) == (0, "generic")
     assert machine.path(f"{TRIXIE}/gfx803").exists()
     converge(machine, **TUNED)
     assert (kernels(machine), machine.facts().managed) == ("tuned", {})
