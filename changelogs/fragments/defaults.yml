@@ -16,6 +16,8 @@ breaking_changes:
     with the variables that set it. To remove one, run it with ``rocm_driver_state=absent``.
 bugfixes:
   - rocm_driver - the role keeps what a ``ppfeaturemask`` or ``ttm_limit`` task set, and adds its own bits to that.
+  - rocm_tensile - the role keeps the generic kernels that a ``tensile_library`` task has put in, once that task has run
+    under this release.
   - rocm_sdk - a migration's removal and install are one step on the host, which goes on if the connection is lost.
   - rocm_sdk - ``rocm_sdk_remove_others`` removes the other releases after the new one is installed, not before.
   - uninstall - a host that is down no longer stops the later batches.

@@ -90,6 +90,12 @@ options:
     description: Set by the action plugin, from the last report.
     type: str
     version_added: 1.3.0
+  asker:
+    description: Set by the role, which keeps the kind of kernels that a task chose unless its variables name another.
+    type: str
+    choices: [role, task]
+    default: task
+    version_added: 1.3.0
   pack_id:
     description: Set by the action plugin, from O(src).
     type: str
@@ -136,12 +142,13 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._change import tensile_library
 from ..module_utils._changing_module import BUSY, change
-from ..module_utils._module import STATE
+from ..module_utils._module import ASKER, STATE
 
 ARGUMENTS = {
     "path": {"type": "path", "required": True},
     "gfx": {"type": "str", "required": True},
     "state": STATE,
+    "asker": ASKER,
     **BUSY,
     "donor": {"type": "str"},
     "best_effort": {"type": "bool", "default": False},

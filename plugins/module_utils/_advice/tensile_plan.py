@@ -191,6 +191,9 @@ def _destinations(facts: Facts, choice: Choice) -> tuple[dict[str, Sequence[Writ
 def _with_its_kernels(facts: Facts, install: Install, folder: Folder, choice: Choice, served: Sequence[str]) -> Folder:
     if folder.gfx in choice.generic or folder.gfx in choice.tuned:
         return folder._replace(generic=folder.gfx in choice.generic)
+    entry = facts.record.tensile.get(target_folder(folder.path, folder.gfx))
+    if entry and entry.by_task and folder.gfx not in choice.packs:
+        return folder._replace(generic=is_generic_source(entry.source))
     reason = tuning.why_generic(facts, install, folder.gfx, served, folder.gfx in choice.packs)
     return folder._replace(generic=reason is not None, generic_because=reason)
 

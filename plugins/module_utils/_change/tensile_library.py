@@ -16,7 +16,7 @@ from .._probe.code import read_binary
 from .._probe.host import Host
 from .._probe.paths import Way
 from .._probe.rights import Writer
-from .._probe.state import TensileFolder, put
+from .._probe.state import Asker, TensileFolder, put
 from . import files, scratch, staging
 from .changes import Changes, Result
 
@@ -43,6 +43,7 @@ class Request(NamedTuple):
     steered_by: Sequence[Mapping[str, int | None]] = ()  # who else had a say in `path`, each as a Writer's fields
     generic_because: str | None = None  # a tuning.Reason, where `generic` is a default and not the inventory's word
     proven: str | None = None  # the digest of tuned kernels that an earlier release's smoke test found correct
+    asker: Asker = "role"
 
 
 class PackNeeded(Exception):
@@ -95,6 +96,8 @@ def _generic_by_default(job: _Job) -> Result:
         was_changed, diffs = job.changes.changed, len(job.changes.diff)
         try:
             return _with_plain_errors(job)
+        except Deferred:
+            raise
         except (Refused, FormatError, OSError) as error:
             trouble = f"{job.target} keeps its tuned kernels in {job.base}, since generic ones cannot be made: {error}"
             job.changes.changed, job.changes.diff = was_changed, job.changes.diff[:diffs]
@@ -148,10 +151,16 @@ class _Job:
             return
         may_speak_for_it = not self.is_beyond_its_steerers()
         with self.changes.recording() as state:
+            entry = entry and entry._replace(by_task=self.is_a_tasks(entry, state.tensile.get(self.folder)))
             if entry is None or may_speak_for_it:  # what was recorded may have become a link
                 put(state.tensile, f"{self.way.typed}/{self.target}", None)
             if may_speak_for_it:
                 put(state.tensile, self.folder, entry)
+
+    def is_a_tasks(self, entry: TensileFolder, earlier: TensileFolder | None) -> bool:
+        """A repair by the role leaves it the task's."""
+        is_repair = earlier is not None and earlier.by_task and earlier.source == entry.source
+        return self.request.asker == "task" or is_repair
 
     def is_beyond_its_steerers(self) -> bool:
         return bool(self.way.steerers) and os.getuid() == 0 and not self.changes.can_write(self.way)

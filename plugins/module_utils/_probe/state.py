@@ -83,6 +83,7 @@ class Boot(NamedTuple):
 class TensileFolder(NamedTuple):
     source: Optional[str] = None
     pending: bool = False
+    by_task: bool = False  # a task of the user's own chose its kernels, and the role leaves that choice alone
 
 
 class Runtime(NamedTuple):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -18,6 +19,8 @@ from ...module_utils._probe.model import Facts
 from . import shared, transaction
 from .plan import Call, RolePlan
 from .transaction import Transaction
+
+_MAY_HOLD_ROCM = re.compile(r"/opt(/rocm[^/]*)?")
 
 
 class Variables(shared.Variables):
@@ -127,6 +130,9 @@ def _releases(facts: Facts, choice: Choice) -> list[Release]:
         if not (family.package_suffix and path.endswith(family.package_suffix)):
             kind = family.package_suffix or "none are supported"
             raise Refused(f"rocm_sdk_local_packages: {path} is not a package for {distribution} ({kind}).")
+    unread = [each for each in facts.findings if each.id == "probe_failed" and _MAY_HOLD_ROCM.fullmatch(each.subject)]
+    if unread and not facts.active:
+        raise Refused(f"{unread[0].message} ROCm may be installed there, so none is added. {unread[0].fix}")
     kept = sdk_choice.kept(facts, choice)
     found = list(filter(None, [sdk_choice.release_of(facts, kept)])) if kept else sdk_choice.candidates(facts, choice)
     if found and not sdk_choice.has_profile(found[0], facts, choice) and not choice.allow_unsupported:

@@ -12,6 +12,7 @@ from ...module_utils._formats import gfx, urls
 from ...module_utils._formats.errors import Refused
 from ...module_utils._probe.model import Facts
 from ...module_utils._probe.rights import Writer
+from ...module_utils._probe.state import Asker
 from .._checksums import parse_checksum
 from . import shared
 from .plan import RolePlan
@@ -49,6 +50,7 @@ class Library(NamedTuple):
     inner_path: str | None = None
     max_size: str | None = None
     generic_because: str | None = None
+    asker: Asker = "role"
 
 
 @dataclass(frozen=True, kw_only=True)

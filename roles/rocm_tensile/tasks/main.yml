@@ -25,6 +25,7 @@
           through: "{{ item.through }}"
           steered_by: "{{ item.steered_by }}"
           generic: "{{ item.generic }}"
+          asker: "{{ item.asker }}"
           generic_because: "{{ item.generic_because | default(omit) }}"
       loop: "{{ __rocm_tensile.plan.folders }}"
       loop_control:

@@ -192,3 +192,8 @@ def test_a_mirror_may_have_an_at_sign_in_its_path(machine):
         repository_files.checked(repository_files.Repository(**repository)).url
         == "http://127.0.0.1/amd@main/rocm/apt/6.2"
     )
+
+
+def test_no_sdk_is_added_where_one_may_lie_unread(machine):
+    with pytest.raises(Refused, match="ROCm may be installed there"):
+        packages(machine.gpus("gfx1030").link("/opt/rocm", "/opt/rocm"))

@@ -1,11 +1,11 @@
-"""The role rocm_driver changes and removes only what it set itself."""
+"""A role changes and removes only what it set itself."""
 
 import json
 
 import pytest
 from ansible_collections.gpulab.rocm.plugins.module_utils._change import driver_options
 
-from unit.machine import KERNEL, STATE
+from unit.machine import KERNEL, LIBRARY, STATE
 from unit.stand_ins import calls, tool
 
 DEFAULT, OVERDRIVE, NO_GFXOFF, BOTH = None, "0xfff7ffff", "0xfff73fff", "0xfff77fff"
@@ -82,3 +82,19 @@ def test_a_tasks_memory_limit_stays_and_comes_back(host):
     driver_options.set_ttm_limit(host.changes(), **host.plan("driver", rocm_driver_apu_memory=16)["ttm"])
     assert host.plan("driver")["ttm"] == {"state": "absent", "asker": "role"}
     assert driver_options.set_ttm_limit(host.changes(), None, asker="role")["pages"] == pages
+
+
+@pytest.mark.parametrize("is_damaged", [False, True])
+def test_a_tasks_generic_kernels_stay(machine, is_damaged):
+    machine.gpus("gfx1031").rocm().add_tensile(generic=True, asker="task")
+    if is_damaged:
+        machine.remove(f"{LIBRARY}/gfx1031/Kernels.so-000-gfx1031.hsaco")
+        (repair,) = machine.plan("tensile")["folders"]
+        machine.add_tensile(generic=repair["generic"], asker=repair["asker"])
+    assert machine.plan("tensile")["folders"] == []
+    assert machine.facts().active.rocblas.tensile.targets["gfx1031"].source == "generic:gfx1030"
+
+
+def test_the_roles_own_generic_kernels_go_when_it_no_longer_asks_for_them(machine):
+    (folder,) = machine.gpus("gfx1031").rocm().add_tensile(generic=True).plan("tensile")["folders"]
+    assert folder["generic"] is False
