@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple, Sequence
 
-from ._advice import subjects
+from ._advice import keeping, runtime, subjects
 from ._advice.assessment import assess
 from ._advice.routes import Policy
 from ._formats.errors import Refused
 from ._probe.accounts import connecting_user
 from ._probe.discovery import Asked
 from ._probe.host import ABSENT, Host
-from ._probe.model import Facts, Finding, Workload
+from ._probe.model import SUBSETS, Facts, Finding, Workload
 from ._probe.survey import survey
 
 if TYPE_CHECKING:
     from ._probe.caller import Caller
+    from ._probe.held_back import Breakable
 
 
 class Request(NamedTuple):
@@ -32,6 +34,7 @@ class Request(NamedTuple):
     caller: Caller | None = None
     environments: Sequence[str] = ()
     owners: Sequence[str] = ()
+    search_breakable: bool = False  # before the first override, look for the programs that it would break
 
 
 def inspect(host: Host, request: Request) -> Facts:
@@ -49,7 +52,8 @@ def inspect(host: Host, request: Request) -> Facts:
         request.environments,
         request.owners,
     )
-    return assess(survey(host, asked), host.problems, request.policy)
+    facts = assess(survey(host, asked), host.problems, request.policy)
+    return replace(facts, breakable=_breakable(host, facts, request)) if request.search_breakable else facts
 
 
 def inspect_workload(host: Host, typed: str, request: Request) -> tuple[Workload, list[Finding]]:
@@ -67,6 +71,33 @@ def inspect_workload(host: Host, typed: str, request: Request) -> tuple[Workload
     programs = [program for each in listed for program in each.programs]
     together = summarize(typed, programs, {each.path: each for each in facts.installs})
     return replace(together, runs_on=runs_on(facts, programs), typed_as=[typed]), findings
+
+
+def _breakable(host: Host, facts: Facts, request: Request) -> Breakable | None:
+    """A host is searched once. Later runs only read the programs again that were found then."""
+    held, current = facts.record.runtime.held_back, keeping.current_variables(facts)
+    is_settled = any(map(runtime.is_override, current)) and not held.accounts
+    may_need_one = request.environments or any(gpu.route == "override" for gpu in facts.compute_gpus)
+    if is_settled or not may_need_one or not facts.has(*SUBSETS) or (host.live and os.geteuid() != 0):
+        return None
+    from ._advice import selection  # a module is compiled anew on every call, so only when needed
+    from ._probe import held_back
+    from ._probe.breakable import Search
+
+    choice = selection.choice_for(facts, request.services, request.workloads, request.policy)
+    in_need = selection.gpus_in_need(facts, choice)
+    if not in_need:
+        return None
+    installs = [install.path for install in facts.installs if not install.workload and install.layout != "distro"]
+    search = Search(host, lambda targets: any(selection.would_break(targets, gpu) for gpu in in_need), installs)
+    if held.by and search.still_breaks(held.by):
+        return held_back.Breakable(held.by, {}, [])
+    if selection.is_first_override(facts, choice, current):
+        return search.everywhere(user.name for user in facts.users)
+    known = held_back.programs(host)
+    for_no_program = [name for name in held.accounts if known.get(name) == ""]
+    found = search.again({name: known.get(name, "") for name in held.accounts if name not in for_no_program})
+    return found._replace(for_no_program=for_no_program)
 
 
 def _default_users(host: Host) -> list[str]:

@@ -54,6 +54,13 @@ options:
     type: bool
     default: false
     version_added: 1.2.0
+  search_breakable:
+    description:
+      - Where the first override is about to be set, look for the programs that it would break. It needs root.
+      - The roles ask for this. The result is not part of the stable interface.
+    type: bool
+    default: false
+    version_added: 1.3.0
   scripts:
     description: Launcher scripts to read, never run, for the GPU variables that they set.
     type: list
@@ -111,6 +118,7 @@ ARGUMENTS = {
     "environments": {"type": "list", "elements": "str", "default": []},
     "owners": {"type": "list", "elements": "str", "default": []},
     "search_homes": {"type": "bool", "default": False},
+    "search_breakable": {"type": "bool", "default": False},
     "scripts": {"type": "list", "elements": "path", "default": []},
     "services": {"type": "list", "elements": "str", "default": []},
     "gather_subset": {"type": "list", "elements": "str", "default": ["all"]},
@@ -126,6 +134,7 @@ def request(options: dict[str, Any]) -> Request:
         environments=names(options["environments"]),
         owners=names(options["owners"]),
         search_homes=options["search_homes"],
+        search_breakable=options["search_breakable"],
         scripts=names(options["scripts"]),
         services=names(options["services"]),
         subsets=names(options["gather_subset"]),

@@ -64,6 +64,19 @@ options:
     type: dict
     default: {}
     version_added: 1.2.0
+  builds:
+    description: What compilers are told, so that their programs run under the override. If it is left out, it and
+      O(held_back) stay as they are.
+    type: dict
+    version_added: 1.3.0
+  held_back:
+    description: The accounts that get no override, and what they get in its place.
+    type: dict
+    version_added: 1.3.0
+  held_for:
+    description: By account, the program that the override is held back for, to record.
+    type: dict
+    version_added: 1.3.0
   admit:
     description: Groups whose members may open the devices.
     type: list
@@ -135,7 +148,7 @@ from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused
 from ..module_utils._change import environment, runtime
 from ..module_utils._changing_module import BUSY, change
 from ..module_utils._module import STATE
-from ..module_utils._probe.state import from_stored
+from ..module_utils._probe.state import Builds, HeldBack, decode, from_stored
 
 _LISTS = ("path", "library_paths", "users", "groups", "services")
 
@@ -149,6 +162,7 @@ def main() -> None:
             "cards": {"type": "dict"},
             "withheld": {"type": "str"},
             "service_variables": {"type": "dict", "default": {}},
+            **{name: {"type": "dict"} for name in ("builds", "held_back", "held_for")},
             "admit": {"type": "list", "elements": "str"},
             "exclusive": {"type": "bool", "default": False},
             "choices": {"type": "dict"},
@@ -177,15 +191,24 @@ def main() -> None:
             **{name: options[name] for name in (*_LISTS, "exclusive")},
         )
 
+    def with_builds() -> environment.Wanted:
+        return wanted._replace(
+            knows_builds=options["builds"] is not None,
+            builds=decode(Builds, options["builds"] or {}, "builds"),
+            held_back=decode(HeldBack, options["held_back"] or {}, "held_back"),
+            held_for=options["held_for"],
+        )
+
     def places() -> runtime.Places:
         given = runtime.Places(**{name: options[name] for name in runtime.Places._fields})
         if options["choices"] is None:
             return given
         return given._replace(choices=from_stored({"choices": options["choices"]}).choices)
 
-    change(
-        module, lambda changes: runtime.ensure(changes, wanted, places() if present else runtime.NONE_SERVED, present)
-    )
+    if present:
+        change(module, lambda changes: runtime.ensure(changes, with_builds(), places(), present))
+    else:
+        change(module, lambda changes: runtime.ensure(changes, wanted, runtime.NONE_SERVED, present))
 
 
 if __name__ == "__main__":

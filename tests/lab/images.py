@@ -29,6 +29,8 @@ LAYERS = {
         "forky-sdk",
         f"apt-get -qq update && {APT} install llama.cpp-tools libggml0-backend-hip python3-gguf",
     ),
+    "trixie-cmake": ("trixie-sdk", f"apt-get -qq update && {APT} install cmake make"),
+    "forky-cmake": ("forky-sdk", f"apt-get -qq update && {APT} install cmake make"),
     "forky-cluster": (
         "forky-llama",
         f"apt-get -qq update && {APT} install slurmd slurmctld slurm-client munge iproute2 podman crun udev",

@@ -55,6 +55,15 @@ def os_release(name):
     )
 
 
+def for_logins(arguments):
+    return {
+        "knows_builds": "builds" in arguments,
+        "builds": state.Builds(**arguments.get("builds", {})),
+        "held_back": state.HeldBack(**arguments.get("held_back", {})),
+        "held_for": arguments.get("held_for"),
+    }
+
+
 def in_a_child(work, seconds=120):
     child = os.fork()
     if not child:
@@ -291,8 +300,8 @@ class Machine:
         self.options.update(options)
         return self
 
-    def facts(self, environments=(), owners=(), **policy):
-        options = {"environments": environments, "owners": owners, **self.options}
+    def facts(self, environments=(), owners=(), search=False, **policy):
+        options = {"environments": environments, "owners": owners, "search_breakable": search, **self.options}
         return inspect(Host(str(self.root)), Request(**options, policy=Policy(**policy)))
 
     def ids(self, **policy):
@@ -302,7 +311,7 @@ class Machine:
         """By the controller's own way: variables checked, facts made plain and revived."""
         checked = _variables.validate(variables)
         asked = shared.facts_options(checked)
-        facts = self.facts(asked.environments, asked.owners, **shared.policy(checked)._asdict())
+        facts = self.facts(asked.environments, asked.owners, asked.search_breakable, **shared.policy(checked)._asdict())
         return Run(_facts.revive(plain(facts)), checked, **play)
 
     def plan(self, part, **variables):
@@ -328,7 +337,7 @@ class Machine:
             for name in ("services", "cards", "withheld", "service_variables")
             if name in arguments
         }
-        wanted = environment.Wanted(arguments.get("variables", {}), **given)
+        wanted = environment.Wanted(arguments.get("variables", {}), **given, **for_logins(arguments))
         return environment.ensure(self.changes(check_mode), wanted, "state" not in arguments)
 
     def serve(self, check_mode=False, **variables):
@@ -347,7 +356,7 @@ class Machine:
         places = runtime.Places(**places, command_source=hashlib.sha256(CODE).hexdigest(), command_archive=str(archive))
         self.served = runtime.ensure(
             self.changes(check_mode),
-            environment.Wanted(given.get("variables", {}), **wanted),
+            environment.Wanted(given.get("variables", {}), **wanted, **for_logins(given)),
             places if present else runtime.NONE_SERVED,
             present,
         )

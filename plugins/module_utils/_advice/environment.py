@@ -58,12 +58,12 @@ def environment(
     if on_rocm:
         service = _for_these(facts, gpus, on_rocm, choices, inherited, service) or service
 
-    variables = _overrides(gpus, service.aims, service.per_node)
+    variables = overrides(gpus, service.aims, service.per_node)
     hidden = [gpu for gpu in gpus if gpu not in service.shown] if any(gpu.compute for gpu in service.shown) else []
     if hidden:
         variables.update(_showing(facts, service.shown, inherited))
-    overrides = {OVERRIDE, *filter(runtime.OVERRIDE_NAME.fullmatch, inherited)}
-    return GpuEnvironment(variables, sorted(overrides - variables.keys()), service.aims, hidden)
+    names = {OVERRIDE, *filter(runtime.OVERRIDE_NAME.fullmatch, inherited)}
+    return GpuEnvironment(variables, sorted(names - variables.keys()), service.aims, hidden)
 
 
 def aims_per_node(install: Install | None) -> bool:
@@ -88,7 +88,7 @@ def _for_any_program(facts: Facts, gpus: list[Gpu], choices: Choices, inherited:
         aims = {pci: theirs[pci] for pci in aims}
     aims = _where_overridden(gpus, aims)
     per_node = aims_per_node(install)
-    plain = runtime.parse_override(_overrides(gpus, aims, per_node).get(OVERRIDE, ""))
+    plain = runtime.parse_override(overrides(gpus, aims, per_node).get(OVERRIDE, ""))
     return _Service(aims, [gpu for gpu in gpus if gpu.pci in aims or _may_show(gpu, plain, install)], per_node)
 
 
@@ -201,7 +201,7 @@ def _where_overridden(gpus: list[Gpu], targets: dict[str, str]) -> dict[str, str
     return {gpu.pci: targets[gpu.pci] for gpu in gpus if targets.get(gpu.pci) and targets[gpu.pci] != gpu.gfx}
 
 
-def _overrides(gpus: list[Gpu], aims: dict[str, str], per_node: bool) -> dict[str, str]:
+def overrides(gpus: list[Gpu], aims: dict[str, str], per_node: bool) -> dict[str, str]:
     aimed_at = [gpu for gpu in gpus if gpu.pci in aims]
     if aimed_at and (are_alike(gpus, aims) or not per_node):
         return {OVERRIDE: gfx.override_value(aims[max(aimed_at, key=routes.rank).pci])}

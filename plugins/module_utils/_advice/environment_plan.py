@@ -5,17 +5,17 @@ from __future__ import annotations
 from typing import Dict, NamedTuple, Optional, Sequence
 
 from .._formats import gfx
+from .._formats.build_variables import TARGET_LISTS
 from .._formats.environment import unit_name
 from .._probe.environment import effective
 from .._probe.model import Facts, Install
 from .._probe.records import SYSTEM
-from .._probe.state import Choices
-from . import keeping, runtime, selection, unit_plan
+from .._probe.state import Builds, Choices, HeldBack
+from . import compiling, holding, keeping, runtime, selection, unit_plan
 from .rules.coverage import lacks_hipblaslt
 from .rules.environment import card_layout
 from .selection import Choice
 
-_BUILD_VARIABLES = ("GPU_TARGETS", "AMDGPU_TARGETS", "PYTORCH_ROCM_ARCH")
 _USUAL_GROUPS = ["render", "video"]
 
 
@@ -35,6 +35,9 @@ class Environment(NamedTuple):
     units: dict[str, UnitEnvironment]  # those that do not get `variables`
     choices: Choices
     is_blind: bool  # what was set for the cards is kept
+    builds: Builds
+    held_back: HeldBack
+    held_for: dict[str, str] | None  # by account, its program; None where they were not read
 
 
 def plan(facts: Facts, choice: Choice) -> Environment:
@@ -69,6 +72,14 @@ def plan(facts: Facts, choice: Choice) -> Environment:
     for_programs = {own: target for own, target in passing.items() if own in choice.passes_as or not facts.active}
     choices = choice.for_the_host._replace(passes_as=for_programs)
     prefix = _prefix(install)
+    is_automatic = choice.override == "auto" and (bool(withheld) or any(map(runtime.is_override, selected)))
+    held = holding.accounts(facts, choice, selected, current) if is_automatic else {}
+    if is_automatic and not withheld:
+        warnings += holding.warnings(facts, held)
+        withheld = holding.reason(held) if held else None
+    builds = compiling.plan(facts, passing, _listed_targets(variables), is_automatic)
+    if blind and choice.override != "never":
+        builds = compiling.with_earlier(builds, facts.record.runtime.builds)
     return Environment(
         variables=variables,
         path=[f"{prefix}/bin"] if prefix else [],
@@ -81,7 +92,25 @@ def plan(facts: Facts, choice: Choice) -> Environment:
         units={unit: own for unit, own in units.items() if own != variables},
         choices=choices._replace(override="never") if is_withheld_everywhere else choices,
         is_blind=bool(keeping.missing_cards(facts, choice.policy)) or not any(gpu.runtime_nodes for gpu in facts.gpus),
+        builds=builds,
+        held_back=_held_back(facts, choice, held, variables, current) if is_automatic else HeldBack(),
+        held_for=held if facts.breakable else None,
     )
+
+
+def _held_back(
+    facts: Facts, choice: Choice, held: dict[str, str], variables: dict[str, str], current: dict[str, str]
+) -> HeldBack:
+    own = holding.selection_for_them(facts, variables, current) if held else {}
+    if held and facts.routed_by:
+        targets = ";".join(_build_targets(facts, facts.routed_by, choice, own, {}))
+        own.update({name: targets for name in TARGET_LISTS if name in variables and targets})
+    everyones = facts.breakable.everyones if facts.breakable else facts.record.runtime.held_back.by
+    return HeldBack(sorted(held), own, everyones)
+
+
+def _listed_targets(variables: dict[str, str]) -> list[str]:
+    return [target for target in variables.get("GPU_TARGETS", "").split(";") if target in gfx.TARGETS]
 
 
 def _of_a_unit(facts: Facts, choice: Choice, unit: str, of_the_host: dict[str, str]) -> UnitEnvironment:
@@ -91,7 +120,7 @@ def _of_a_unit(facts: Facts, choice: Choice, unit: str, of_the_host: dict[str, s
     rest = {name: value for name, value in of_the_host.items() if name not in selecting}
     if facts.routed_by and own.variables != selecting:
         targets = ";".join(_build_targets(facts, facts.routed_by, choice, own.variables, {}))
-        rest.update({name: targets for name in _BUILD_VARIABLES if name in rest and targets})
+        rest.update({name: targets for name in TARGET_LISTS if name in rest and targets})
     return {**rest, **own.variables, **dict.fromkeys(own.unset)}
 
 
@@ -108,12 +137,11 @@ def _build_targets(
     """What the visible GPUs pass as, with the targets that are named and those that are kept."""
     view = runtime.view(facts.gpus, variables, install.runtime_version)
     in_use = [view.runs_as[gpu.pci] for gpu in facts.compute_gpus if gpu.pci in view.visible]
-    earlier = [name for name in kept.get("GPU_TARGETS", "").split(";") if name in gfx.TARGETS]
-    return sorted({*filter(None, in_use), *choice.targets, *earlier}, key=gfx.sort_key)
+    return sorted({*filter(None, in_use), *choice.targets, *_listed_targets(kept)}, key=gfx.sort_key)
 
 
 def _build_variables(install: Install, targets: list[str]) -> dict[str, str]:
-    variables = dict.fromkeys(_BUILD_VARIABLES, ";".join(targets)) if targets else {}
+    variables = dict.fromkeys(TARGET_LISTS, ";".join(targets)) if targets else {}
     if any(lacks_hipblaslt(install, target) for target in targets):
         variables["TORCH_BLAS_PREFER_HIPBLASLT"] = "0"
     return variables

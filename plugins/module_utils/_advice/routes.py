@@ -135,6 +135,11 @@ def override_target(gpu: Gpu, install: Install | None) -> str | None:
     return gpu.donor if needs_override else None
 
 
+def container_target(gpu: Gpu, install: Install | None) -> str | None:
+    """Whom a GPU has to pass as in a container. Only the host's own runtime falls back on a sibling by itself."""
+    return isa.usual_donor(gpu.gfx) if gpu.route == "fallback" else override_target(gpu, install)
+
+
 def rank(gpu: Gpu) -> tuple[bool, bool, int, int]:
     """Larger is better. A card that already works is never given up for one that does not."""
     return not gpu.integrated, gpu.route != "override", gpu.vram_bytes or 0, gpu.compute_units or 0
@@ -220,7 +225,7 @@ def _container(gpu: Gpu, facts: Facts) -> Container | None:
     paths = [KFD, *gpu.render_nodes]
     first = min(node for each in facts.gpus for node in each.runtime_nodes)
     knows_no_rocm = facts.routed_by is None and not facts.sdk_wanted
-    target = isa.usual_donor(gpu.gfx) if knows_no_rocm else override_target(gpu, facts.routed_by)
+    target = isa.usual_donor(gpu.gfx) if knows_no_rocm else container_target(gpu, facts.routed_by)
     return Container(
         devices=paths,
         group_ids=sorted({device.gid for device in facts.devices if device.path in paths and device.gid}),

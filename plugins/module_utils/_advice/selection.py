@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from typing import Mapping, NamedTuple, Sequence
+from typing import Iterator, Mapping, NamedTuple, Sequence
 
 from .._formats import gfx
 from .._formats.environment import unit_name
 from .._formats.errors import Refused
 from .._probe.environment import in_force
-from .._probe.model import Facts, Program, Setting
+from .._probe.model import Facts, Program, Setting, Workload
 from .._probe.records import SYSTEM, Gpu, Scope
 from .._probe.state import Choices
-from . import isa, routes, runtime
+from . import builds, isa, routes, runtime
 from .environment import aims_per_node, are_alike, environment
 from .runtime import ROCR_VISIBLE, unserved_scheduler
 
-_BREAKS = "Programs that hold code for {gfx} alone then need gpulab-rocm run; rocm_runtime_override: never leaves only the Tensile files."
+_BREAKS = (
+    "Builds here get its code too. A program that is brought here with code for {gfx} alone needs gpulab-rocm run."
+)
 
 
 class Choice(NamedTuple):
@@ -43,6 +45,17 @@ class Selection(NamedTuple):
     withheld: str | None = None  # why an override that is needed is not set
     notes: Sequence[str] = ()
     is_withheld_everywhere: bool = False  # from jobs and containers too
+
+
+def choice_for(facts: Facts, services: Sequence[str], workloads: Sequence[str], policy: routes.Policy) -> Choice:
+    """The automatic one. The declared Python environments count as listed programs."""
+    declared = [workload for workload in facts.workloads if workload.is_among(facts.declared_environments)]
+    return Choice(
+        services=services,
+        workloads=[*workloads, *facts.declared_environments],
+        policy=policy,
+        passes_as=builds.overrides_needed(facts, (program for workload in declared for program in workload.programs)),
+    )
 
 
 def parse_override(typed: object) -> str:
@@ -81,6 +94,8 @@ def choose(facts: Facts, choice: Choice, current: dict[str, str]) -> Selection:
         for gpu in gpus
         if gpu.pci in answer.aims
     ]
+    if not answer.aims and not current:  # beside an override, such an account is held back instead
+        rivals += _selections(facts, runtime.login_scopes(facts))
     others_choose = bool(rivals or unserved_scheduler(facts)) and ROCR_VISIBLE not in current
     if others_choose or is_unnumbered(gpus):
         variables.pop(ROCR_VISIBLE, None)
@@ -123,18 +138,19 @@ def _forecast(facts: Facts, choice: Choice) -> list[str]:
 
 
 def _rivals(facts: Facts, choice: Choice, current: dict[str, str]) -> list[Setting]:
-    """Other people's selections. One account's or service's own is no reason to take ours from everyone else."""
-    scopes = [SYSTEM]
-    if not current:
-        scopes += [*runtime.login_scopes(facts), *(Scope("service", unit_name(name)) for name in choice.services)]
+    """The administrator's selections. A service's own is no reason to take ours from everyone else."""
+    services = [] if current else [Scope("service", unit_name(name)) for name in choice.services]
+    return _selections(facts, [SYSTEM, *services])
+
+
+def _selections(facts: Facts, scopes: Sequence[Scope]) -> list[Setting]:
     theirs = [each for each in facts.environment if not each.managed and runtime.selects_gpus(each.name)]
     return list(dict.fromkeys(each for scope in scopes for each in in_force(theirs, scope).values()))
 
 
 def _held_back(facts: Facts, choice: Choice, current: dict[str, str], rivals: list[Setting]) -> tuple[str | None, bool]:
     """Why an override that is needed is not set, and whether that holds for jobs and containers too."""
-    donors = ((gpu, _donor_needed(facts, choice, gpu)) for gpu in runtime.present(facts.gpus) if gpu.compute)
-    in_need = [replace(gpu, donor=donor) for gpu, donor in donors if donor]
+    in_need = gpus_in_need(facts, choice)
     is_set = choice.override == "auto" and any(map(runtime.is_override, current))
     if choice.names_a_target or is_set or not in_need:
         return None, False
@@ -147,7 +163,37 @@ def _held_back(facts: Facts, choice: Choice, current: dict[str, str], rivals: li
         return f"{scheduler} hands out the GPUs, and renumbers them for each job", bool(breaks)
     if rivals:
         return f"{rivals[0].file} already sets {rivals[0].name}", bool(breaks)
+    if not breaks and facts.breakable and facts.breakable.everyones:
+        return f"it would break {facts.breakable.everyones}, which is everyone's", False
     return breaks, bool(breaks)
+
+
+def gpus_in_need(facts: Facts, choice: Choice) -> list[Gpu]:
+    """Those that need an override, each with the donor that it would pass as."""
+    donors = ((gpu, _donor_needed(facts, choice, gpu)) for gpu in runtime.present(facts.gpus) if gpu.compute)
+    return [replace(gpu, donor=donor) for gpu, donor in donors if donor]
+
+
+def is_first_override(facts: Facts, choice: Choice, current: Mapping[str, str]) -> bool:
+    """Whether this run would give one to logins that have none, or else to Slurm's jobs for the first time."""
+    if any(map(runtime.is_override, current)):
+        return False
+    answer = choose(facts, choice, {name: value for name, value in current.items() if runtime.selects_gpus(name)})
+    if answer.withheld:
+        return facts.slurm is not None and not facts.record.runtime.withheld and not answer.is_withheld_everywhere
+    return any(map(runtime.is_override, answer.variables))
+
+
+def would_break(targets: Sequence[str], gpu: Gpu) -> bool:
+    """Whether this is code for the silicon, with none for the donor."""
+    fits = [any(isa.runs(code, isa.device_id(each or "")) for code in targets) for each in (gpu.gfx, gpu.donor)]
+    return fits == [True, False]
+
+
+def matched_in_homes(facts: Facts, choice: Choice) -> dict[str, str]:
+    """By account, a path that an override would break, and that a listed pattern matches in its home."""
+    broken = (workload for workload, _gpu in _broken_workloads(facts, choice, gpus_in_need(facts, choice)))
+    return {account: workload.path for workload in broken if (account := _account_that_supplied(workload))}
 
 
 def _donor_needed(facts: Facts, choice: Choice, gpu: Gpu) -> str | None:
@@ -155,10 +201,9 @@ def _donor_needed(facts: Facts, choice: Choice, gpu: Gpu) -> str | None:
 
 
 def _what_would_break(facts: Facts, choice: Choice, gpus: list[Gpu]) -> str | None:
-    for workload in facts.workloads:
-        for gpu in gpus:
-            if workload.is_among(choice.workloads) and any(_needs_real_target(each, gpu) for each in workload.programs):
-                return f"{workload.path} holds code for {gpu.gfx} and none for {gpu.donor}"
+    for workload, gpu in _broken_workloads(facts, choice, gpus):
+        if not _account_that_supplied(workload):
+            return f"{workload.path} holds code for {gpu.gfx} and none for {gpu.donor}"
     for bundle in (each for each in facts.installs if each.workload and not each.discovered and not facts.active):
         for gpu in gpus:
             if isa.serves(bundle, gpu.gfx or "") and not isa.serves(bundle, gpu.donor or ""):
@@ -166,10 +211,23 @@ def _what_would_break(facts: Facts, choice: Choice, gpus: list[Gpu]) -> str | No
     return None
 
 
+def _broken_workloads(facts: Facts, choice: Choice, gpus: list[Gpu]) -> Iterator[tuple[Workload, Gpu]]:
+    for workload in facts.workloads:
+        for gpu in gpus:
+            if workload.is_among(choice.workloads) and any(_needs_real_target(each, gpu) for each in workload.programs):
+                yield workload, gpu
+
+
+def _account_that_supplied(workload: Workload) -> str | None:
+    """Any account can make a match for `/home/*/venv`. Such a match is judged in that account's login alone."""
+    places = {scope for program in workload.programs for scope in program.places}
+    owners = [scope.name for scope in places if scope.kind == "user" and scope.name in workload.path.split("/")]
+    is_a_match = all(re.search(r"[*?[]", typed) for typed in workload.typed_as)
+    return owners[0] if is_a_match and owners else None
+
+
 def _needs_real_target(program: Program, gpu: Gpu) -> bool:
-    """Whether it holds code for the silicon but none for the donor, so that an override would break it."""
-    fits = [any(isa.runs(code, isa.device_id(each or "")) for code in program.targets) for each in (gpu.gfx, gpu.donor)]
-    return fits == [True, False] and not program.is_extension
+    return would_break(program.targets, gpu) and not program.is_extension
 
 
 def _refuse_if_unsafe(facts: Facts, choice: Choice) -> None:

@@ -19,6 +19,7 @@ class Device(TypedDict):
     nodes: list[str]
     group_ids: list[int]
     variables: dict[str, str]
+    excludes: list[str]
 
 
 class _Engine(NamedTuple):
@@ -26,6 +27,7 @@ class _Engine(NamedTuple):
     reads_groups: tuple[int, ...]  # version 0.7.0. An older one refuses the whole spec for that field
 
 
+_GUARD = "/dev/gpulab-rocm/the-override-of-gpu-{}-does-not-suit-the-other-GPU--ask-for-gpu=all-alone"
 _ENGINES = {"podman": _Engine((4, 3), (5, 1)), "dockerd": _Engine((25,), (26, 1))}
 
 
@@ -36,20 +38,32 @@ def provide(changes: Changes, devices: Sequence[Device]) -> None:
 
 
 def spec(devices: Sequence[Device], with_groups: bool) -> str:
-    listed = [{"name": each["name"], "containerEdits": _edits(each, with_groups)} for each in devices]
+    listed = [{"name": each["name"], "containerEdits": _edits(each, devices, with_groups)} for each in devices]
     return (
         json.dumps({"cdiVersion": "0.7.0" if with_groups else "0.5.0", "kind": CDI_KIND, "devices": listed}, indent=1)
         + "\n"
     )
 
 
-def _edits(device: Device, with_groups: bool) -> Mapping[str, object]:
+def _edits(device: Device, devices: Sequence[Device], with_groups: bool) -> Mapping[str, object]:
     edits: dict[str, object] = {
         "deviceNodes": [{"path": path} for path in device["nodes"]],
         "env": [f"{name}={value}" for name, value in sorted(device["variables"].items())],
+        "mounts": _guards(device, devices),
         "additionalGids": device["group_ids"] if with_groups else [],
     }
     return {key: value for key, value in edits.items() if value}
+
+
+def _guards(device: Device, devices: Sequence[Device]) -> list[dict[str, object]]:
+    """CDI cannot say that two devices do not go together. So one mounts a file where the other needs a folder.
+
+    The engine then refuses the container, and its message has the path, which says why.
+    """
+    paths = [_GUARD.format(device["name"])] if device.get("excludes") else []
+    excluding = [other["name"] for other in devices if device["name"] in other.get("excludes", ())]
+    paths += [f"{_GUARD.format(name)}/{device['name']}" for name in excluding]
+    return [{"hostPath": "/dev/null", "containerPath": path, "type": "bind", "options": ["bind"]} for path in paths]
 
 
 def _installed(changes: Changes) -> Iterator[tuple[_Engine, tuple[int, ...]]]:

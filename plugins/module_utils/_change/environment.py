@@ -8,13 +8,14 @@ import posixpath
 import re
 from typing import Mapping, NamedTuple, Sequence
 
-from .._formats.environment import unit_name
+from .._formats import build_variables
+from .._formats.environment import pam_env_conf, pam_environment, unit_name
 from .._formats.errors import Refused
 from .._probe import accounts, block
 from .._probe.managed import HEADER, MARK
-from .._probe.state import Runtime
-from .._probe.units import unit_exists
-from . import files
+from .._probe.state import Builds, HeldBack, Runtime
+from .._probe.units import names_set_by_others, unit_exists
+from . import compilers, files, holding
 from .changes import Changes, Result
 
 PROFILE = f"/etc/profile.d/{MARK}.sh"
@@ -24,6 +25,7 @@ UNITS = "/etc/systemd/system"
 _PLAIN = re.compile(r"[\w ./,;:+=@-]*", re.ASCII)
 _AIMED = re.compile("HSA_OVERRIDE_GFX_VERSION_[0-9]+|ROCR_VISIBLE_DEVICES")
 _SELECTING = re.compile(f"HSA_OVERRIDE_GFX_VERSION|{_AIMED.pattern}")
+_THEIR_FLAGS = re.compile(f'(?<==")(?!{build_variables.OURS})[^"\n]+?(?= {build_variables.OURS})')
 _OUTSIDE_JOBS = '[ -n "${SLURM_JOB_ID-}" ] || '
 
 
@@ -39,6 +41,26 @@ class Wanted(NamedTuple):
     withheld: str | None = None
     service_variables: Mapping[str, Mapping[str, str | None]] = {}  # in the place of `variables`; None unsets one
     exclusive: bool = False
+    knows_builds: bool = False  # else `builds` and `held_back` stay as they are recorded
+    builds: Builds = Builds()
+    held_back: HeldBack = HeldBack()
+    held_for: Mapping[str, str] | None = None  # by account, its program. None leaves the list of them as it is
+
+    @property
+    def by_account(self) -> dict[str, str]:
+        """The variables that the accounts which are held back do not get, or get with another value."""
+        held = self.held_back
+        if not held.accounts or not any(name.startswith("HSA_OVERRIDE") for name in self.variables):
+            return {}
+        return {
+            name: value
+            for name, value in self.variables.items()
+            if _SELECTING.fullmatch(name) or name in held.variables
+        }
+
+    @property
+    def for_all(self) -> dict[str, str]:
+        return {name: value for name, value in self.variables.items() if name not in self.by_account}
 
     @property
     def units(self) -> list[str]:
@@ -61,18 +83,22 @@ class _OwnFiles(NamedTuple):
 
 
 def ensure(changes: Changes, wanted: Wanted, present: bool) -> Result:
-    units = wanted.units
+    units, before = wanted.units, changes.state.runtime
+    if present and not wanted.knows_builds:
+        wanted = wanted._replace(builds=before.builds, held_back=before.held_back)
     validate(changes, wanted)
-    before = changes.state.runtime
     joins = {name: _missing_groups(changes, name, wanted.groups) for name in wanted.users}
-    shared, shown = _shared_text(changes, wanted.variables, before)
+    shared, shown = _shared_text(changes, wanted, before)
     own = _own_files(changes, wanted, units, before)
 
     creates_shared = shared is not None and not changes.host.exists(block.PATH)
     during = _record_during(before, wanted, own, joins, creates_shared)
     _record(changes, during)
+    holding.provide(changes, wanted.held_back, wanted.by_account, wanted.held_for)
+    compilers.ensure_package(changes, wanted.builds)
     changes.file(block.PATH, shared, shown)
     _write(changes, own)
+    holding.withdraw_unused(changes, wanted.held_back, wanted.by_account)
     _join_groups(changes, joins)
     if wanted.exclusive or not present:
         _leave_groups(changes, {name: groups for name, groups in during.groups.items() if name not in wanted.users})
@@ -93,7 +119,7 @@ def _own_files(changes: Changes, wanted: Wanted, units: list[str], before: Runti
     known_units = list(dict.fromkeys([*before.services, *units]))
     texts = {PROFILE: _profile(wanted), LOADER: _file(wanted.library_paths)}
     for unit in known_units:
-        texts[_drop_in_path(unit)] = _drop_in(wanted, unit) if unit in units else None
+        texts[_drop_in_path(unit)] = _drop_in(changes, wanted, unit) if unit in units else None
     differing = [path for path, text in texts.items() if changes.read(path) != text]
     changed_units = [unit for unit in known_units if _drop_in_path(unit) in differing]
     return _OwnFiles(texts, known_units, changed_units, changes_loader=LOADER in differing)
@@ -117,13 +143,14 @@ def _record_during(
         pending=sorted(pending),
         restarts=sorted({*before.restarts, *own.changed_units}),
         files=sorted({*before.files, *own.written}),
+        held_back=wanted.held_back if wanted.held_back.accounts else before.held_back,
     )
 
 
 def _record_after(during: Runtime, wanted: Wanted, own: _OwnFiles, units: list[str], restarts: list[str]) -> Runtime:
     return during._replace(
         variables=wanted.variables,
-        created_shared=during.created_shared and bool(wanted.variables),
+        created_shared=during.created_shared and bool(wanted.variables or compilers.flags(wanted.builds)),
         services=sorted(units),
         pending=(),
         restarts=restarts,
@@ -131,6 +158,8 @@ def _record_after(during: Runtime, wanted: Wanted, own: _OwnFiles, units: list[s
         cards=wanted.cards if wanted.variables or wanted.own_variables else None,
         with_own_variables=sorted(wanted.own_variables),
         withheld=wanted.withheld,
+        builds=wanted.builds,
+        held_back=wanted.held_back,
     )
 
 
@@ -148,7 +177,10 @@ def _write(changes: Changes, own: _OwnFiles) -> None:
 
 
 def validate(changes: Changes, wanted: Wanted) -> None:
-    for name, value in (pair for each in (wanted.variables, *wanted.own_variables.values()) for pair in each.items()):
+    compilers.validate(wanted.builds)
+    holding.validate(wanted.held_back)
+    sets = (wanted.variables, wanted.held_back.variables, *wanted.own_variables.values())
+    for name, value in (pair for each in sets for pair in each.items()):
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or not _PLAIN.fullmatch(value or ""):
             raise Refused(
                 f"{name}={value!r} cannot be written: values may hold letters, digits, spaces and ./,;:+=@_- only."
@@ -206,12 +238,27 @@ def _activate(changes: Changes, record: Runtime, may_restart: bool) -> list[str]
     return []
 
 
-def _shared_text(changes: Changes, variables: dict[str, str], record: Runtime) -> tuple[str | None, tuple[str, str]]:
+def _shared_text(changes: Changes, wanted: Wanted, record: Runtime) -> tuple[str | None, tuple[str, str]]:
     """The file's new text, and a diff of our lines alone, since the others can hold secrets."""
     current = changes.read(block.PATH)
-    lines, new = block.classify(current or "", record.variables), block.render(variables)
+    lines = block.classify(current or "", record.variables)
+    theirs = _their_variables(changes, lines)
+    flags = compilers.flags(wanted.builds)
+    new = block.render({**wanted.for_all, **{name: value for name, value in flags.items() if name not in theirs}})
     text, old = block.replace(lines, new), "".join(line.text for line in lines if line.ours)
-    return None if not text and (current is None or record.created_shared) else text, (old, new)
+    # pam_env cannot add to a variable, so someone's own flags are repeated with ours, after their line.
+    plain = {name: theirs[name] for name in flags if name in theirs and _PLAIN.fullmatch(theirs[name])}
+    last = block.render({name: build_variables.joined(value, flags[name]) for name, value in plain.items()})
+    if last:
+        text += last if text.endswith("\n") else f"\n{last}"
+    shown = (_THEIR_FLAGS.sub("...", old), _THEIR_FLAGS.sub("...", new + last))
+    return None if not text and (current is None or record.created_shared) else text, shown
+
+
+def _their_variables(changes: Changes, lines: list[block.Line]) -> dict[str, str]:
+    in_conf = pam_env_conf(changes.host.read("/etc/security/pam_env.conf") or "")
+    in_file = pam_environment("".join(line.text for line in lines if not line.ours))
+    return {name: value or "" for name, value in (*in_conf, *in_file)}
 
 
 def _file(lines: Sequence[str]) -> str | None:
@@ -221,20 +268,31 @@ def _file(lines: Sequence[str]) -> str | None:
 def _profile(wanted: Wanted) -> str | None:
     """For login shells that do not come through PAM, as in containers. A job's GPUs are not the host's."""
     tells_gpus_apart = any(map(_AIMED.fullmatch, wanted.variables))
-    lines = [
-        f'{_OUTSIDE_JOBS if tells_gpus_apart and _SELECTING.fullmatch(name) else ""}export {name}="{value}"'
-        for name, value in sorted(wanted.variables.items())
-    ]
+
+    def exports(variables: Mapping[str, str], indent: str = "") -> list[str]:
+        return [
+            f'{indent}{_OUTSIDE_JOBS if tells_gpus_apart and _SELECTING.fullmatch(name) else ""}export {name}="{value}"'
+            for name, value in sorted(variables.items())
+        ]
+
+    lines = exports(wanted.for_all)
+    if wanted.by_account:
+        held = exports(wanted.held_back.variables, "    ") or ["    :"]
+        lines += [f"if {holding.IS_HELD_BACK}; then", *held, "else", *exports(wanted.by_account, "    "), "fi"]
     return _file(
         [
             *lines,
+            *compilers.profile_lines(wanted.builds, wanted.variables),
             *(f'case ":$PATH:" in *:{folder}:*) ;; *) export PATH="$PATH:{folder}" ;; esac' for folder in wanted.path),
         ]
     )
 
 
-def _drop_in(wanted: Wanted, unit: str) -> str | None:
-    variables = sorted(wanted.own_variables.get(unit, wanted.variables).items())
+def _drop_in(changes: Changes, wanted: Wanted, unit: str) -> str | None:
+    """A unit keeps what it tells its own builds."""
+    given = {**wanted.own_variables.get(unit, wanted.variables), **compilers.flags(wanted.builds)}
+    kept = names_set_by_others(changes.host, unit) & {*build_variables.TARGET_LISTS, *build_variables.FLAG_LISTS}
+    variables = sorted((name, value) for name, value in given.items() if name not in kept)
     lines = [f'Environment="{name}={value}"' for name, value in variables if value is not None]
     lines += [f"UnsetEnvironment={name}" for name, value in variables if value is None]
     lines += [f"SupplementaryGroups={group}" for group in wanted.groups if _gid(group)]

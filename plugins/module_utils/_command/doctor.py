@@ -79,7 +79,14 @@ def _answers(facts: Facts, program: Program) -> Iterator[str]:
 
 def _advice(facts: Facts, findings: Sequence[Finding]) -> Iterator[str]:
     lacks_the_override = any(gpu.route == "override" and not gpu.route_applied for gpu in facts.compute_gpus)
-    if lacks_the_override or any(each.id in _OF_THE_ENVIRONMENT for each in findings):
+    held = facts.record.runtime.held_back
+    is_held_back = held.by or any(user.name in held.accounts for user in facts.users)
+    if lacks_the_override and is_held_back:
+        yield (
+            "The override is held back for you, for a program that holds code for the card's real target alone. "
+            f"Start other programs with {process.NAME} run."
+        )
+    elif lacks_the_override or any(each.id in _OF_THE_ENVIRONMENT for each in findings):
         yield f'To correct your variables, run eval "$({process.NAME} env)", or start programs with {process.NAME} run.'
     if any(word in each.fix for each in findings for word in ("rocm_", "ansible-playbook")):
         yield _FOR_THE_ADMINISTRATOR

@@ -6,7 +6,7 @@ import json
 import posixpath
 from typing import Mapping
 
-from .._advice import jobs
+from .._advice import compiling, jobs
 from .._advice.environment import GpuEnvironment
 from .._advice.runtime import ROCR_VISIBLE
 from .._formats import commands
@@ -22,8 +22,13 @@ _JSON_SCHEMA = 1
 def main(host: Host, variables: dict[str, str], program: str | None, form: str) -> int:
     asking = Asking(host, variables)
     corrected = _as_rocm_counts(host, asking, variables) if form == "slurm" else {}
-    answer = asking.for_any_program(corrected) if program is None else _for(asking, program, variables, corrected)
-    process.say(render(answer._replace(variables={**corrected, **answer.variables}), form))
+    if program is None:
+        answer = asking.for_this_login(corrected, in_a_job=form == "slurm")
+    else:
+        answer = _for(asking, program, variables, corrected)
+    may_build = form == "sh" or "SLURM_JOB_ID" in variables
+    flags = compiling.flags_for(answer.aims, asking.facts.record.runtime, variables) if may_build else {}
+    process.say(render(answer._replace(variables={**corrected, **answer.variables, **flags}), form))
     return 0
 
 

@@ -19,7 +19,7 @@ from .records import Gpu
 KFD = "/dev/kfd"
 _READ_WRITE, _ENTER = 6, 1
 _DEEPEST_HOME = 4
-_FIRST_PERSON = 1000
+FIRST_PERSON = 1000
 
 
 class User(NamedTuple):
@@ -36,7 +36,7 @@ class User(NamedTuple):
 
     @property
     def is_a_services(self) -> bool:
-        return 0 < self.uid < _FIRST_PERSON or self.shell.endswith(("/nologin", "/false"))
+        return 0 < self.uid < FIRST_PERSON or self.shell.endswith(("/nologin", "/false"))
 
 
 def connecting_user() -> str:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import Iterable, Iterator, Mapping, NamedTuple
 
+from .._formats import build_variables
+
 PATH = "/etc/environment"
 BEGIN = "# BEGIN gpulab.rocm (format 1). Edits in this block are overwritten."
 END = "# END gpulab.rocm"
@@ -51,7 +53,14 @@ def replace(lines: list[Line], block: str) -> str:
     return "".join([*theirs[:place], block, *theirs[place:]])
 
 
+def _adds_our_flags(line: str) -> bool:
+    found = _AS_WE_WRITE.fullmatch(line)
+    return bool(found and found[1] in build_variables.FLAG_LISTS and build_variables.OURS in found[2])
+
+
 def _is_ours_in_a_block(line: str, recorded: Mapping[str, str]) -> bool:
+    if _adds_our_flags(line):
+        return True
     edited, untouched = _EDITED.fullmatch(line), _AS_WE_WRITE.fullmatch(line)
     return bool((edited and edited[1] in recorded) or (untouched and _ROLE_VARIABLE.fullmatch(untouched[1])))
 
@@ -63,4 +72,6 @@ def _beside_a_lone_marker(lines: list[str], outwards: Iterable[int], recorded: M
         found = _AS_WE_WRITE.fullmatch(lines[index])
         if found and unseen.get(found[1]) == found[2]:
             del unseen[found[1]]
+            yield index
+        elif _adds_our_flags(lines[index]):
             yield index

@@ -13,7 +13,7 @@ from .._formats import environment as formats
 from .._formats.environment import Assignment
 from .._formats.errors import FormatError
 from .._formats.shell import Budget, Shell
-from . import rights
+from . import held_back, rights
 from .accounts import User
 from .host import MAX_TEXT_BYTES, Host, Problem
 from .managed import MARK
@@ -51,10 +51,11 @@ def of_system(host: Host, container: bool, recorded: Mapping[str, str]) -> list[
 
 
 def of_user(host: Host, user: User, system: Iterable[Setting]) -> list[Setting]:
-    start = {"PATH": USUAL_PATH, **effective(system, SYSTEM), "HOME": user.home}
+    scope, held = Scope("user", user.name), _held_back(host, user)
+    start = {"PATH": USUAL_PATH, **effective([*system, *held], scope), "HOME": user.home}
     with host.on_the_word_of(rights.account(user.uid)):
         shell = Shell(start)
-        return bounded(host, user.home, Scope("user", user.name), _user(host, user, shell), shell.budget)
+        return [*held, *bounded(host, user.home, scope, _user(host, user, shell), shell.budget)]
 
 
 def of_script(host: Host, path: str, system: Iterable[Setting]) -> list[Setting]:
@@ -179,6 +180,17 @@ def _system(host: Host, container: bool, recorded: Mapping[str, str]) -> Iterato
         yield from keep(formats.systemd_environment_file(host.read(path) or ""), path, SYSTEM)
     paths = host.glob("/etc/profile", "/etc/bash.bashrc", "/etc/profile.d/*.sh", "/etc/bashrc")
     yield from _shell_files(host, paths, Shell({"PATH": USUAL_PATH}), SYSTEM)
+
+
+def _held_back(host: Host, user: User) -> list[Setting]:
+    """What an account gets in the place of the system's variables, if the override is held back for it."""
+    if user.name not in (host.read(held_back.ACCOUNTS) or "").split("\n"):
+        return []
+    others, own = (
+        dict(formats.pam_environment(host.read(path) or ""))
+        for path in (held_back.OTHERS_VARIABLES, held_back.THEIR_VARIABLES)
+    )
+    return [Setting(name, own.get(name), held_back.ACCOUNTS, True, Scope("user", user.name)) for name in others]
 
 
 def _user(host: Host, user: User, shell: Shell) -> Settings:

@@ -9,6 +9,7 @@ from typing import Container, Literal, NamedTuple, Sequence
 from .._formats.errors import Refused
 from .._formats.families import FamilyName
 from .faults import Fault
+from .held_back import Breakable
 from .python_records import Pythons
 from .records import SYSTEM, Gpu, Scope, Tensile, Verdict
 from .rights import Writer
@@ -344,6 +345,7 @@ class Facts:
     python: Pythons | None = None
     best_effort: bool = False
     windows: Windows | None = None
+    breakable: Breakable | None = None  # None where nothing was looked for
 
     @cached_property
     def record(self) -> State:

@@ -86,6 +86,23 @@ class TensileFolder(NamedTuple):
     by_task: bool = False  # a task of the user's own chose its kernels, and the role leaves that choice alone
 
 
+class Builds(NamedTuple):
+    """What compilers are told."""
+
+    also_for: Mapping[str, str] = {}  # by a card's target, the one that is added to builds
+    any_override: Sequence[str] = ()  # the targets for an account whose own files set or unset the override
+    hip_config: Optional[str] = None  # the install's package for CMake
+    takes_lists: bool = False  # its compiler takes several targets in one option
+
+
+class HeldBack(NamedTuple):
+    """Whose logins and jobs get no override."""
+
+    accounts: Sequence[str] = ()
+    variables: Mapping[str, str] = {}  # for those, in the place of the host's list of GPUs and lists of targets
+    by: Optional[str] = None  # the program, found and everyone's, that holds it back for all
+
+
 class Runtime(NamedTuple):
     variables: Mapping[str, str] = {}
     created_shared: bool = False
@@ -97,6 +114,8 @@ class Runtime(NamedTuple):
     cards: Optional[Mapping[str, str]] = None
     withheld: Optional[str] = None
     with_own_variables: Sequence[str] = ()  # the services whose variables are not the host's
+    builds: Builds = Builds()
+    held_back: HeldBack = HeldBack()
 
 
 class Choices(NamedTuple):

@@ -10,6 +10,7 @@ from .._formats import environment as formats
 from .._formats.shell import Budget
 from .environment import Settings, bounded, charged_text, keep
 from .host import Host
+from .managed import MARK
 from .model import Restriction, RestrictionKind, Setting
 from .records import Scope
 
@@ -99,6 +100,12 @@ def read(host: Host, name: str) -> Unit:
         settings=bounded(host, main or f"{_FOLDERS[0]}/{name}.d", scope, _settings(assigned, scope), budget),
         variables={variable: value or "" for (variable, value), _path in assigned},
     )
+
+
+def names_set_by_others(host: Host, name: str) -> set[str]:
+    """The variables of a unit's `Environment=` lines, but for those in our drop-in."""
+    lines = [line for line in read(host, name).each("Environment") if not line.file.endswith(f"/{MARK}.conf")]
+    return {variable for line in lines for variable, _value in formats.unit_environment(line.value)}
 
 
 def restrictions(unit: Unit, devices: list[str]) -> list[Restriction]:

@@ -11,7 +11,7 @@ from .host import Host, Problem
 MAX_FILES = 500_000
 MAX_DEPTH = 32
 _PATH_MAX, _NAME_MAX = 4096, 255
-_NOT_PROGRAMS = (".git", "__pycache__", "include", "CMakeFiles")  # the last holds CMake's trials of the HIP compiler
+NOT_PROGRAMS = (".git", "__pycache__", "include", "CMakeFiles")  # the last holds CMake's trials of the HIP compiler
 _LIBRARY_NAME = re.compile(r"\.so(\.[0-9.]+)?$")
 
 
@@ -45,7 +45,7 @@ def walk(host: Host, top: str, marks: Container[str] = ()) -> Iterator[Entry]:
                 count += 1
                 if entry.is_symlink() or entry.is_file() or entry.name in marks:
                     files.append(Entry(f"{folder}/{entry.name}", entry.name, entry.is_symlink()))
-                elif entry.is_dir() and entry.name not in _NOT_PROGRAMS:
+                elif entry.is_dir() and entry.name not in NOT_PROGRAMS:
                     folders.append((f"{folder}/{entry.name}", depth + 1))
         marked = [each for each in files if each.name in marks]
         yield from marked[:1] or files

@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ...module_utils._advice import builds, cdi, environment_plan, jobs, selection
+from ...module_utils._advice import cdi, environment_plan, jobs, selection
 from ...module_utils._advice.cdi import CdiDevice
 from ...module_utils._advice.environment_plan import UnitEnvironment
 from ...module_utils._formats.errors import Refused
 from ...module_utils._probe.model import Facts
-from ...module_utils._probe.state import Choices, Runtime
+from ...module_utils._probe.state import Builds, Choices, HeldBack, Runtime
 from . import shared
 from .plan import Call, RolePlan
 
@@ -18,7 +18,6 @@ _YES, _NO = ("true", "yes", "on", "y", "t", "1"), ("false", "no", "off", "n", "f
 
 
 class Variables(shared.Variables):
-    rocm_runtime_state: shared.State
     rocm_runtime_override_force: bool
     rocm_runtime_restart_services: bool
     rocm_runtime_exclusive: bool
@@ -39,6 +38,9 @@ class RuntimeEnvironment(NamedTuple):
     cards: dict[str, str] | None = None
     withheld: str | None = None
     service_variables: dict[str, UnitEnvironment] | None = None
+    builds: Builds | None = None
+    held_back: HeldBack | None = None
+    held_for: dict[str, str] | None = None
     admit: list[str] | None = None
     exclusive: bool | None = None
     choices: Choices | None = None
@@ -82,15 +84,11 @@ def plan(facts: Facts, variables: Variables) -> RuntimePlan:
     shared.require_accounts(facts)
     _require_groups(facts)
     _require_services(facts)
-    declared = [each for each in facts.workloads if each.is_among(facts.declared_environments)]
-    choice = selection.Choice(
-        override=override,
-        force=variables["rocm_runtime_override_force"],
-        services=variables["rocm_runtime_services"],
-        workloads=[*variables["rocm_workloads"], *facts.declared_environments],
-        targets=shared.named_targets(variables),
-        policy=shared.policy(variables),
-        passes_as=builds.overrides_needed(facts, (program for each in declared for program in each.programs)),
+    automatic = selection.choice_for(
+        facts, variables["rocm_runtime_services"], variables["rocm_workloads"], shared.policy(variables)
+    )
+    choice = automatic._replace(
+        override=override, force=variables["rocm_runtime_override_force"], targets=shared.named_targets(variables)
     )
     wanted = environment_plan.plan(facts, choice)
     arguments = RuntimeEnvironment(
@@ -104,6 +102,9 @@ def plan(facts: Facts, variables: Variables) -> RuntimePlan:
         cards=wanted.cards,
         withheld=wanted.withheld,
         service_variables=wanted.units,
+        builds=wanted.builds,
+        held_back=wanted.held_back,
+        held_for=wanted.held_for,
         admit=variables["rocm_runtime_groups"],
         exclusive=variables["rocm_runtime_exclusive"],
         choices=wanted.choices,

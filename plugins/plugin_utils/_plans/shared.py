@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Literal, NamedTuple, TypedDict
 
-from ...module_utils._advice import tensile_plan, wheel_indexes
+from ...module_utils._advice import selection, tensile_plan, wheel_indexes
 from ...module_utils._advice.package_names import Profile
 from ...module_utils._advice.repositories import Mirror
 from ...module_utils._advice.routes import Policy
@@ -32,6 +33,7 @@ class Variables(TypedDict):
     rocm_python_mirror: str
     rocm_tensile_targets: object
     rocm_tensile_workloads: list[str]
+    rocm_runtime_state: State
     rocm_runtime_override: object
     rocm_runtime_users: list[str]
     rocm_runtime_groups: list[str]
@@ -46,6 +48,7 @@ class FactsOptions(NamedTuple):
     environments: list[str]
     owners: list[str]
     search_homes: bool
+    search_breakable: bool
     scripts: list[str]
     services: list[str]
     ignore_gpus: list[str]
@@ -67,10 +70,19 @@ def facts_options(variables: Variables) -> FactsOptions:
         environments=[each.path for each in declared],
         owners=[name for each in declared for name in each.accounts],
         search_homes=variables["rocm_search_homes"],
+        search_breakable=_may_set_an_override_unasked(variables),
         scripts=variables["rocm_scripts"],
         services=variables["rocm_runtime_services"],
         **policy(variables)._asdict(),
     )
+
+
+def _may_set_an_override_unasked(variables: Variables) -> bool:
+    """A value that is not understood is refused by the role's own plan."""
+    with suppress(Refused):
+        is_automatic = selection.parse_override(variables["rocm_runtime_override"]) == "auto"
+        return is_automatic and variables["rocm_runtime_state"] == "present"
+    return False
 
 
 def policy(variables: Variables) -> Policy:

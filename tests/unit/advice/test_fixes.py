@@ -161,6 +161,12 @@ def a_container(m):
     m.file("/etc/selinux/targeted/policy/policy.34")
 
 
+@case("build_targets_mismatch", "warning", "In /home/ada/.bashrc, set GPU_TARGETS=gfx1030", ["gfx1031"])
+def the_real_target_in_a_login_with_the_override(m):
+    yield m.env(**{V: "10.3.0"}).user("ada", True).file("/home/ada/.bashrc", "export GPU_TARGETS=gfx1031\n")
+    m.file("/home/ada/.bashrc", "export GPU_TARGETS=gfx1030\n")
+
+
 @case("override_lost", "warning", "Remove that line from /home/ada/.bashrc", ["gfx1031"])
 def unset_in_a_profile(m):
     yield m.env(**{V: "10.3.0"}).user("ada", True).file("/home/ada/.bashrc", f"unset {V}\n")

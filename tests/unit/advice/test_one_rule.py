@@ -15,7 +15,6 @@ MASK = "options amdgpu ppfeaturemask=0xfff7ffff\n"
     ("prepare", "override"),
     [
         (lambda m: m.rocm(), {V: "10.3.0"}),
-        (lambda m: m.trixie(), {}),
         (lambda m: m.rocm(kernels=[*COVERED, "gfx1031"]), {}),
     ],
 )

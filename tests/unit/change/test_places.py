@@ -171,6 +171,27 @@ def test_a_host_with_containers_and_no_rocm_goes_by_what_images_usually_lack(mac
     assert variables_by_device(found)["0"] == expected == ([f"{V}={each}" for each in in_the_facts.values()] or None)
 
 
+def go_together(found, *names):
+    """An engine cannot mount one thing inside another that is a file."""
+    edits = [each["containerEdits"] for each in found["devices"] if each["name"] in names]
+    paths = [mount["containerPath"] for each in edits for mount in each.get("mounts", [])]
+    return not any(inner.startswith(f"{outer}/") for inner in paths for outer in paths)
+
+
+def test_cdi_devices_do_not_go_together_where_one_override_would_reach_an_unlike_gpu(host):
+    found = spec(host.gpus("gfx1100", "gfx1031", "gfx1032", "gfx1012"))
+    refused = ["0 1", "1 3", "0 3", "0-plain 1", "1 all", "3 all-plain", "0 1 2"]
+    allowed = ["0", "1", "3", "all", "1 2", "1 2-plain", "0 all", "0-plain 1-plain 3-plain"]
+    assert [names for names in (*refused, *allowed) if go_together(found, *names.split())] == allowed
+
+
+def test_a_container_gets_the_override_that_debians_own_runtime_does_without(machine):
+    found = variables_by_device(spec(machine.gpus("gfx1100", "gfx1031").trixie().file("/usr/bin/podman")))
+    assert [found[name] for name in ("0", "1", "all")] == [None, [f"{V}=10.3.0"], [f"{V}_2=10.3.0"]]
+    assert machine.facts().gpus[1].container.environment == {V: "10.3.0"}
+    assert variables_by_device(spec(machine, rocm_runtime_override="never"))["1"] is None
+
+
 def test_a_dropped_group_keeps_its_access_unless_the_lists_are_exclusive(host):
     acl.admit(host.path("/dev/kfd"), [4343, 4444])
     host.serve(rocm_runtime_groups=["class", "domain users"]).serve()

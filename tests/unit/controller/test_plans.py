@@ -34,6 +34,7 @@ def test_the_facts_cover_what_any_role_names():
         "owners": ["cy"],
         "python_mirror": "http://lab",
         "search_homes": True,
+        "search_breakable": True,
         "scripts": ["/srv/start.sh"],
         "services": ["ollama"],
         "ignore_gpus": ["gfx803"],

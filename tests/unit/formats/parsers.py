@@ -39,6 +39,7 @@ from unit import binaries
 EXEMPT = {
     "commands": "it only writes",
     "binary": "reads at an offset, for the parsers that are here",
+    "build_variables": "it only writes",
     "errors": "holds no code",
     "executable_zip": "reads only what the collection itself has packed",
     "families": "is a table",

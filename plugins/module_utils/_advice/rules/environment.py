@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from typing import Iterator
 
-from ..._formats import gfx
+from ..._formats import commands, gfx
 from ..._formats.versions import version_tuple
 from ..._probe.environment import in_force
 from ..._probe.managed import RUN_SITE
@@ -45,7 +46,8 @@ def _where(setting: Setting) -> str:
 
 
 def _own_selection(facts: Facts, scope: Scope) -> Setting | None:
-    own = [each for each in facts.environment if each.scope == scope != SYSTEM and runtime.selects_gpus(each.name)]
+    theirs = [each for each in facts.environment if each.scope == scope != SYSTEM and not each.managed]
+    own = [each for each in theirs if runtime.selects_gpus(each.name)]
     return own[-1] if own else None
 
 
@@ -242,7 +244,8 @@ def override_lost(facts: Facts) -> Raised:
     install = facts.routed_by
     for scope in runtime.login_scopes(facts):
         view = runtime.view_in(facts, scope)
-        own = [each for each in facts.environment if each.scope == scope != SYSTEM and runtime.is_override(each.name)]
+        theirs = [each for each in facts.environment if each.scope == scope != SYSTEM and not each.managed]
+        own = [each for each in theirs if runtime.is_override(each.name)]
         for gpu in facts.compute_gpus if install and own and not view.broken else []:
             is_harmless = gpu.pci in view.visible and isa.is_safe(gpu.gfx or "", view.runs_as[gpu.pci] or "", True)
             if install and gpu.route_applied and is_harmless and not routes.is_applied_in(gpu, install, view):
@@ -251,4 +254,32 @@ def override_lost(facts: Facts) -> Raised:
                     Subject("account", scope.name),
                     f"{own[-1].file} changes {own[-1].name}, so {gpu.pci} passes as {view.runs_as[gpu.pci]}, which rocBLAS does not cover.",
                     f"Remove that line from {own[-1].file}.",
+                )
+
+
+@rule("environment", "installs")
+def build_targets_mismatch(facts: Facts) -> Raised:
+    """`GPU_TARGETS` does not name the target that a login's GPU passes as, so what is built by it cannot run there."""
+    patched = bool(facts.routed_by and facts.routed_by.sibling_fallback)
+    for scope in runtime.login_scopes(facts):
+        view, settings = runtime.view_in(facts, scope), in_force(facts.environment, scope)
+        listed = settings.get("GPU_TARGETS")
+        if listed is None or view.broken or runtime.is_computed(listed.value or ""):
+            continue
+        if listed.managed and _own_selection(facts, scope):
+            continue  # the profile names both targets for such an account
+        named = [gfx.processor(word) for word in re.split("[;, ]", listed.value or "")]
+        for gpu in facts.compute_gpus:
+            target = view.runs_as[gpu.pci] or ""
+            is_in_use = gpu.pci in view.visible and gpu.has_route and isa.is_safe(gpu.gfx or "", target, True)
+            is_meant_for_it = any(isa.is_safe(gpu.gfx or "", code, True) for code in named)
+            if is_in_use and is_meant_for_it and not any(isa.runs(code, target, patched) for code in named):
+                assignment = commands.assignment(listed.name, target)
+                yield (
+                    "warning",
+                    Subject("account", scope.name) if scope != SYSTEM else Subject("path", listed.file),
+                    f"{_where(listed)} does not name {target}, which {gpu.pci} runs as in this login.",
+                    f"Before you build, run export {assignment}"
+                    if listed.managed
+                    else f"In {listed.file}, set {assignment}",
                 )

@@ -1,0 +1,67 @@
+"""For whom the override is held back: the accounts whose programs, or whose own choice of GPUs, it would break."""
+
+from __future__ import annotations
+
+from typing import Mapping
+
+from .._probe.environment import in_force
+from .._probe.model import Facts
+from .._probe.records import Scope
+from . import runtime, selection
+from .runtime import OVERRIDE, ROCR_VISIBLE
+from .selection import Choice
+
+_MAX_NAMED = 10
+
+
+def accounts(facts: Facts, choice: Choice, selected: Mapping[str, str], current: Mapping[str, str]) -> dict[str, str]:
+    """By account, its program. That is empty where it is not known, or the reason is the account's own variables."""
+    held = dict.fromkeys(facts.record.runtime.held_back.accounts, "")
+    if facts.breakable is None:
+        return held
+    is_first = not any(map(runtime.is_override, current))
+    judged = [scope.name for scope in runtime.login_scopes(facts) if scope.kind == "user"]
+    # An account's own variables simply beat the plain override. They do not go with one that tells GPUs apart.
+    choosers = [name for name in judged if selected.keys() - {OVERRIDE} and _chooses_gpus(facts, name)]
+    by_choice = [name for name in choosers if is_first or name in held]
+    not_judged = [name for name in facts.breakable.for_no_program if name not in judged]
+    in_patterns = selection.matched_in_homes(facts, choice)
+    matched = {name: path for name, path in in_patterns.items() if is_first or name in held}
+    return {**dict.fromkeys([*by_choice, *not_judged], ""), **matched, **facts.breakable.by_account}
+
+
+def selection_for_them(facts: Facts, selected: Mapping[str, str], current: Mapping[str, str]) -> dict[str, str]:
+    """They keep a list of visible GPUs that they had before the override, and get no new one."""
+    before = facts.record.runtime.held_back.variables if any(map(runtime.is_override, current)) else current
+    return {name: value for name, value in selected.items() if name == ROCR_VISIBLE and name in before}
+
+
+def reason(held: Mapping[str, str]) -> str:
+    return f"it is held back for {_some(sorted(held))}"
+
+
+def warnings(facts: Facts, held: Mapping[str, str]) -> list[str]:
+    found = [
+        f"The override is held back for {name}, since it would break {path or 'what it runs now'}. That account's other programs "
+        "need gpulab-rocm run."
+        for name, path in sorted(held.items())[:_MAX_NAMED]
+    ]
+    if len(held) > _MAX_NAMED:
+        found.append(f"It is also held back for {_some(sorted(held)[_MAX_NAMED:])}.")
+    if facts.breakable and facts.breakable.unfinished:
+        found.append(
+            f"The search for programs that the override breaks ran out of time for {_some(facts.breakable.unfinished)}. "
+            "Start any such program there with gpulab-rocm run."
+        )
+    return found
+
+
+def _chooses_gpus(facts: Facts, name: str) -> bool:
+    scope = Scope("user", name)
+    own = [setting for setting in facts.environment if setting.scope == scope and not setting.managed]
+    return any(map(runtime.selects_gpus, in_force(own, scope)))
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - _MAX_NAMED} more" if len(names) > _MAX_NAMED else ""
+    return ", ".join(names[:_MAX_NAMED]) + more

@@ -1,0 +1,33 @@
+"""The files that keep the override from some accounts, and what a search for the programs that it breaks has found."""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+from typing import NamedTuple, Sequence
+
+from .host import Host
+from .managed import OWN_FOLDER
+
+ACCOUNTS = f"{OWN_FOLDER}/held-back"  # a name on each line
+THEIR_VARIABLES = f"{OWN_FOLDER}/held-back-variables"
+OTHERS_VARIABLES = f"{OWN_FOLDER}/login-variables"
+PROGRAMS = f"{OWN_FOLDER}/held-back-programs.json"  # for root alone, since it names what lies in homes
+
+
+class Breakable(NamedTuple):
+    """Programs that hold code for a card's real target, and none for the one that it would pass as."""
+
+    everyones: str | None
+    by_account: dict[str, str]
+    unfinished: list[str]  # the accounts and folders that were not searched to the end
+    for_no_program: Sequence[str] = ()  # the accounts that it is held back for already, for their own variables
+
+
+def programs(host: Host) -> dict[str, str]:
+    """By account, the program that the override is held back for. It is empty where the reason is no program."""
+    with suppress(ValueError):
+        stored = json.loads(host.read(PROGRAMS, private=True) or "{}")
+        if isinstance(stored, dict):
+            return {name: path for name, path in stored.items() if isinstance(path, str)}
+    return {}
