@@ -1,6 +1,7 @@
 """Real Slurm, podman and udev are the judges of what a job, a container and a group get."""
 
 import json
+import os
 import re
 import shlex
 
@@ -36,12 +37,16 @@ NodeName=node NodeAddr=127.0.0.1 CPUs=2 Gres={gres}
 """
 PROLOG = "/etc/gpulab-rocm/slurm-task-prolog"
 BLAS = "python3 /lab/guest/blas.py sgemm saxpy"
+OWN_PROGRAM = """#include <hip/hip_runtime.h>
+__global__ void own() {}
+int main() { own<<<1, 1>>>(); return hipGetLastError() || hipDeviceSynchronize(); }
+"""
 MACH = {"gfx1030": 0x36, "gfx1100": 0x41}
 
 
 @pytest.fixture(scope="module")
 def lab():
-    lab = Lab("cluster")
+    lab = Lab(f"{os.environ.get('LAB_NAME', 'integration')}-cluster")
     try:
         host = lab.start(Machine("node", "forky-cluster", [Card("gfx1031")], podman_options=NESTING))
         host.sh("mount -t cgroup2 none /sys/fs/cgroup; echo CgroupPlugin=disabled > /etc/slurm/cgroup.conf")
@@ -107,6 +112,25 @@ def test_a_job_gets_the_override_once_the_findings_line_is_added(lab, plug):
     assert host.sh("find /etc /usr/local -name '*gpulab*'") == ""
 
 
+def test_a_job_of_an_account_that_the_override_is_held_back_for(lab, plug):
+    host, own = plug("gfx1031"), {("gfx1031", 0x37)}
+    host.sh("cat > own.hip; hipcc --offload-arch=gfx1031 own.hip -o own", "student", stdin=OWN_PROGRAM)
+    role(lab, "rocm_runtime", rocm_runtime_users="student").ok()
+    host.sh(f"echo {follow_the_findings(lab, host)} >> /etc/slurm/slurm.conf")
+    try:
+        found = job(host, "srun --gres=gpu:1 /home/student/own", f"{V}=10.3.0")
+        assert {(each.device, each.mach) for each in found.dispatches} == own, found.output
+        through_run = job(host, f"srun --gres=gpu:1 /usr/local/bin/gpulab-rocm run {BLAS}")
+        assert reached(through_run) == {("gfx1031", MACH["gfx1030"])}
+    finally:
+        host.sh("rm own", "student")
+    role(lab, "rocm_runtime", rocm_runtime_users="student").ok()
+    build = "hipcc --offload-arch=gfx1031 /home/student/own.hip -o /tmp/own && /tmp/own"
+    found = job(host, f"srun --gres=gpu:1 sh -c '{build}'")
+    host.sh("rm -f /tmp/own")
+    assert {each.mach for each in found.dispatches} == {MACH["gfx1030"]}, found.output
+
+
 def test_each_job_of_a_node_with_unlike_gpus_beside_an_integrated_one(lab, plug):
     """Slurm's numbers are not ROCm's here: it is not told of the first GPU, and counts in the order of `Gres=`."""
     host = plug("gfx1036", "gfx1100", "gfx1031")
@@ -161,6 +185,14 @@ def test_a_container_that_is_given_only_the_cdi_device(lab, plug):
     assert container(host, "--device gpulab.rocm/gpu=1") == right
     assert container(host, "--device gpulab.rocm/gpu=all -e HIP_VISIBLE_DEVICES=1") == right
     assert container(host, "--device gpulab.rocm/gpu=all -e HIP_VISIBLE_DEVICES=0") == {("gfx1100", MACH["gfx1100"])}
+    for first, second in (("0", "1"), ("1", "0"), ("0-plain", "1"), ("1", "all")):
+        devices = f"--device gpulab.rocm/gpu={first} --device gpulab.rocm/gpu={second}"
+        both = attempt(host, f"{PODMAN} {devices} --rootfs /srv/root {BLAS}")
+        assert (both.dispatches, "ask-for-gpu=all" in both.output) == ([], True), both.output
+    plug("gfx1031", "gfx1032")
+    role(lab, "rocm_runtime").ok()
+    alike = "--device gpulab.rocm/gpu=0 --device gpulab.rocm/gpu=1 -e HIP_VISIBLE_DEVICES=1"
+    assert container(host, alike) == {("gfx1032", MACH["gfx1030"])}
     role(lab, "rocm_runtime", rocm_runtime_cdi=False).ok()
     assert host.sh("ls /etc/cdi") == "amd.txt\n"
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Mapping, Sequence
 
 from .._formats import build_variables, gfx
-from .._formats.versions import version_tuple
 from .._probe.model import Facts
 from .._probe.records import Gpu
 from .._probe.state import Builds, Runtime
@@ -30,7 +29,6 @@ def plan(facts: Facts, passing_as: Mapping[str, str], targets: Sequence[str], is
         also_for=also_for,
         any_override=any_override,
         hip_config=install.cmake.get("hip") if install and install.protected else None,
-        takes_lists=install is None or version_tuple(install.version) >= (5, 3),
     )
 
 

@@ -1,11 +1,7 @@
-"""Has hipcc, clang and CMake add the target that a card passes as to what they build for that card.
+"""Has hipcc and CMake add the target that a card passes as to what they build.
 
-No one way reaches all three in every login:
-
-- hipcc and CMake's HIP language take flags from variables, which any login can have.
-- clang edits its own arguments by CCC_OVERRIDE_OPTIONS, which is exact. It does so in silence only after a `#`, which
-  pam_env cannot pass, so this is for login shells.
-- CMake's package `hip` reads no variable, so a package of that name in /usr/local loads it and adds the flags.
+hipcc and CMake's HIP language take flags from variables. CMake's package `hip` reads none, so a package of that name
+in /usr/local loads the install's and adds the flags.
 """
 
 from __future__ import annotations
@@ -13,8 +9,8 @@ from __future__ import annotations
 import re
 from typing import Mapping
 
-from .._formats import build_variables
-from .._formats.build_variables import FLAG_LISTS, OURS, TARGET_LISTS
+from .._formats import build_variables, commands
+from .._formats.build_variables import FLAG_LISTS, TARGET_LISTS
 from .._formats.errors import Refused
 from .._formats.gfx import TARGETS
 from .._probe.state import Builds
@@ -40,9 +36,10 @@ def validate(builds: Builds) -> None:
 
 def profile_lines(builds: Builds, variables: Mapping[str, str]) -> list[str]:
     """They go after the variables' own lines, and keep what a login has in these already."""
-    lines = [_appending(name, added, f"${{{name}:+${name} }}") for name, added in flags(builds).items()]
-    if builds.also_for and builds.takes_lists:
-        lines.append(_appending("CCC_OVERRIDE_OPTIONS", _edits(builds), "${CCC_OVERRIDE_OPTIONS:-#} "))
+    lines = [
+        f'case "${{{name}-}}" in *"{added}"*) ;; *) export {name}="${{{name}:+${name} }}{added}" ;; esac'
+        for name, added in flags(builds).items()
+    ]
     return [*lines, *_for_an_own_override(builds, variables)]
 
 
@@ -58,16 +55,6 @@ def ensure_package(changes: Changes, builds: Builds) -> None:
         placed.ensure(changes, {_VERSION: _version_file(real), _CONFIG: _config_file(real, builds)})
     elif is_ours or _VERSION in changes.state.placed:
         placed.ensure(changes, {_CONFIG: None, _VERSION: None})
-
-
-def _appending(name: str, text: str, before: str) -> str:
-    return f"case \"${{{name}-}}\" in *'{text}'*) ;; *) export {name}=\"{before}\"'{text}' ;; esac"
-
-
-def _edits(builds: Builds) -> str:
-    """Drop the flags that every build got, and add the sibling only to an option that names the card."""
-    added = (rf"s/^--offload-arch=.*({own}|native).*/\0,{sibling}/" for own, sibling in sorted(builds.also_for.items()))
-    return " ".join([f"X{OURS}", *added])
 
 
 def _for_an_own_override(builds: Builds, variables: Mapping[str, str]) -> list[str]:
@@ -103,12 +90,15 @@ def _version_file(real: str) -> placed.File:
 
 
 def _config_file(real: str, builds: Builds) -> placed.File:
+    """A build that names only other GPUs is left alone."""
     lines = [f'set(hip_DIR "{real.rpartition("/")[0]}")', f'include("{real}")']
+    append = "  set_property(TARGET hip::device APPEND PROPERTY"
     for own, sibling in sorted(builds.also_for.items()):
+        flag = commands.line(f"--offload-arch={sibling}")
         lines += [
-            f'if(TARGET hip::device AND "${{GPU_TARGETS}}" MATCHES "^$|{own}|native")',
-            f'  set_property(TARGET hip::device APPEND PROPERTY INTERFACE_COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:CXX>:--offload-arch={sibling}>")',
-            f'  set_property(TARGET hip::device APPEND PROPERTY INTERFACE_LINK_LIBRARIES "$<$<LINK_LANGUAGE:CXX>:--offload-arch={sibling}>")',
+            f'if(TARGET hip::device AND NOT CMAKE_VERSION VERSION_LESS 3.18 AND "${{GPU_TARGETS}}" MATCHES "^$|{own}|native")',
+            f'{append} INTERFACE_COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:CXX>:{flag}>")',
+            f'{append} INTERFACE_LINK_LIBRARIES "$<$<LINK_LANGUAGE:CXX>:{flag}>")',
             "endif()",
         ]
     return placed.text(lines)

@@ -25,7 +25,7 @@ UNITS = "/etc/systemd/system"
 _PLAIN = re.compile(r"[\w ./,;:+=@-]*", re.ASCII)
 _AIMED = re.compile("HSA_OVERRIDE_GFX_VERSION_[0-9]+|ROCR_VISIBLE_DEVICES")
 _SELECTING = re.compile(f"HSA_OVERRIDE_GFX_VERSION|{_AIMED.pattern}")
-_THEIR_FLAGS = re.compile(f'(?<==")(?!{build_variables.OURS})[^"\n]+?(?= {build_variables.OURS})')
+_THEIR_FLAGS = re.compile(rf'(?<==")(?!{build_variables.OURS}")[^"\n]+?(?= {build_variables.OURS})')
 _OUTSIDE_JOBS = '[ -n "${SLURM_JOB_ID-}" ] || '
 
 

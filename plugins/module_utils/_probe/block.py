@@ -55,7 +55,7 @@ def replace(lines: list[Line], block: str) -> str:
 
 def _adds_our_flags(line: str) -> bool:
     found = _AS_WE_WRITE.fullmatch(line)
-    return bool(found and found[1] in build_variables.FLAG_LISTS and build_variables.OURS in found[2])
+    return bool(found and found[1] in build_variables.FLAG_LISTS and re.search(build_variables.OURS, found[2]))
 
 
 def _is_ours_in_a_block(line: str, recorded: Mapping[str, str]) -> bool:

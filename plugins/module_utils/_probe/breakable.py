@@ -27,6 +27,7 @@ from .walk import MAX_DEPTH, NOT_PROGRAMS, Entry
 SECONDS_IN_ALL, MOST_SECONDS, LEAST_SECONDS = 120.0, 10.0, 0.5
 _SHARED = ("/usr/local", "/opt", "/srv", "/usr/bin", "/data", "/scratch")
 _TEMPORARY = ("/tmp", "/var/tmp")
+_NEVER_EVERYONES = ("/tmp/", "/var/tmp/", "/media/", "/run/", "/dev/")  # a disk that anyone mounts can claim any owner
 _PASSED_OVER = (*NOT_PROGRAMS, ".cache", ".ccache", "pkgs", "node_modules", "Trash")  # conda keeps its cache in pkgs
 _FOR_ONE_TARGET = re.compile(r"gfx[0-9].*\.so")  # a program that has one such library has one for each target
 _MAX_MAPS_BYTES = 16 << 20
@@ -230,7 +231,7 @@ def _may_be_a_program(entry: Entry, status: os.stat_result) -> bool:
 
 def _is_offered_to_all(host: Host, path: str, status: os.stat_result) -> bool:
     """Whether it is root's or a service's, no ordinary account can have written it, and it is not kept private."""
-    if status.st_uid >= FIRST_PERSON or path.startswith(tuple(f"{top}/" for top in _TEMPORARY)):
+    if status.st_uid >= FIRST_PERSON or path.startswith(_NEVER_EVERYONES):
         return False
     if any(writer.uid is None for writer in host.sharers(path)):
         return False

@@ -84,9 +84,8 @@ def plan(facts: Facts, variables: Variables) -> RuntimePlan:
     shared.require_accounts(facts)
     _require_groups(facts)
     _require_services(facts)
-    automatic = selection.choice_for(
-        facts, variables["rocm_runtime_services"], variables["rocm_workloads"], shared.policy(variables)
-    )
+    listed = shared.listed_programs(variables)
+    automatic = selection.choice_for(facts, variables["rocm_runtime_services"], listed, shared.policy(variables))
     choice = automatic._replace(
         override=override, force=variables["rocm_runtime_override_force"], targets=shared.named_targets(variables)
     )

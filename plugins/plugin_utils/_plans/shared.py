@@ -66,7 +66,7 @@ def facts_options(variables: Variables) -> FactsOptions:
     return FactsOptions(
         users=list(filter(None, users)) or None,
         groups=variables["rocm_runtime_groups"],
-        workloads=[*variables["rocm_workloads"], *variables["rocm_tensile_workloads"]],
+        workloads=listed_programs(variables),
         environments=[each.path for each in declared],
         owners=[name for each in declared for name in each.accounts],
         search_homes=variables["rocm_search_homes"],
@@ -75,6 +75,10 @@ def facts_options(variables: Variables) -> FactsOptions:
         services=variables["rocm_runtime_services"],
         **policy(variables)._asdict(),
     )
+
+
+def listed_programs(variables: Variables) -> list[str]:
+    return [*variables["rocm_workloads"], *variables["rocm_tensile_workloads"]]
 
 
 def _may_set_an_override_unasked(variables: Variables) -> bool:

@@ -28,8 +28,8 @@ argument_specs:
         type: bool
         default: false
       rocm_runtime_override:
-        description: V(auto), V(never), or a target such as "10.3.0". An override breaks programs that hold code
-          for the real target alone.
+        description: V(auto), V(never), or a target such as "10.3.0". V(auto) holds the first override back for
+          those who have a program that it would break. A target is set for everyone.
         type: raw
         default: auto
       rocm_runtime_override_force:

@@ -40,14 +40,13 @@ def test_builds_get_the_sibling_once_and_only_beside_an_override(host, read):
 
 def test_a_login_keeps_the_flags_that_it_has(host):
     host.set_environment()
-    found = from_profile(host, HIPFLAGS='-DA="b c"', CCC_OVERRIDE_OPTIONS="+-g")
-    assert (found["HIPFLAGS"][:10], found["CCC_OVERRIDE_OPTIONS"][:4]) == ('-DA="b c" ', "+-g ")
+    assert from_profile(host, HIPFLAGS='-DA="b c"')["HIPFLAGS"].startswith(f'-DA="b c" {ADDED}')
 
 
 def test_flags_in_etc_environment_are_kept_and_never_shown(host):
     before = host.env(HIPFLAGS="-DKEY=s3cr3t", HIPCC_LINK_FLAGS_APPEND="-L$X").snapshot()
     shown = [host.set_environment()]
-    assert from_pam(host)["HIPFLAGS"].split()[::2] == ["-DKEY=s3cr3t", ADDED]
+    assert from_pam(host)["HIPFLAGS"].split()[:2] == ["-DKEY=s3cr3t", ADDED]
     assert from_pam(host)["HIPCC_LINK_FLAGS_APPEND"] == "-L$X"
     assert not host.set_environment()["changed"]
     shown += [host.facts(), host.set_environment(rocm_runtime_state="absent")]

@@ -67,6 +67,7 @@ ADAS = {
     "running": lambda m: built(m, "/mnt/app", ADA).process(7, "/mnt/app", holds_kfd=False),
     "in a shared folder": lambda m: built(m, "/srv/share/app", ADA),
     "root's, in a folder of hers": lambda m: built(adas_folder(m, "/srv/ada"), "/srv/ada/app"),
+    "root's, on a disk of hers": lambda m: built(m, "/media/ada/usb/app").process(7, "/media/ada/usb/app"),
     "in /tmp": lambda m: built(m, "/tmp/app", ADA),
 }
 
