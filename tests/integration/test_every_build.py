@@ -6,6 +6,7 @@ import pytest
 
 from integration.hip_builds import TARGETS, WAYS, V, builds_and_runs, runs, started
 from lab.control import role
+from lab.hardware import Card
 
 pytestmark = pytest.mark.slow
 
@@ -41,3 +42,12 @@ def test_the_recipe_under_an_override_of_ones_own(lab, host):
     host.sh(f"echo export {V}=10.3.0 >> .bashrc", "student")
     recipe = WAYS["package with hipcc"][0].format('-DGPU_TARGETS="$GPU_TARGETS"')
     assert runs(host, f"bash -lic {shlex.quote(recipe)}")
+
+
+@pytest.mark.parametrize("target", ["", "native", "gfx90c:xnack-"])
+def test_a_card_whose_target_has_features(lab, host, target):
+    """A compiler refuses one target both with and without them."""
+    lab.swap_cards(host, [Card("gfx90c")])
+    host.sh(f"sed -i /{V}/d .bashrc", "student")
+    role(lab, "rocm_runtime", rocm_runtime_override="9.0.0").ok()
+    assert builds_and_runs(host, "hipcc", target, "ssh")

@@ -44,6 +44,16 @@ def test_her_other_programs_run_through_the_command(host):
     assert blas(host, "saxpy", "ada", "gpulab-rocm run").saxpy
 
 
+def test_su_agrees_also_after_pam_is_configured_anew(host):
+    host.sh("DEBIAN_FRONTEND=noninteractive pam-auth-update --package")
+    shown = [host.sh(f"env -u {V} su {name} -c 'echo ${V}'") for name in ("ada", "student")]
+    assert shown == ["\n", "10.3.0\n"]
+
+
+def test_doctor_tells_her_why(host):
+    assert "held back for you" in host.ssh("gpulab-rocm doctor", "ada").stdout
+
+
 @pytest.mark.slow
 def test_site_passes_as_her_and_a_rerun_changes_nothing(lab, host):
     play(lab, "site.yml", rocm_runtime_users="ada").ok()
