@@ -1,8 +1,8 @@
 """A small HIP program, the ways to build it, and a host to build it on."""
 
-import os
 import shlex
 
+from integration.conftest import NAME
 from lab.dispatch import attempt
 from lab.hardware import Card
 from lab.hosts import Lab, Machine
@@ -66,7 +66,7 @@ def builds_and_runs(host, way, target, login):
 
 
 def started(name, image):
-    lab = Lab(f"{os.environ.get('LAB_NAME', 'integration')}-{name}")
+    lab = Lab(f"{NAME}-{name}")
     try:
         lab.start(Machine("node", image, [Card("gfx1031")], setup=SOURCES))
         yield lab

@@ -1,12 +1,12 @@
 """Real Slurm, podman and udev are the judges of what a job, a container and a group get."""
 
 import json
-import os
 import re
 import shlex
 
 import pytest
 
+from integration.conftest import NAME
 from lab.control import facts, finding_ids, module, play, role
 from lab.dispatch import attempt, blas
 from lab.hardware import Card
@@ -46,7 +46,7 @@ MACH = {"gfx1030": 0x36, "gfx1100": 0x41}
 
 @pytest.fixture(scope="module")
 def lab():
-    lab = Lab(f"{os.environ.get('LAB_NAME', 'integration')}-cluster")
+    lab = Lab(f"{NAME}-cluster")
     try:
         host = lab.start(Machine("node", "forky-cluster", [Card("gfx1031")], podman_options=NESTING))
         host.sh("mount -t cgroup2 none /sys/fs/cgroup; echo CgroupPlugin=disabled > /etc/slurm/cgroup.conf")

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from integration.conftest import NAME
 from lab.control import ansible, install_collection
 from lab.hardware import Card
 from lab.hosts import Lab, Machine
@@ -19,7 +20,7 @@ VARIABLES = {"rocm_runtime_users": "student", "rocm_driver_replace": "{{ rocm_sd
 
 @pytest.fixture(scope="module")
 def lab():
-    lab = Lab("converged")
+    lab = Lab(f"{NAME}-converged")
     try:
         lab.start(Machine("apu", "forky-sdk", [Card("gfx90c")], variables=VARIABLES))
         yield lab

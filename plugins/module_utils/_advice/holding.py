@@ -50,7 +50,7 @@ def warnings(facts: Facts, held: Mapping[str, str]) -> list[str]:
         found.append(f"It is also held back for {_some(sorted(held)[_MAX_NAMED:])}.")
     if facts.breakable and facts.breakable.unfinished:
         found.append(
-            f"The search for programs that the override breaks ran out of time for {_some(facts.breakable.unfinished)}. "
+            f"The search for programs that the override breaks did not finish for {_some(facts.breakable.unfinished)}. "
             "Start any such program there with gpulab-rocm run."
         )
     return found

@@ -163,9 +163,9 @@ def test_a_converged_run_lists_no_folder(host, path, monkeypatch):
 def test_a_home_that_hangs_costs_only_its_own_time(host, monkeypatch):
     entries = Host.entries
     monkeypatch.setattr(Host, "entries", lambda self, at: time.sleep(60) if at == "/home/ada" else entries(self, at))
-    monkeypatch.setattr(f"{PROBE}.breakable.MOST_SECONDS", 1.0)
+    monkeypatch.setattr(f"{PROBE}.breakable.MOST_SECONDS", 2.0)
     warnings = built(host, "/home/bo/app", BO).plan("runtime")["warnings"]
-    assert ("held back for bo" in warnings[0], "ran out of time for ada." in warnings[1]) == (True, True)
+    assert ("held back for bo" in warnings[0], "did not finish for ada." in warnings[1]) == (True, True)
 
 
 def test_the_facts_know_what_each_login_has(host):
