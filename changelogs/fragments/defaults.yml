@@ -14,6 +14,12 @@ breaking_changes:
   - >-
     rocm_driver - the role no longer removes a mask or a memory limit that 1.2.0 or earlier set, unless it has first run once
     with the variables that set it. To remove one, run it with ``rocm_driver_state=absent``.
+  - >-
+    rocm_runtime - in a Slurm cluster of several nodes, logins get no new override until ``TaskProlog`` is set, since jobs
+    took it to other nodes' GPUs. Follow ``slurm_prolog_missing``, and run ``gpulab.rocm.site`` again.
+  - >-
+    rocm_runtime - an integrated GPU that is not for compute is hidden where rocBLAS cannot use it in one process with the
+    discrete card, as on Debian 13. Set ``rocm_use_integrated`` to keep using it.
 bugfixes:
   - rocm_driver - the role keeps what a ``ppfeaturemask`` or ``ttm_limit`` task set, and adds its own bits to that.
   - rocm_tensile - the role keeps the generic kernels that a ``tensile_library`` task has put in, once that task has run

@@ -89,7 +89,8 @@ def _for_any_program(facts: Facts, gpus: list[Gpu], choices: Choices, inherited:
     aims = _where_overridden(gpus, aims)
     per_node = aims_per_node(install)
     plain = runtime.parse_override(overrides(gpus, aims, per_node).get(OVERRIDE, ""))
-    return _Service(aims, [gpu for gpu in gpus if gpu.pci in aims or _may_show(gpu, plain, install)], per_node)
+    shown = [gpu for gpu in gpus if gpu.pci in aims or _may_show(gpu, plain, install)]
+    return _Service(aims, [gpu for gpu in shown if not _spoils_results(gpu, shown, aims, install)], per_node)
 
 
 def _hosts_target(gpu: Gpu, install: Install | None, choices: Choices) -> str:
@@ -126,6 +127,19 @@ def _may_show(gpu: Gpu, plain: str | None, install: Install | None) -> bool:
     if install is None or install.rocblas is None or gpu.route is None:
         return True
     return gpu.route != "none" if gpu.compute else gpu.works_as_it_is
+
+
+def _spoils_results(spare: Gpu, shown: list[Gpu], aims: Mapping[str, str], install: Install | None) -> bool:
+    """Whether a GPU that is not for compute can make rocBLAS compute nothing, in a program that takes all that it sees."""
+    if spare.compute or install is None:
+        return False
+    from . import tuning  # a program waits for `run`, so only when needed
+
+    sets = {gpu.pci: isa.blas_target(install, aims.get(gpu.pci) or gpu.gfx or "") for gpu in shown}
+    others = {sets[gpu.pci] for gpu in shown if gpu.compute} - {sets[spare.pci]}
+    return isa.has_gemm(install, sets[spare.pci]) and any(
+        tuning.clash(install, each, sets[spare.pci]) for each in others
+    )
 
 
 def _for_these(

@@ -165,6 +165,8 @@ def _held_back(facts: Facts, choice: Choice, current: dict[str, str], rivals: li
         return f"{rivals[0].file} already sets {rivals[0].name}", bool(breaks)
     if not breaks and facts.breakable and facts.breakable.everyones:
         return f"it would break {facts.breakable.everyones}, which is everyone's", False
+    if not breaks and facts.slurm and facts.slurm.spreads_variables:
+        return "Slurm has no TaskProlog for it yet, so jobs would take it to other nodes' GPUs", False
     return breaks, bool(breaks)
 
 

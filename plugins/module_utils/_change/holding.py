@@ -41,7 +41,7 @@ def provide(
 ) -> None:
     """Call it before the variables leave /etc/environment. `for_others` is empty if no login has the override."""
     if held.accounts and programs is not None:
-        text = json.dumps(programs, indent=1, sort_keys=True) + "\n"
+        text = json.dumps({"schema": held_back.PROGRAMS_SCHEMA, "programs": programs}, indent=1, sort_keys=True) + "\n"
         placed.ensure(changes, {held_back.PROGRAMS: placed.File(text, 0o600)})
     if for_others:
         names = placed.File("".join(f"{name}\n" for name in sorted(held.accounts)))

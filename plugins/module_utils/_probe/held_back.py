@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import json
 from contextlib import suppress
 from typing import NamedTuple, Sequence
 
+from .._formats.errors import FormatError
 from .host import Host
-from .managed import OWN_FOLDER
+from .managed import OWN_FOLDER, decode_record
 
 ACCOUNTS = f"{OWN_FOLDER}/held-back"  # a name on each line
 THEIR_VARIABLES = f"{OWN_FOLDER}/held-back-variables"
 OTHERS_VARIABLES = f"{OWN_FOLDER}/login-variables"
 PROGRAMS = f"{OWN_FOLDER}/held-back-programs.json"  # for root alone, since it names what lies in homes
+PROGRAMS_SCHEMA = 1
 
 
 class Breakable(NamedTuple):
@@ -26,8 +27,8 @@ class Breakable(NamedTuple):
 
 def programs(host: Host) -> dict[str, str]:
     """By account, the program that the override is held back for. It is empty where the reason is no program."""
-    with suppress(ValueError):
-        stored = json.loads(host.read(PROGRAMS, private=True) or "{}")
+    with suppress(FormatError):
+        stored = decode_record((host.read(PROGRAMS, private=True) or "").encode(), PROGRAMS_SCHEMA).get("programs")
         if isinstance(stored, dict):
             return {name: path for name, path in stored.items() if isinstance(path, str)}
     return {}

@@ -26,6 +26,7 @@ MAX_TEXT_BYTES = 4 << 20
 _MAX_MATCHES, _MAX_NAMES_SEEN = 20_000, 1_000_000
 _NOT_THERE = (FileNotFoundError, NotADirectoryError)
 _Result = TypeVar("_Result", int, os.stat_result)
+_O_PATH = getattr(os, "O_PATH", 0o10000000)  # conda's older Pythons were built without the name
 _SILENT_MOUNT = "Bring the mount's server back, or unmount it (umount -l)."
 Entry = Union["os.DirEntry[str]", mounts.DistantEntry]
 
@@ -300,7 +301,7 @@ def _call_from(
     folder: str, rest: str, call: Callable[[str, int | None], _Result], writers: Writers, working_for: Rights | None
 ) -> _Result:
     """Root opens the folder, and the rest of the way is taken with lesser rights."""
-    descriptor = os.open(folder, os.O_PATH | os.O_DIRECTORY)
+    descriptor = os.open(folder, _O_PATH | os.O_DIRECTORY)
 
     def call_as(rights: Rights | None) -> _Result:
         with acting_as(rights):

@@ -56,6 +56,7 @@ def _probe_folder(files: Files, folder: str) -> Slurm:
         task_prolog=prolog,
         serves_jobs=serves_jobs if serves_jobs or is_known else None,
         named=named,
+        has_other_nodes=slurm_conf.has_other_nodes(host, folder, node),
         provided=host.glob(TASK_PROLOG, GRES_LINES),
     )
 

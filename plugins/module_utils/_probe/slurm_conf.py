@@ -41,8 +41,8 @@ def folder(host: Host) -> str:
     return posixpath.dirname(found) if found else FOLDERS[0]
 
 
-def read(host: Host, path: str, node: str, private: bool = True) -> Reading:
-    """The lines that apply to the node, with those of the files that it includes after each `Include`."""
+def read(host: Host, path: str, node: str | None, private: bool = True) -> Reading:
+    """The lines that apply to the node, with those of the files that it includes after each `Include`. None: all."""
     files: list[str] = []
     unread: list[str] = []
 
@@ -54,7 +54,8 @@ def read(host: Host, path: str, node: str, private: bool = True) -> Reading:
         if text is None:
             unread.append(file)
         for line in map(Gres._make, slurm.lines(text or "")):
-            if "nodename" not in line.settings or _is_default(line) or node in slurm.expand(line.settings["nodename"]):
+            is_for_all = node is None or "nodename" not in line.settings or _is_default(line)
+            if is_for_all or node in slurm.expand(line.settings["nodename"]):
                 yield line
             if not line.stray_words or line.stray_words[0].lower() != "include":
                 continue
@@ -81,6 +82,12 @@ def settings(host: Host, path: str, node: str) -> dict[str, str]:
         else:
             found.update({**(defaults if "nodename" in line.settings else {}), **line.settings})
     return found
+
+
+def has_other_nodes(host: Host, conf_folder: str, node: str) -> bool:
+    lines = read(host, f"{conf_folder}/slurm.conf", None).lines
+    listed = (line.settings["nodename"] for line in lines if "nodename" in line.settings and not _is_default(line))
+    return any(name not in (node, "localhost") for names in listed for name in slurm.expand(names))
 
 
 def gpu_lines(host: Host, conf_folder: str, node: str) -> list[Gres]:

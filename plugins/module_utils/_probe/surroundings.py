@@ -85,6 +85,12 @@ class Slurm(NamedTuple):
     serves_jobs: bool | None = None  # the TaskProlog asks the command for each job's variables
     named: Sequence[str] = ()  # the collection's files that Slurm's configuration names
     provided: Sequence[str] = ()  # those that are there
+    has_other_nodes: bool = False
+
+    @property
+    def spreads_variables(self) -> bool:
+        """Whether a job would take a login's variables to another node, and keep them there."""
+        return self.has_other_nodes and self.serves_jobs is False
 
 
 class Denial(NamedTuple):

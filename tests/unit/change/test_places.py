@@ -225,3 +225,15 @@ def test_the_script_that_udev_runs_stands_alone(host):
     script = host.serve(rocm_runtime_groups="class").gpus("gfx1031").path("/etc/gpulab-rocm/admit.py")
     subprocess.run([sys.executable, "-IS", script, host.path("/dev/kfd"), "4242", "4343"], check=True)
     assert admitted(host) == [4242, 4343]
+
+
+@pytest.mark.parametrize(
+    ("nodes", "prolog", "has_override"),
+    [("node[1-3]", "", False), ("node[1-3]", f"TaskProlog={PROLOG}", True), ("node1", "", True)],
+)
+def test_no_login_gets_an_override_that_its_jobs_would_take_to_other_cards(machine, nodes, prolog, has_override):
+    machine.gpus("gfx1031").rocm().file("/usr/sbin/slurmd").file("/proc/sys/kernel/hostname", "node1").file(PROLOG)
+    machine.file("/etc/slurm/slurm.conf", f"NodeName=DEFAULT CPUs=2\nNodeName={nodes}\n{prolog}\n")
+    planned = machine.plan("runtime")["arguments"]
+    assert ("HSA_OVERRIDE_GFX_VERSION" in planned["variables"]) == has_override
+    assert planned["choices"]["override"] == "auto", "the prolog is to give jobs theirs"

@@ -417,3 +417,10 @@ def test_without_a_swap_the_new_folder_is_in_place_before_the_old_one_is_deleted
     )
     converge(rebuild(host))
     assert set(was_there) == {True}
+
+
+def test_a_spare_gpu_that_would_spoil_the_results_is_hidden(machine):
+    converge(trixie(machine.gpus("gfx1031", "gfx90c")))
+    machine.set_environment()
+    assert [each.name for each in machine.facts().environment].count("ROCR_VISIBLE_DEVICES") > 0
+    assert machine.ids() == []

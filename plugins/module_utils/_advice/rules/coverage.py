@@ -37,6 +37,9 @@ def _to_get_the_override(facts: Facts, gpu: Gpu) -> str:
     named = f'rocm_runtime_override: "{gfx.override_value(gpu.donor or "")}"'
     if rivals and rivals[0].name in (facts.record.runtime.withheld or ""):
         return f"Remove {rivals[0].name} from {rivals[0].file}, then run {RUN_SITE}, which sets the override."
+    if facts.slurm and "TaskProlog" in (facts.record.runtime.withheld or ""):
+        first = "Follow the fix of slurm_prolog_missing. Then run" if facts.slurm.spreads_variables else "Run"
+        return f"{first} {RUN_SITE}, which sets the override."
     in_jobs = IN_JOBS if runtime.unserved_scheduler(facts) else ""
     return f"{in_jobs}To have the override all the same, set {named}. Or install {offers.suggestion(facts, gpu.gfx or '')}."
 
