@@ -13,7 +13,8 @@ class ActionModule(SendingAction):
     def work(self, arguments: dict[str, Any]) -> dict[str, Any]:
         first: dict[str, Any] = next(iter(arguments.get("candidates") or []), {})
         if first.get("installing") and not self._task.check_mode:
-            source = urls.hide(first["repository"]["url"]) if first.get("repository") else "the host's package sources"
+            url = str((first.get("repository") or {}).get("url") or "")
+            source = urls.hide(urls.split_mirror(url).url) or "the host's package sources"
             note = (
                 f"{first['title']}: fetching {', '.join(first['installing'])} and what they depend on, from {source}. "
                 "Nothing more is printed until they are here."

@@ -63,7 +63,8 @@ options:
     default: true
     version_added: 1.2.0
   python_mirror:
-    description: The mirror that the C(pip install) lines in findings are to name. A login in it is left out.
+    description: The mirror that the C(pip install) lines in findings are to name. A login in it, or a path that looks
+      like a token, is left out.
     type: str
     default: ""
     version_added: 1.2.0

@@ -20,7 +20,8 @@ extends_documentation_fragment:
   - gpulab.rocm.common.policy
 options:
   path:
-    description: The environment, or where to make it. With O(state=absent) it is deleted only if this module made it.
+    description: The environment, or where to make it. With O(state=absent) it is deleted only if this module made it,
+      and no other host uses it.
     type: str
     required: true
   owner:
@@ -73,10 +74,27 @@ options:
     elements: str
     default: []
   login:
-    description: C(USER:PASSWORD) for the server of O(package_index).
+    description: C(USER:PASSWORD) for the server of O(package_index). It never reaches O(owner).
     type: str
+  secret_path:
+    description: What C(/****) stands for in the URLs on that server. It never reaches O(owner).
+    type: str
+    version_added: 1.3.0
+  host:
+    description: The name under which this host is listed in the environment, for others that share it.
+    type: str
+    version_added: 1.3.0
+  passes_as:
+    description: For each of O(targets), those that it passes as under the host's overrides.
+    type: dict
+    default: {}
+    version_added: 1.3.0
+  seen:
+    description: The Python and the builds that the plan found. If they are others by now, the work is decided anew.
+    type: str
+    version_added: 1.3.0
   timeout:
-    description: Seconds that one call of pip may take.
+    description: Seconds that one call of pip, or the wait for another run, may take.
     type: int
     default: 7200
   survey_bytes:
@@ -107,6 +125,7 @@ from ..module_utils._advice.routes import Policy
 from ..module_utils._advice.wheel_indexes import Install
 from ..module_utils._change import python_environment
 from ..module_utils._change.changes import Changes, Result
+from ..module_utils._change.python_mirror import route_of
 from ..module_utils._changing_module import BUSY, change
 from ..module_utils._index_module import Index
 from ..module_utils._module import POLICY, STATE
@@ -129,6 +148,10 @@ def main() -> None:
             "package_index": {"type": "str"},
             "forbid": names,
             "login": {"type": "str", "no_log": True},
+            "secret_path": {"type": "str", "no_log": True},
+            "host": {"type": "str"},
+            "passes_as": {"type": "dict", "default": {}, "no_log": False},
+            "seen": {"type": "str"},
             "timeout": {"type": "int", "default": 7200},
             "survey_bytes": {"type": "int"},
             "state": STATE,
@@ -147,9 +170,11 @@ def main() -> None:
     def work(changes: Changes) -> Result:
         if options["state"] == "absent":
             return python_environment.remove(changes, request)
+        login, secret_path = options["login"], options["secret_path"]
+        route = route_of(changes.host) if (login or secret_path) and not changes.check_mode else None
+        index = Index(request.package_index, login, secret_path, route)
         if options["survey_bytes"] is None:
-            return python_environment.ensure(changes, request)
-        index = Index(request.package_index, request.login)
+            return python_environment.ensure(changes, request, index.mirror)
         return python_environment.survey(changes, request, index, options["survey_bytes"])
 
     change(module, work, exclusive=False)  # a download of gigabytes must not hold up other runs

@@ -111,7 +111,7 @@ from ..module_utils._advice.candidates import Candidate, Limit
 from ..module_utils._advice.repository_files import Repository
 from ..module_utils._change import download
 from ..module_utils._changing_module import BUSY, change
-from ..module_utils._repository_module import REPOSITORY, fetch
+from ..module_utils._repository_module import REPOSITORY, fetch, secrets_in
 
 NAMES = {"type": "list", "elements": "str"}
 LIMIT = {
@@ -148,6 +148,8 @@ def main() -> None:
         supports_check_mode=True,
     )
     options = module.params
+    repositories = [*(each["repository"] for each in options["candidates"] or []), *options["neighbours"]]
+    module.no_log_values.update(secret for each in repositories if each for secret in secrets_in(each))
     candidates = [
         Candidate(**each)._replace(
             repository=each["repository"] and Repository(**each["repository"]),

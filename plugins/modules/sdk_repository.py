@@ -26,7 +26,7 @@ options:
     type: str
     choices: [apt, dnf, zypper]
   url:
-    description: The repository.
+    description: The repository. A path that looks like a token is refused, unless the URL ends with C(?public).
     type: str
   suite:
     description: The apt suite.
@@ -69,9 +69,8 @@ from ..module_utils._advice.repository_files import Repository
 from ..module_utils._change import repository
 from ..module_utils._change.changes import Changes, Result
 from ..module_utils._changing_module import change
-from ..module_utils._formats import urls
 from ..module_utils._module import STATE
-from ..module_utils._repository_module import REPOSITORY, fetch
+from ..module_utils._repository_module import REPOSITORY, fetch, secrets_in
 
 
 def main() -> None:
@@ -85,7 +84,7 @@ def main() -> None:
         supports_check_mode=True,
     )
     options = module.params
-    module.no_log_values.update(filter(None, (urls.split_login(options[name] or "")[1] for name in ("url", "key_url"))))
+    module.no_log_values.update(secrets_in(options))
 
     def work(changes: Changes) -> Result:
         if options["state"] == "absent":

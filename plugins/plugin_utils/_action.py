@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import ChainMap
 from typing import Any
 
-from ansible.errors import AnsibleConnectionFailure
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._formats import urls
@@ -14,6 +14,7 @@ from . import _facts, _variables
 
 # Read before the workers fork, so that each does not read them again.
 _variables.specs()
+_NO_TEMPLATE = "cannot be worked out. It names a variable that is not there, or holds a brace that has to be %7B."
 
 
 class ModuleFailed(Exception):
@@ -48,8 +49,15 @@ class RoleAction(ActionBase):
     def variables(self, task_vars: dict[str, Any]) -> dict[str, Any]:
         """One may refer to another's default, though Ansible has only the defaults of the roles that it has loaded."""
         templar = self._templar.copy_with_new_env(available_variables=ChainMap(task_vars, _variables.defaults()))
-        names = (name for name in _variables.specs() if name in task_vars)
-        return _variables.validate({name: _facts.native(templar.template(task_vars[name])) for name in names})
+        given = {}
+        for name in (name for name in _variables.specs() if name in task_vars):
+            try:
+                given[name] = _facts.native(templar.template(task_vars[name]))
+            except AnsibleError:  # Ansible would show the line that it stands in
+                if name not in _variables.WITH_SECRETS:
+                    raise
+                raise Refused(f"{name} {_NO_TEMPLATE}") from None
+        return _variables.validate(given)
 
     def run_module(
         self, module: str, arguments: Any, task_vars: dict[str, Any], rehearse: bool = False

@@ -6,6 +6,9 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
+from ..module_utils._formats.errors import Refused
+from . import _secrets
+
 
 def is_windows(action: ActionBase) -> bool:
     return bool(getattr(action._connection._shell, "_IS_WINDOWS", False))
@@ -31,7 +34,10 @@ class SendingAction(ActionBase):
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
-        self.task_vars, self.arguments = task_vars or {}, dict(self._task.args)
+        try:
+            self.task_vars, self.arguments = task_vars or {}, _secrets.for_the_host(self._task.args)
+        except Refused as error:
+            return {"failed": True, "msg": str(error)}
         try:
             return self.work(self.arguments)
         finally:

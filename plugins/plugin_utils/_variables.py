@@ -9,11 +9,22 @@ from pathlib import Path
 from typing import Any
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible.module_utils.common.validation import check_type_dict, check_type_list
 from ansible.module_utils.common.yaml import yaml_load
 
+from ..module_utils._formats import urls
 from ..module_utils._formats.errors import Refused
+from . import _secrets
 
 ROLES = Path(__file__).resolve().parents[2] / "roles"
+# These can hold a password or a token. Their argument specs say `raw`, since Ansible quotes a value of another type.
+_TEXT, _MAPPINGS = {"type": "str"}, {"type": "list", "elements": "dict"}
+WITH_SECRETS = {
+    "rocm_sdk_mirror": _TEXT,
+    "rocm_python_mirror": _TEXT,
+    "rocm_python_environments": _MAPPINGS,
+    "rocm_tensile_packs": _MAPPINGS,
+}
 _NOT_ROLE_VARIABLES = ("rocm_serial", "rocm_driver_reboot_required", "rocm_smoke_test_result", "rocm_report_result")
 
 
@@ -22,7 +33,7 @@ def specs() -> dict[str, Any]:
     found = {}
     for path in sorted(ROLES.glob("*/meta/argument_specs.yml")):
         found.update(yaml_load(path.read_text(encoding="utf-8"))["argument_specs"]["main"]["options"])
-    return found
+    return {name: spec | WITH_SECRETS.get(name, {}) for name, spec in found.items()}
 
 
 def defaults() -> dict[str, object]:
@@ -31,16 +42,53 @@ def defaults() -> dict[str, object]:
 
 def validate(given: Mapping[str, Any]) -> dict[str, Any]:
     """Every variable, with its default where it is unset or empty."""
-    result = ArgumentSpecValidator(specs()).validate(
-        {name: value for name, value in given.items() if value not in (None, "")}
-    )
+    given = {name: value for name, value in given.items() if value not in (None, "")}
+    for name in WITH_SECRETS.keys() & given.keys():
+        _require_shape(name, given[name])
+    result = ArgumentSpecValidator(specs()).validate(given)
     if result.error_messages:
-        raise Refused("; ".join(result.error_messages))
+        raise Refused(urls.shorten("; ".join(result.error_messages)))
     values: dict[str, Any] = result.validated_parameters
+    for number, pack in enumerate(values["rocm_tensile_packs"], 1):
+        _secrets.require_pack(pack, f"rocm_tensile_packs: entry {number}")
     for name, spec in specs().items():
         if spec.get("elements") == "str":
             values[name] = list(dict.fromkeys(filter(None, (item.strip() for item in values[name]))))
     return values
+
+
+def _require_shape(name: str, value: object) -> None:
+    """In words of our own, which quote nothing."""
+    options = specs()[name].get("options")
+    if options is None:
+        if not isinstance(value, str):
+            raise Refused(f"{name} is not one URL. Write a login before an @ and the server's name.")
+        return
+    keys = f"Each entry is a mapping with the keys {', '.join(options)}."
+    if not isinstance(value, list | str):
+        raise Refused(f"{name} is not a list. {keys}")
+    for number, entry in enumerate(check_type_list(value), 1):
+        fault = _fault_of(entry, options)
+        if fault:
+            raise Refused(f"{name}: entry {number} {fault}. {keys}")
+
+
+def _fault_of(typed: object, options: Mapping[str, Any]) -> str | None:
+    try:
+        entry = check_type_dict(typed)
+    except (TypeError, ValueError):
+        return "is not a mapping"
+    for key in entry.keys() - options.keys():
+        nearest = difflib.get_close_matches(str(key), options, 1)
+        return f"has an unknown key that is like {nearest[0]}" if nearest else "has an unknown key"
+    for key, spec in options.items():
+        value = entry.get(key)
+        if value is None and spec.get("required"):
+            return f"lacks {key}"
+        items = value if isinstance(value, list) and spec["type"] != "str" else [value]
+        if any(isinstance(item, list | dict) for item in items):
+            return f"has a list or a mapping in {key}, where text belongs"
+    return None
 
 
 def misspelt(names: Iterable[str]) -> list[str]:

@@ -14,6 +14,7 @@ SYSTEMS = {
 }
 OUR_FILES = "find /etc /var/lib /var/cache -maxdepth 3 -name '*gpulab*' -not -path '/var/cache/[dz]*'"
 LOGIN = "ada:s3cr3t"  # for what the mirror serves below /private/
+TOKEN = "Zx81kQp0vN4d"  # the mirror of wheels serves the same below /TOKEN/
 
 
 def start_with(manager, start, mirror):

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import msgpack
 
-from integration.mirrors import LOGIN
+from integration.mirrors import LOGIN, TOKEN
 from lab.hosts import free_port
 from lab.podman import SOURCE
 from unit import binaries
@@ -49,7 +49,9 @@ def serving(folder):
     """On loopback. The requests are logged in the folder."""
     port = free_port()
     with (folder / "requests").open("w") as log:
-        server = subprocess.Popen([sys.executable, SOURCE / "guest/serve.py", folder, str(port), LOGIN], stderr=log)
+        server = subprocess.Popen(
+            [sys.executable, SOURCE / "guest/serve.py", folder, str(port), LOGIN, TOKEN], stderr=log
+        )
     try:
         yield f"http://127.0.0.1:{port}"
     finally:
@@ -191,11 +193,11 @@ def split(pattern, **dynamic):
     return binaries.elf(sections={".hip_fatbin": bytes(64), ".rocm_kpack_ref": reference}, **dynamic)
 
 
-def as_source(wheel):
+def as_source(wheel, backend=BACKEND):
     """AMD publishes `rocm` as a source archive only."""
     stem = "-".join(wheel.name.split("-")[:2])
     project = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
-    files = {"pyproject.toml": project.encode(), "backend.py": BACKEND.encode(), wheel.name: wheel.read_bytes()}
+    files = {"pyproject.toml": project.encode(), "backend.py": backend.encode(), wheel.name: wheel.read_bytes()}
     with tarfile.open(wheel.with_name(f"{stem}.tar.gz"), "w:gz") as archive:
         for name, data in files.items():
             member = tarfile.TarInfo(f"{stem}/{name}")

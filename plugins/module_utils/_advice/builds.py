@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from typing import Iterable, Mapping, Sequence
 
 from .._formats import requirements
@@ -100,6 +101,19 @@ def pins_of(installs: Iterable[Install]) -> dict[str, str]:
     return dict(requirements.pinned(pin) for install in installs for pin in install.pins)
 
 
+def lacks_a_pin(environment: PythonEnvironment, installs: Sequence[Install]) -> bool:
+    return not pins_of(installs).items() <= environment.packages.items()
+
+
+def lacks_a_device(environment: PythonEnvironment, installs: Sequence[Install]) -> bool:
+    """Whether a pin has an extra for a target whose code is not installed."""
+    needed = set()
+    for pin in (pin for install in installs for pin in install.pins):
+        stems = ["rocm_sdk", "amd_torch"] if pin.startswith("torch[") else ["rocm_sdk"]
+        needed |= {f"{stem}_device_{target}" for stem in stems for target in re.findall(r"device-(gfx\w+)", pin)}
+    return not needed <= environment.packages.keys()
+
+
 def in_the_way(installed: Mapping[str, str], framework: str, pins: Mapping[str, str]) -> list[str]:
     """What pip would leave beside the new build, since it goes by another name."""
     keeps_its_triton = framework == "torch" and installed.get("torch") == pins.get("torch")
@@ -130,4 +144,5 @@ def packages_moved(environment: PythonEnvironment, packages: Sequence[str]) -> b
 
 def receipt_for(earlier: Receipt, packages: Sequence[str], installed: Mapping[str, str]) -> Receipt:
     names = set(map(requirements.name_in, packages))
-    return Receipt(earlier.created, packages, {name: version for name, version in installed.items() if name in names})
+    versions = {name: version for name, version in installed.items() if name in names}
+    return earlier._replace(packages=packages, installed=versions)

@@ -5,15 +5,16 @@ from __future__ import annotations
 from typing import Sequence
 from urllib.parse import urlsplit
 
-from .._formats import commands, gfx
+from .._formats import commands, gfx, urls
 from .._formats.errors import Refused
 from .._probe.model import Facts, Program
 from .._probe.python_records import SERVED, Interpreter, PythonEnvironment
-from . import builds, runtime, wheel_choice
+from . import builds, python_sharing, runtime, wheel_choice
 from .wheel_choice import Pick
 from .wheel_indexes import FRAMEWORKS, Install
 
 _NEW_VENV = "~/rocm-venv"
+_NOT_THE_MIRROR = "The mirror's path is secret, so only rocm_python can use it, and this command asks the internet."
 
 
 def install_arguments(python: str, install: Install, uv: str | None = None) -> list[str]:
@@ -43,8 +44,10 @@ def advice(facts: Facts, program: Program, lacking: str | None = None) -> str | 
     cards = builds.cards_of(facts, facts.record.choices.override)
     if not (environment and environment.interpreter and cards and program.framework and program.name in FRAMEWORKS):
         return None
+    wanted = python_sharing.wanted(facts, environment, [program.name], cards, environment.interpreter.version)
+    is_mirror_secret = bool(urls.split_mirror(wanted.mirror).secret_path)
     try:
-        pick = wheel_choice.choose(builds.wanted(facts, [program.name], cards, environment.interpreter.version))
+        pick = wheel_choice.choose(wanted._replace(mirror="") if is_mirror_secret else wanted)
     except Refused as error:
         return str(error)
     is_broken = bool(builds.why_broken(facts, program, cards))
@@ -56,6 +59,7 @@ def advice(facts: Facts, program: Program, lacking: str | None = None) -> str | 
         for own, target in pick.overrides.items()
     ]
     words = [f"Install the ROCm build of {program.name}: {pick.reason}", *pick.notes, *overrides]
+    words += [_NOT_THE_MIRROR] if is_mirror_secret else []
     if environment.kind not in SERVED:
         made = _in_a_new_venv(environment.interpreter, pick)
         return " ".join([*words, f"Leave this Python as it is, and use a venv, {_NEW_VENV}. Run: {made}"])
@@ -66,12 +70,7 @@ def advice(facts: Facts, program: Program, lacking: str | None = None) -> str | 
 
 def _is_pinned(environment: PythonEnvironment, pick: Pick) -> bool:
     """Whether pip would find nothing to do."""
-    devices = [f"rocm_sdk_device_{target}" for target in pick.holds if pick.installs[0].brings]
-    if any(pin.startswith("torch[") for pin in pick.installs[0].pins):
-        devices += [f"amd_torch_device_{target}" for target in pick.holds]
-    return builds.pins_of(pick.installs).items() <= environment.packages.items() and set(devices) <= set(
-        environment.packages
-    )
+    return not (builds.lacks_a_pin(environment, pick.installs) or builds.lacks_a_device(environment, pick.installs))
 
 
 def _has_only_bad_files(program: Program) -> bool:

@@ -11,9 +11,9 @@ from .._formats.errors import Refused
 from .._formats.versions import version_tuple
 from .._probe.frameworks import is_of_a_build
 from .._probe.model import Facts, Program
-from .._probe.python_records import Interpreter, PythonEnvironment
-from . import builds, runtime, wheel_choice
-from .wheel_choice import Card, Pick
+from .._probe.python_records import Interpreter, PythonEnvironment, Receipt
+from . import builds, python_sharing, runtime, wheel_choice
+from .wheel_choice import Card, Pick, Wanted
 from .wheel_indexes import FRAMEWORKS, Install
 
 # The wheel that holds a framework's GPU code.
@@ -46,6 +46,7 @@ class Work(NamedTuple):
     wheels: list[str]
     forbid: list[str]
     needs_ensurepip: bool
+    seen: str  # what this was decided on
 
 
 class Decision(NamedTuple):
@@ -61,8 +62,11 @@ def decide(
     require_fit_for(found, owner)
     in_wheels = [name for name in FRAMEWORKS if _wheels_of(declared, name)]
     declared = declared._replace(frameworks=list(dict.fromkeys([*declared.frameworks, *in_wheels])))
-    verdicts = {name: _verdict(facts, found, declared, name, cards, replace) for name in declared.frameworks}
-    coming = [name for name, (is_coming, _warning) in verdicts.items() if is_coming]
+    extended = [name for name in declared.frameworks if _only_lacks_devices(facts, found, declared, name, cards)]
+    judged = [name for name in declared.frameworks if name not in extended]
+    verdicts = {name: _verdict(facts, found, declared, name, cards, replace) for name in judged}
+    replaced = [name for name, (is_coming, _warning) in verdicts.items() if is_coming]
+    coming = [name for name in declared.frameworks if name in (*extended, *replaced)]
     warnings = [warning for _is_coming, warning in verdicts.values() if warning]
     from_an_index = [name for name in coming if not _wheels_of(declared, name)]
     interpreter, pick = _pick(facts, found, declared, from_an_index, cards)
@@ -73,12 +77,14 @@ def decide(
     rest = [path for path in declared.wheels if path not in held_back]
     wheels = [path for path in rest if builds.wheels_lacking(found, [path]) or (coming and _is_of(path, *coming))]
     has_work = coming or wheels or builds.packages_moved(found, declared.packages)
-    if not (has_work or found.kind == "missing" or found.is_half_made):
+    is_unlisted = python_sharing.is_unlisted(facts, found, cards, listed_as(facts))
+    if not (has_work or is_unlisted or found.kind == "missing" or found.is_half_made):
         return Decision(None, [], warnings)
 
     on_rocm = [name for name in FRAMEWORKS if name in declared.frameworks or _is_on_rocm(facts, found, name)]
-    old_builds = [name for name in found.packages if coming and is_of_a_build(name, *coming)]
-    old_rocm = _rocm_in_the_way(found, pick, replace) if pick and set(on_rocm) <= set(coming) else []
+    old_builds = [name for name in found.packages if replaced and is_of_a_build(name, *replaced)]
+    old_rocm = _rocm_in_the_way(found, pick, replace) if pick and set(on_rocm) <= set(replaced) else []
+    can_get_pip = "pip" in found.packages or interpreter.has_ensurepip or found.has_uv
     work = Work(
         path=declared.path,
         owner=owner,
@@ -88,9 +94,15 @@ def decide(
         installs=pick.installs if pick else [],
         wheels=wheels,
         forbid=[rival for name in on_rocm for rival in builds.RIVALS[name]],
-        needs_ensurepip=not ("pip" in found.packages or interpreter.has_ensurepip or found.has_uv),
+        needs_ensurepip=(bool(has_work) or found.kind == "missing") and not can_get_pip,
+        seen=python_sharing.fingerprint(found),
     )
     return Decision(work, _notes(found, pick) if pick else [], warnings)
+
+
+def listed_as(facts: Facts) -> str | None:
+    """A host without a GPU does not use the environment. It builds an image, or builds for others."""
+    return facts.python.host if facts.python and facts.compute_gpus else None
 
 
 def _owner(found: PythonEnvironment, declared: Declared) -> str:
@@ -116,6 +128,19 @@ def require_fit_for(found: PythonEnvironment, owner: str) -> None:
         )
 
 
+def _only_lacks_devices(
+    facts: Facts, found: PythonEnvironment, declared: Declared, name: str, cards: Sequence[Card]
+) -> bool:
+    """Whether the role's own build would serve more cards with their packages. Adding those takes nothing away."""
+    program, receipt = builds.program_in(facts, found.path, name), found.receipt or Receipt()
+    if not (program and found.interpreter and (receipt.created or receipt.hosts)) or _wheels_of(declared, name):
+        return False
+    if builds.why_broken(facts, program, ()) or not _short_of_the_index(facts, found, program, cards):
+        return False
+    pick = wheel_choice.choose(python_sharing.wanted(facts, found, [name], cards, found.interpreter.version))
+    return builds.lacks_a_device(found, pick.installs) and not builds.lacks_a_pin(found, pick.installs)
+
+
 def _verdict(
     facts: Facts, found: PythonEnvironment, declared: Declared, name: str, cards: Sequence[Card], replace: bool
 ) -> tuple[bool, str | None]:
@@ -126,6 +151,8 @@ def _verdict(
             raise Refused(f"it has a {name} that could not be judged. {_CONSENT}")
         return True, None
     title, why = f"{name} {program.framework.version}", builds.why_broken(facts, program, cards, is_a_wheel)
+    if why and found.interpreter and not is_a_wheel:
+        _require_a_build_for_all(python_sharing.wanted(facts, found, [name], cards, found.interpreter.version))
     # One that it only sees among the system's packages is hidden by the new one, and stays where it is.
     if why and not replace and any(is_of_a_build(each, name) for each in found.packages):
         raise Refused(f"its {title} will not use the GPU, since {why}. {_CONSENT}")
@@ -138,11 +165,17 @@ def _verdict(
     return bool(short and replace), f"{title} in {found.path} {short}. {_CONSENT}" if short and not replace else None
 
 
+def _require_a_build_for_all(wanted: Wanted) -> None:
+    """Consent is not asked for where it would not help."""
+    if wanted.keeps:
+        wheel_choice.choose(wanted)
+
+
 def _short_of_the_index(facts: Facts, found: PythonEnvironment, program: Program, cards: Sequence[Card]) -> str | None:
     """A card, or an override of the host's, that it does not serve and the index's build would."""
     try:
         version = found.interpreter.version if found.interpreter else ""
-        pick = wheel_choice.choose(builds.wanted(facts, [program.name], cards, version))
+        pick = wheel_choice.choose(python_sharing.wanted(facts, found, [program.name], cards, version))
     except Refused:
         return None
     if any(builds.runs_as(facts, program, card.gfx) for card in cards if card.gfx not in pick.runs_as):
@@ -162,14 +195,12 @@ def _pick(
         return interpreters[0], None
     if not cards:
         raise Refused("the GPU's target is not known, so no build can be chosen.")
-    picks = []
-    for interpreter in interpreters:
+    picks, asked = [], [python_sharing.wanted(facts, found, frameworks, cards, each.version) for each in interpreters]
+    for interpreter, wanted in zip(interpreters, asked):
         with suppress(Refused):
-            picks.append(
-                (interpreter, wheel_choice.choose(builds.wanted(facts, frameworks, cards, interpreter.version)))
-            )
+            picks.append((interpreter, wheel_choice.choose(wanted)))
     if not picks:  # which says what would work
-        return interpreters[0], wheel_choice.choose(builds.wanted(facts, frameworks, cards, interpreters[0].version))
+        return interpreters[0], wheel_choice.choose(asked[0])
     return max(picks, key=lambda each: each[1].merit(cards))
 
 

@@ -11,7 +11,7 @@ from .._formats.versions import version_tuple
 from .._probe.model import System
 from .offers import system_name
 from .releases import APT_SUITES, CLASSIC, Release, Scheme, short
-from .repository_files import Repository
+from .repository_files import TOKEN_IN_PATH, Repository
 
 DRIVER = "amdgpu"  # the name of the driver's repository
 
@@ -67,16 +67,24 @@ def _repository(name: str, scheme: Scheme, path: str, system: System, mirror: Mi
     manager = families.named(system.family).manager
     if manager is None:
         raise Refused(f"{system_name(system)} has no package manager that can be used.")
-    origin, login = urls.split_login(mirror.url.strip().rstrip("/") or scheme.origin)
-    if not re.fullmatch(r"(https?|file)://[^?#;@/\s]*(/[^?#;\s]*)?", origin):
+    origin, login, secret_path, _mark = urls.split_mirror(mirror.url.strip() or scheme.origin)
+    server = r"(?:[\w.-]*|\[[0-9a-fA-F:.]+\])(?::[0-9]+)?"
+    if not re.fullmatch(rf"(https?|file)://{server}(/[^?#;\s]*)?", origin + (secret_path or "")):
         raise Refused("rocm_sdk_mirror is not an http, https or file URL without a query. Put a token before an @.")
+    if secret_path:
+        raise Refused(f"rocm_sdk_mirror: {TOKEN_IN_PATH}")
     return Repository(
         name=name,
         manager=manager,
-        url=f"{origin}/{path}",
-        key_url=f"{origin}/{scheme.key}",
+        url=_as_public(f"{origin}/{path}"),
+        key_url=_as_public(f"{origin}/{scheme.key}"),
         fingerprints=list(mirror.fingerprints) or [scheme.fingerprint],
         suite=_suite(scheme, system) if manager == "apt" else None,
         pin="repo.radeon.com" if scheme == CLASSIC else None,
         login=login,
     )
+
+
+def _as_public(url: str) -> str:
+    """The modules refuse a path that looks like a token too."""
+    return url + urls.PUBLIC if urls.split_mirror(url).secret_path else url

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from typing import NamedTuple, Sequence
+from urllib.parse import unquote
 
 from .._formats import urls
 from .._formats.errors import Refused
@@ -11,6 +12,12 @@ from .._formats.families import Manager
 from .._probe.managed import HEADER, MARK
 
 _LOGIN_LINE = re.compile(r"^(login |password |username=|password=).*", re.MULTILINE)
+_URL_IN_A_FILE = re.compile(r"https?://[^\s?]+")
+TOKEN_IN_PATH = (
+    "its path looks as if it held a token, and the package manager shows a path to every account, in its sources and "
+    "in the names of its cache files. Give the token as a login, before an @ and the server's name: TOKEN@ or "
+    f"USER:TOKEN@. If the path is no secret, end the URL with {urls.PUBLIC}"
+)
 
 
 class Repository(NamedTuple):
@@ -32,10 +39,15 @@ class Files(NamedTuple):
 
 def checked(repository: Repository) -> Repository:
     """With the login taken out of the URLs."""
-    (url, login), key_url = urls.split_login(repository.url), urls.split_login(repository.key_url)[0]
+    source, key = urls.split_mirror(repository.url), urls.split_mirror(repository.key_url)
+    if source.secret_path or key.secret_path:
+        raise Refused(f"The repository {repository.name} is refused: {TOKEN_IN_PATH}")
+    url, login, key_url = source.url, source.login, key.url
     for each in (url, key_url):
         if not re.fullmatch(r"(https?|file)://[\w.:%~+\[\]-]*(/[\w.:%/~+@\[\]-]*)?", each, re.ASCII):
-            raise Refused(f"{urls.shown(each)!r} is not an http, https or file URL without a query.")
+            raise Refused(
+                f"An address of the repository {repository.name} is not an http, https or file URL without a query."
+            )
     for word in (repository.name, repository.suite or "none", repository.pin or "none"):
         if not re.fullmatch(r"[\w.-]+", word, re.ASCII):
             raise Refused(f"{word!r} may hold letters, digits, dots and hyphens only.")
@@ -64,7 +76,15 @@ def holds_login(text: str) -> bool:
 
 
 def without_secrets(text: str) -> str:
-    return urls.hide(_LOGIN_LINE.sub(rf"\1{urls.HIDDEN}", text))
+    """An earlier release may have written a path with a token."""
+    hidden = urls.hide(_LOGIN_LINE.sub(rf"\1{urls.HIDDEN}", text))
+    return _URL_IN_A_FILE.sub(lambda url: urls.split_mirror(url[0]).url, hidden)
+
+
+def apt_list_prefixes(text: str) -> list[str]:
+    """How apt begins the names of the lists of the sources in a file, for those whose path may hold a token."""
+    found = [url for url in re.findall(r"^URIs: (\S+)", text, re.MULTILINE) if urls.split_mirror(url).secret_path]
+    return [unquote(url.partition("://")[2]).replace("/", "_") + "_dists_" for url in found]
 
 
 def _apt(repository: Repository, name: str, login: urls.Login | None) -> Files:

@@ -28,6 +28,9 @@ class Wanted(NamedTuple):
     kernel: str | None = None
     best_effort: bool = False
     mirror: str = ""
+    # For the other hosts that share an environment: the targets that the build must have, and those that it should.
+    keeps: Sequence[str] = ()
+    if_offered: Sequence[str] = ()
 
 
 class Pick(NamedTuple):
@@ -65,16 +68,19 @@ def _from(index: Index, wanted: Wanted) -> Pick | None:
     runs_as = _served(index, wanted)
     if is_too_new or not runs_as or not set(wanted.frameworks) <= set(fitting):
         return None
+    if not set(wanted.keeps) <= set(index.targets.split()):
+        return None
     builds, targets = [fitting[name] for name in wanted.frameworks], index.targets.split()
     # A card runs the code of the target that it passes as, so under the host's override it needs that one's too.
     in_use = {*runs_as.values(), *(target for card in wanted.cards if card.gfx in runs_as for target in card.passes_as)}
-    devices = sorted(in_use.intersection(targets), key=gfx.sort_key)
+    own = sorted(in_use.intersection(targets), key=gfx.sort_key)
+    devices = sorted({*own, *wanted.keeps, *wanted.if_offered}.intersection(targets), key=gfx.sort_key)
     has_extras = any(DEVICES in build.pins for build in builds)
     return Pick(
         installs=[on_mirror(each, wanted.mirror) for each in _installs(index, builds, devices)],
         runs_as=runs_as,
         holds=devices if has_extras else targets,
-        reason=_reason(index, wanted, runs_as, devices if has_extras else []),
+        reason=_reason(index, wanted, runs_as, own if has_extras else []),
         notes=[*_reservations(index, wanted, runs_as), *(build.note for build in builds if build.note)],
     )
 
@@ -119,6 +125,11 @@ def _what_would_work(wanted: Wanted) -> str:
     pythons = [each for each in sorted(known, key=version_tuple) if _best(wanted._replace(python=each))]
     alone = [name for name in wanted.frameworks if _best(wanted._replace(frameworks=[name]))]
     none = f"No known index has {names} for {cards}"
+    if wanted.keeps and _best(wanted._replace(keeps=())):
+        return (
+            f"{none} that also has {', '.join(wanted.keeps)}, which other hosts that share the environment need. "
+            "Give this kind of card a path of its own."
+        )
     if pythons:
         return f"{none} on Python {wanted.python}. Use an environment with Python {' or '.join(pythons)}."
     if any(_best(wanted._replace(python=each, glibc=None)) for each in known):

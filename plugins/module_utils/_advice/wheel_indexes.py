@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple, Sequence
 from urllib.parse import urlsplit
 
@@ -18,6 +19,10 @@ class Install(NamedTuple):
     index_url: str | None = None  # None: the one that pip is set up with
     extra_index_url: str | None = None
     brings: Sequence[str] = ()  # the large packages that the pins depend on, to tell the size of the download
+
+    @property
+    def indexes(self) -> list[str]:
+        return list(filter(None, [self.index_url, self.extra_index_url]))
 
 
 class Build(NamedTuple):
@@ -110,17 +115,19 @@ FRAMEWORKS = tuple(dict.fromkeys(build.framework for index in INDEXES for build 
 
 
 def parse_mirror(typed: str) -> tuple[str, str | None]:
-    """The URL, with no slash at its end, and its login."""
-    url, login = urls.split_login(typed.strip())
-    if url and (not url.lower().startswith(("http://", "https://")) or any(sign in url for sign in "?#@ \t\n")):
+    """The URL as any account may see it, and its login."""
+    mirror = urls.split_mirror(typed)
+    url = mirror.url + (mirror.secret_path or "")
+    if url and not re.fullmatch(r"https?://(?:[\w.-]+|\[[0-9a-f:.]+\])(?::[0-9]+)?(?:/[^?#@\s]*)?", url, re.IGNORECASE):
         raise Refused("rocm_python_mirror is not an http or https URL without a query. Put a token before an @.")
-    return url.rstrip("/"), login
+    return mirror.public, mirror.login
 
 
 def on_mirror(install: Install, mirror: str) -> Install:
     """A mirror has each index under that index's own path. One that is itself an index has them all merged."""
     if not mirror:
         return install
+    mirror = urls.split_mirror(mirror).url
     if mirror.endswith(("/simple", "/+simple")):
         return install._replace(index_url=f"{mirror}/", extra_index_url=None)
     return install._replace(

@@ -1,4 +1,4 @@
-"""Ends every process that a program started, also one that left its session or lost its parent."""
+"""Ends every process that we or a program started, also one that left its session or lost its parent."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ import os
 import signal
 import time
 from contextlib import contextmanager, suppress
-from typing import Iterator
+from typing import Callable, Iterator
 
-_SET_CHILD_SUBREAPER = 36
+_SET_PARENT_DEATH_SIGNAL, _SET_CHILD_SUBREAPER = 1, 36
 KILL_WAIT_SECONDS = 5
 
 
@@ -30,6 +30,30 @@ def none_outliving() -> Iterator[None]:
                     os.waitpid(pid, os.WNOHANG)
             time.sleep(0.005)
         prctl(_SET_CHILD_SUBREAPER, 0, 0, 0, 0)
+
+
+@contextmanager
+def beside(work: Callable[[], object]) -> Iterator[None]:
+    """Does some work in a child for as long as the block lasts. A thread would share each account that we act as."""
+    parent, child = os.getpid(), os.fork()
+    if child == 0:
+        try:
+            die_with(parent)
+            work()
+        finally:
+            os._exit(0)
+    try:
+        yield
+    finally:
+        os.kill(child, signal.SIGKILL)
+        os.waitpid(child, 0)
+
+
+def die_with(parent: int) -> None:
+    """For a new child, once it has its account: the kernel forgets this at a change of account."""
+    ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, int(signal.SIGKILL), 0, 0, 0)
+    if os.getppid() != parent:
+        os._exit(1)
 
 
 def _children() -> set[int]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import shutil
 import stat
@@ -10,20 +9,21 @@ from contextlib import ExitStack, contextmanager
 from typing import Iterator, Mapping, NamedTuple, Sequence
 
 from .. import _inspection
-from .._advice import builds, python_plan
+from .._advice import builds, python_plan, python_sharing
 from .._advice.routes import Policy
 from .._advice.wheel_choice import Card
 from .._advice.wheel_indexes import Install
 from .._formats import requirements
-from .._formats.errors import FormatError, NewerFormat, Refused
-from .._probe import accounts, frameworks, python, python_trust, pythons
-from .._probe.accounts import User
+from .._formats.errors import Refused
+from .._probe import frameworks, python, pythons
 from .._probe.host import Host
-from .._probe.paths import Way
-from .._probe.python_records import SERVED, PythonEnvironment, Receipt
-from . import python_folder, wheel_survey
+from .._probe.model import Facts
+from .._probe.python_records import PythonEnvironment, Receipt
+from . import python_folder, python_place, python_receipt, python_relay, python_removal, wheel_survey
 from .changes import Changes, Result
 from .python_installer import Installer
+from .python_mirror import Mirror
+from .python_place import Place
 from .python_stage import Stage
 from .session import Session
 
@@ -44,26 +44,27 @@ class Request(NamedTuple):
     packages: Sequence[str] = ()
     package_index: str | None = None
     forbid: Sequence[str] = ()
-    login: str | None = None
     timeout: int = 7200
     policy: Policy = Policy()
+    host: str | None = None  # the name to list in the receipt
+    passes_as: Mapping[str, Sequence[str]] = {}  # by card, under the host's overrides
+    seen: str | None = None  # what the plan rests on
+
+    @property
+    def cards(self) -> list[Card]:
+        return [Card(target, self.passes_as.get(target, ())) for target in self.targets]
 
     @property
     def pins(self) -> list[str]:
         return [pin for each in self.installs for pin in each.pins]
 
 
-class _Place(NamedTuple):
-    found: PythonEnvironment
-    way: Way
-    owner: User
-
-
 def survey(changes: Changes, request: Request, web: wheel_survey.Web, wheel_bytes: int) -> Result:
     """Says what is about to be fetched, and refuses what cannot be had or would not fit."""
-    found, way, _owner = _look(changes.host, request)
+    place = found, way, _owner = python_place.look(changes.host, request.path, request.owner)
     if not _has_to_install(found, request):
         return changes.result(notes=[], wheels_needed=False)
+    _require_trusted(place, request)
     downloads = wheel_survey.downloads(request.installs, request.version, web)
     total = wheel_bytes + sum(each.size or 0 for each in downloads)
     free = shutil.disk_usage(way.existing).free
@@ -77,106 +78,157 @@ def survey(changes: Changes, request: Request, web: wheel_survey.Web, wheel_byte
     )
 
 
-def ensure(changes: Changes, request: Request) -> Result:
-    place = found, _way, owner = _look(changes.host, request)
-    has_to_install = _has_to_install(found, request)
-    going = "".join(f"{name}=={found.packages[name]}\n" for name in request.remove if name in found.packages)
-    coming = [*request.pins, *map(os.path.basename, request.wheels), *request.packages] if has_to_install else []
-    if (has_to_install or found.is_half_made) and changes.note(found.path, going, "".join(f"{x}\n" for x in coming)):
-        stage = Stage(found.path, request.version, owner)
-        installer = Installer(Session(changes.host, owner), request.timeout)
-        try:
-            with _umask_of(stage), _held(place, stage, installer, request):
-                if stage.clear():
-                    raise Refused(f"{found.path}: {_UNDONE}")
-                if has_to_install:
-                    changes.warnings += _install(place, stage, installer, request)
-        except PermissionError as error:
-            raise Refused(
-                f"The work on {found.path} is done as {owner.name}, who may not change {error.filename}."
-            ) from None
+def ensure(changes: Changes, request: Request, mirror: Mirror | None = None) -> Result:
+    """`mirror` is given where it has a secret."""
+    place = python_place.look(changes.host, request.path, request.owner)
+    if not (_has_to_install(place.found, request) or place.found.is_half_made):
+        _only_list_the_host(changes, place, request)
+        return changes.result()
+    _require_trusted(place, request)
+    if changes.check_mode:
+        _note(changes, place.found, request)
+        return changes.result()
+    installer = Installer(Session(changes.host, place.owner), request.timeout)
+    try:
+        with python_place.held(place, request.timeout) as now:
+            _work(changes, now, installer, _decided_anew(now, request), mirror)
+    except PermissionError as error:
+        raise Refused(
+            f"The work on {place.found.path} is done as {place.owner.name}, who may not change {error.filename}."
+        ) from None
     return changes.result()
 
 
 def remove(changes: Changes, request: Request) -> Result:
     """What an account has done to its environment does not keep the host's uninstall from going on."""
+    notes = []
     try:
-        _remove(changes, request)
+        place = python_place.look(changes.host, request.path, request.owner)
+        notes = python_removal.remove(changes, place, request.host, request.timeout)
     except Refused as error:
         changes.warnings.append(f"{request.path} is not deleted: {error}")
     except OSError as error:
         changes.warnings.append(f"Not all of {request.path} could be deleted as {request.owner}: {error}")
-    return changes.result()
+    return changes.result(notes=notes)
 
 
-def _remove(changes: Changes, request: Request) -> None:
-    host = changes.host
-    found, way, owner = _look(host, request)
-    if not (found.receipt and found.receipt.created):
-        return
-    site = host.first(f"{found.path}/lib/python*/site-packages")
-    if site is None or host.real(site) != site:
-        raise Refused("its site-packages is a link, and what that leads to may not be the role's.")
-    if changes.note(found.path, "a Python environment\n", ""):
-        with Stage(found.path, request.version, owner).locked():
-            python_folder.empty(found.path, owner, last=f"{site}/{pythons.RECEIPT}")
-        python_folder.remove_empty(way, owner)
-
-
-def _look(host: Host, request: Request) -> _Place:
-    """From the path as it was typed, since it may have changed after the facts."""
-    way = pythons.way_to(host, request.path)
-    found = pythons.describe(host, way, [request.path])
-    if found.kind not in (*SERVED, "missing"):
-        raise Refused(f"{found.path} is not a venv, a conda environment or an empty place for one.")
-    owner = accounts.find_user(host, request.owner)
-    if owner is None:
-        raise Refused(f"There is no account {request.owner} to own {found.path}.")
-    python_plan.require_fit_for(found._replace(path=way.typed), owner.name)
-    if found.kind == "missing":
-        python_folder.require_makeable(way, owner)
-    if owner.uid == 0:
-        _require_roots_alone(host, host.way(request.python) if found.kind == "missing" else way, owner)
-    return _Place(found, way, owner)
-
-
-def _require_roots_alone(host: Host, way: Way, root: User) -> None:
-    alterable = python_trust.first_alterable(host, way, root)
-    if alterable:
-        raise Refused(
-            f"Root does no work with {way.typed}, since other accounts can alter {alterable}. "
-            "Close that to them, or give the environment to an account and name it as the owner."
-        )
+def _require_trusted(place: Place, request: Request) -> None:
+    host = Host()
+    way = host.way(request.python) if place.found.kind == "missing" else place.way
+    python_place.require_trusted(host, way, place.owner)
 
 
 def _has_to_install(found: PythonEnvironment, request: Request) -> bool:
-    lacks_a_pin = not builds.pins_of(request.installs).items() <= found.packages.items()
+    lacks_the_build = builds.lacks_a_pin(found, request.installs) or builds.lacks_a_device(found, request.installs)
     lacks_the_rest = builds.wheels_lacking(found, request.wheels) or builds.packages_moved(found, request.packages)
-    return bool(found.kind == "missing" or found.packages.keys() & request.remove or lacks_a_pin or lacks_the_rest)
+    return bool(found.kind == "missing" or found.packages.keys() & request.remove or lacks_the_build or lacks_the_rest)
+
+
+def _note(changes: Changes, found: PythonEnvironment, request: Request) -> None:
+    going = "".join(f"{name}=={found.packages[name]}\n" for name in request.remove if name in found.packages)
+    coming = [*request.pins, *map(os.path.basename, request.wheels), *request.packages]
+    shown = "".join(f"{name}\n" for name in coming) if _has_to_install(found, request) else ""
+    changes.note(found.path, going, shown)
+
+
+def _decided_anew(place: Place, request: Request) -> Request:
+    """For what another host has made of the environment since the plan. It replaces a build only if the plan did."""
+    if request.seen in (None, python_sharing.fingerprint(place.found)):
+        return request
+    asked = _inspection.Request(
+        [], subsets=["workloads"], policy=request.policy, discover=False, environments=[request.path]
+    )
+    facts = _inspection.inspect(Host(working_for=place.owner.own_rights), asked)
+    declared = python_plan.Declared(
+        request.path,
+        request.owner,
+        list(request.frameworks),
+        request.packages,
+        request.wheels,
+        request.version if place.found.kind == "missing" else None,
+    )
+    try:
+        work = python_plan.decide(facts, place.found, declared, request.cards, bool(request.remove)).work
+    except Refused as error:
+        raise Refused(f"{place.found.path} has just been changed by another run, and is left so: {error}") from None
+    if work is None:
+        return request._replace(remove=(), installs=(), wheels=())
+    return request._replace(
+        python=work.interpreter.path,
+        version=work.interpreter.version,
+        frameworks=work.frameworks,
+        remove=work.remove,
+        installs=work.installs,
+        wheels=work.wheels,
+        forbid=work.forbid,
+    )
+
+
+def _work(changes: Changes, place: Place, installer: Installer, request: Request, mirror: Mirror | None) -> None:
+    """Under the lock."""
+    found, stage = place.found, Stage(place.found.path, request.version, place.owner)
+    _require_trusted(place, request)
+    has_to_install = _has_to_install(found, request)
+    if has_to_install or found.is_half_made:
+        _note(changes, found, request)
+    with _umask_of(stage), _made_if_missing(place, stage, installer, request):
+        if stage.clear():
+            raise Refused(f"{found.path}: {_UNDONE}")
+        if has_to_install:
+            changes.warnings += _install(place, stage, installer, request, mirror)
+        else:
+            _list_the_host(changes, stage, request)
+
+
+def _only_list_the_host(changes: Changes, place: Place, request: Request) -> None:
+    """An environment that works does not fail a host that may not write it, as where a home is mounted read-only."""
+    if request.host is None:
+        return
+    stage = Stage(place.found.path, request.version, place.owner)
+    try:
+        _require_trusted(place, request)
+        _require_one_site(stage)
+        with ExitStack() as stack:
+            if not changes.check_mode:
+                stack.enter_context(place.lock.held(request.timeout))
+            _list_the_host(changes, stage, request)
+    except (Refused, OSError) as error:
+        changes.warnings.append(f"Hosts that share {place.found.path} cannot be told that this one uses it: {error}")
+
+
+def _list_the_host(changes: Changes, stage: Stage, request: Request) -> None:
+    receipt = python_receipt.read(stage)
+    listed = _with_this_host(receipt, _inspected(stage, stage.environment, request), stage.environment, request)
+    if listed != receipt and changes.note(stage.environment, "", f"used by {request.host}\n"):
+        python_receipt.write(stage, stage.live_site, listed)
+
+
+def _with_this_host(receipt: Receipt, facts: Facts, path: str, request: Request) -> Receipt:
+    if request.host is None:
+        return receipt
+    needed = python_sharing.needed_here(facts, path, request.cards, receipt.hosts.get(request.host, ()))
+    return receipt._replace(hosts={**receipt.hosts, request.host: needed})
 
 
 @contextmanager
-def _held(place: _Place, stage: Stage, installer: Installer, request: Request) -> Iterator[None]:
-    """The environment exists and is locked. One that was made for this goes again on a failure."""
+def _made_if_missing(place: Place, stage: Stage, installer: Installer, request: Request) -> Iterator[None]:
+    """An environment that was made for this goes again on a failure."""
     found, way, owner = place
-    with ExitStack() as stack:
-        if found.kind != "missing":
-            _require_one_site(stage)
-            stack.enter_context(stage.locked())
-            yield
-            return
-        stack.enter_context(python_folder.made(way, owner))
-        stack.enter_context(stage.locked())
-        if stage.host().names(found.path) != [pythons.LOCK]:
-            raise Refused(f"Another run has just made {found.path}. Run again.")
-        if owner.uid == 0:  # it may have inherited an ACL
-            _require_roots_alone(Host(), Host().way(found.path), owner)
-        with ExitStack() as undo:
-            undo.callback(python_folder.empty, found.path, owner)
-            installer.make_venv(request.python, found.path)
-            _write_receipt(stage, stage.live_site, Receipt(created=True))
-            yield
-            undo.pop_all()
+    if found.kind != "missing":
+        _require_one_site(stage)
+        yield
+        return
+    if stage.host().names(found.path) != [pythons.LOCK]:
+        raise Refused(f"{found.path} holds the beginning of a venv, as a killed run leaves it. Move it away.")
+    python_place.require_trusted(Host(), way, owner)  # it may have inherited an ACL
+    try:
+        installer.make_venv(request.python, found.path)
+        python_receipt.write(stage, stage.live_site, Receipt(created=True))
+        yield
+    except BaseException:
+        place.lock.require()
+        python_folder.empty(found.path, owner)
+        raise
 
 
 def _require_one_site(stage: Stage) -> None:
@@ -188,10 +240,14 @@ def _require_one_site(stage: Stage) -> None:
         )
 
 
-def _install(place: _Place, stage: Stage, installer: Installer, request: Request) -> list[str]:
+def _install(place: Place, stage: Stage, installer: Installer, request: Request, mirror: Mirror | None) -> list[str]:
     """Returns warnings."""
     found, _way, owner = place
-    before, receipt = _installed(stage, stage.live_site), _receipt(stage)
+    before, receipt = _installed(stage, stage.live_site), python_receipt.read(stage)
+    others = python_sharing.others(receipt, request.host)
+    needed = (
+        python_sharing.needed_elsewhere(_inspected(stage, found.path, request), found.path, others) if others else {}
+    )
     try:
         stage.open()
         shares = ["--system-site-packages"] if python.sees_system_packages(stage.host(), found.path) else []
@@ -199,16 +255,22 @@ def _install(place: _Place, stage: Stage, installer: Installer, request: Request
         stage.fill()
         uv = pythons.find_uv(stage.host(), owner) if found.has_uv else None
         installer.begin(stage, has_pip="pip" in before, uv=uv)
-        _run_the_installs(stage, installer, request)
+        with _relayed(installer, request, mirror, owner.uid):
+            _run_the_installs(stage, installer, request)
         unlinked = stage.restore_links()
-        _judge(stage, request)
-        _write_receipt(stage, stage.site, builds.receipt_for(receipt, request.packages, _installed(stage, stage.site)))
+        facts = _inspected(stage, stage.venv, request)
+        _judge(facts, stage.venv, request)
+        _require_what_others_need(needed, python_sharing.needed_elsewhere(facts, stage.venv, others))
+        receipt = builds.receipt_for(receipt, request.packages, _installed(stage, stage.site))
+        python_receipt.write(stage, stage.site, _with_this_host(receipt, facts, stage.venv, request))
         if _installed(stage, stage.live_site) != before:
             raise Refused("Someone changed its packages meanwhile.")
+        place.lock.require()
         stage.swap()
     except Refused as error:
         raise Refused(f"{found.path} was left as it was. {error}".replace(stage.venv, found.path)) from None
     finally:
+        place.lock.require()
         stage.clear()
     return [
         f"{stage.live_site}/{name} is no longer a link. What it led to, {target}, was left as it is."
@@ -216,9 +278,18 @@ def _install(place: _Place, stage: Stage, installer: Installer, request: Request
     ]
 
 
+@contextmanager
+def _relayed(installer: Installer, request: Request, mirror: Mirror | None, uid: int) -> Iterator[None]:
+    if mirror is None:
+        yield
+        return
+    indexes = [request.package_index, *(url for each in request.installs for url in each.indexes)]
+    with python_relay.running(mirror, list(filter(None, indexes)), request.packages, uid) as relay:
+        installer.go_through(relay)
+        yield
+
+
 def _run_the_installs(stage: Stage, installer: Installer, request: Request) -> None:
-    if request.login and request.package_index:
-        installer.log_in(stage, request.package_index, request.login)
     going = [name for name in request.remove if name in _installed(stage, stage.site)]
     if going:
         installer.uninstall(going)
@@ -244,37 +315,33 @@ def _constraints(stage: Stage, free: Sequence[str] | Mapping[str, str], forbid: 
     return stage.write(f"{stage.scratch}/constraints.txt", text)
 
 
-def _judge(stage: Stage, request: Request) -> None:
+def _inspected(stage: Stage, path: str, request: Request) -> Facts:
+    asked = _inspection.Request([], [path], subsets=["workloads"], policy=request.policy, discover=False)
+    return _inspection.inspect(stage.host(), asked)
+
+
+def _judge(facts: Facts, path: str, request: Request) -> None:
     """pip only warns of an extra that an index lacks, and knows nothing of GPU code."""
-    asked = _inspection.Request([], [stage.venv], subsets=["workloads"], policy=request.policy, discover=False)
-    facts = _inspection.inspect(stage.host(), asked)
     for name, promised in request.frameworks.items():
-        program, is_a_wheel = builds.program_in(facts, stage.venv, name), not promised
+        program, is_a_wheel = builds.program_in(facts, path, name), not promised
         if program is None:
             raise Refused(f"What was installed holds no {name}.")
         lacking = [target for target in promised if not builds.serves(facts, program, target)]
-        why = builds.why_broken(facts, program, list(map(Card, request.targets)), takes_a_pack=is_a_wheel)
+        why = builds.why_broken(facts, program, request.cards, takes_a_pack=is_a_wheel)
         if why or lacking:
             why = why or f"it lacks the code or the rocBLAS files for {', '.join(lacking)}"
             raise Refused(f"The {name} that was installed would not use the GPU: {why}.")
 
 
+def _require_what_others_need(before: Mapping[str, set[str]], after: Mapping[str, set[str]]) -> None:
+    for name, targets in before.items():
+        lost = sorted(targets - after.get(name, set()))
+        if lost:
+            raise Refused(f"The new {name} lacks {', '.join(lost)}, which other hosts that share the environment need.")
+
+
 def _installed(stage: Stage, site: str) -> dict[str, str]:
     return pythons.installed_in(stage.host(), site)
-
-
-def _receipt(stage: Stage) -> Receipt:
-    try:
-        return pythons.read_receipt(stage.host(), stage.live_site)
-    except NewerFormat as error:
-        raise Refused(f"{stage.live_site}/{pythons.RECEIPT} was {error}.") from None
-    except (FileNotFoundError, FormatError):  # then it is not known as ours, and is never deleted
-        return Receipt()
-
-
-def _write_receipt(stage: Stage, site: str, receipt: Receipt) -> None:
-    text = json.dumps({"schema": pythons.RECEIPT_SCHEMA, **receipt._asdict()}, indent=1, sort_keys=True)
-    stage.write(f"{site}/{pythons.RECEIPT}", f"{text}\n", 0o644)
 
 
 @contextmanager

@@ -40,7 +40,7 @@ def made(way: Way, owner: User) -> Iterator[None]:
         if maker is None:
             status = os.stat(way.real)
             if status.st_uid != owner.uid:
-                undo.callback(os.chown, way.real, status.st_uid, status.st_gid)
+                undo.callback(_take_back_if_empty, way.real, status)
                 os.chown(way.real, owner.uid, -1 if way.exists and status.st_gid else owner.gid)
         yield
         undo.pop_all()
@@ -65,6 +65,13 @@ def _remove_if_empty(folder: str, account: User | None) -> None:
     """A mount point stays."""
     with suppress(OSError), as_owner(account):
         os.rmdir(folder)
+
+
+def _take_back_if_empty(folder: str, earlier: os.stat_result) -> None:
+    """Another host may have made the environment in it meanwhile."""
+    with suppress(FileNotFoundError):
+        if not os.listdir(folder):
+            os.chown(folder, earlier.st_uid, earlier.st_gid)
 
 
 def _is_made_by_root(way: Way) -> bool:

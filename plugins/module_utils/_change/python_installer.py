@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import ast
 import os
 import re
+from contextlib import suppress
 from typing import Sequence
-from urllib.parse import urlsplit
 
 from .._advice import pip_line
 from .._advice.wheel_indexes import Install
 from .._formats import urls
 from .._formats.errors import Refused
+from .python_relay import ADDRESS, Relay
 from .python_stage import Stage
 from .session import Session
 
@@ -34,6 +36,7 @@ class Installer:
         self._session, self._seconds = session, seconds
         self._python = ""
         self._uv: str | None = None
+        self._relay: Relay | None = None
         own = {name: value for name, value in session.environment.items() if not _SENT_ELSEWHERE.fullmatch(name)}
         of_the_task = {name: value for name, value in os.environ.items() if _PROXIES.fullmatch(name)}
         session.environment = {**own, **of_the_task, **_SETTINGS}
@@ -48,11 +51,28 @@ class Installer:
         if not (has_pip or self._uv):
             self._run("Adding pip", [self._python, "-m", "ensurepip", "--default-pip"])
 
-    def log_in(self, stage: Stage, url: str, login: str) -> None:
-        """By a netrc file. pip would pass a URL's login to its helpers on their command lines, for all to read."""
-        user, password = map(_netrc_word, urls.parse_login(login))
-        text = f"machine {urlsplit(url).hostname} login {user} password {password}\n"
-        self._session.environment["NETRC"] = stage.write(f"{stage.scratch}/netrc", text, 0o600)
+    def go_through(self, relay: Relay) -> None:
+        """No proxy can reach the relay, and pip takes no exception to the one in its own settings."""
+        self._relay, environment = relay, self._session.environment
+        settings = {} if self._uv else self._pip_settings()
+        proxy = settings.pop("PIP_PROXY", None)
+        if proxy:
+            environment.pop("PIP_PROXY", None)
+            environment.update(settings, PIP_CONFIG_FILE=os.devnull, http_proxy=proxy, https_proxy=proxy)
+        direct = environment.get("no_proxy") or environment.get("NO_PROXY")
+        if direct != "*":
+            environment["no_proxy"] = environment["NO_PROXY"] = ",".join(filter(None, [direct, ADDRESS]))
+
+    def _pip_settings(self) -> dict[str, str]:
+        """Those that count for an install, as variables."""
+        listed = self._session.run([self._python, "-m", "pip", "config", "list"], self._seconds).output
+        settings = {}
+        for part in ("global", "install", ":env:"):
+            for name, value in re.findall(rf"""^{part}\.([\w-]+)=(['"].*['"])$""", listed, re.MULTILINE):
+                with suppress(ValueError, SyntaxError):
+                    text = str(ast.literal_eval(value)).replace("\0", "")
+                    settings[f"PIP_{name.upper().replace('-', '_')}"] = text
+        return settings
 
     def uninstall(self, names: Sequence[str]) -> None:
         self._run("Taking out the old build", pip_line.uninstall_arguments(self._python, names, self._uv))
@@ -62,6 +82,7 @@ class Installer:
 
         It must not start in their folder: it takes settings from every folder above, which anyone may be able to write.
         """
+        install = self._relay.instead_of(install) if self._relay else install
         command = [*pip_line.install_arguments(self._python, install, self._uv), "--constraint", "/proc/self/fd/3"]
         self._run(title, ["/bin/sh", "-c", 'exec "$@" 3<"$0"', constraints, *command])
 
@@ -70,9 +91,5 @@ class Installer:
         if outcome.timed_out:
             raise Refused(f"{title} took more than {self._seconds} seconds (rocm_python_timeout).")
         if outcome.status != 0:
-            raise Refused(f"{title} failed: {urls.hide(outcome.output.strip())[-_OUTPUT_SHOWN:]}")
-
-
-def _netrc_word(text: str) -> str:
-    """Python reads quotes only from 3.11 on."""
-    return text if re.fullmatch(r"""[^\s"'\\#]+""", text) else '"' + re.sub(r'(["\\])', r"\\\1", text) + '"'
+            output = self._relay.in_plain_words(outcome.output.strip()) if self._relay else outcome.output.strip()
+            raise Refused(f"{title} failed: {urls.hide(output)[-_OUTPUT_SHOWN:]}")

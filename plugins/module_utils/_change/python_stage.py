@@ -11,14 +11,14 @@ import errno
 import json
 import os
 import shutil
-from contextlib import ExitStack, contextmanager, suppress
-from typing import BinaryIO, ContextManager, Iterator
+from contextlib import suppress
+from typing import BinaryIO, ContextManager
 
 from .._probe import rights
 from .._probe.accounts import User
 from .._probe.host import Host
 from .._probe.managed import decode_record
-from .._probe.pythons import LOCK, STAGE
+from .._probe.pythons import STAGE
 from . import files, permissions, python_copy
 from .python_copy import Copy
 
@@ -36,7 +36,7 @@ class Stage:
     """It lies inside the environment, which is the one place that the owner can write and is on the same disk."""
 
     def __init__(self, environment: str, version: str, owner: User) -> None:
-        self._environment, self._owner = environment, owner
+        self.environment, self.owner = environment, owner
         self._inner = f"lib/python{version}/site-packages"
         self.folder = f"{environment}/{STAGE}"
         self.venv, self.scratch, self._old = (f"{self.folder}/{name}" for name in ("new", "tmp", "old"))
@@ -45,23 +45,11 @@ class Stage:
 
     def host(self) -> Host:
         """A new reader each time, since pip changes what an old one has learnt."""
-        return Host(working_for=self._owner.own_rights)
-
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Not the host's lock: hosts may share a home, and a download must not hold up a package hook."""
-        with ExitStack() as lock:
-            with as_owner(self._owner):
-                lock.enter_context(files.locked(f"{self._environment}/{LOCK}", seconds=2))
-            try:
-                yield
-            finally:
-                with as_owner(self._owner):
-                    lock.close()
+        return Host(working_for=self.owner.own_rights)
 
     def clear(self) -> bool:
         """Finish or undo a swap that was cut short, and remove the stage. Returns whether one was undone."""
-        with as_owner(self._owner):
+        with as_owner(self.owner):
             is_undone = os.path.isdir(self._old) and os.path.isdir(self.site)
             if is_undone:
                 _remove(self.live_site)
@@ -69,41 +57,41 @@ class Stage:
         if not is_undone and self.host().is_dir(self._old):
             self._move_the_rest()
             self._carry_over()
-        with as_owner(self._owner):
+        with as_owner(self.owner):
             with suppress(FileNotFoundError):
                 os.rename(self._old, f"{self.folder}/gone")  # else half of it could be taken for the whole
             _remove(self.folder)
         return is_undone
 
     def open(self) -> None:
-        with as_owner(self._owner):
+        with as_owner(self.owner):
             os.mkdir(self.folder, 0o700)
             os.mkdir(self.scratch, 0o700)
 
     def fill(self) -> None:
         """Once an empty venv has been made at `venv`."""
-        with as_owner(self._owner):
+        with as_owner(self.owner):
             shutil.rmtree(self.site)
             self._copy = Copy(self.live_site, self.site)
 
     def restore_links(self) -> dict[str, str]:
         """Once pip is done. Returns the links whose packages it has replaced, with their targets."""
-        with as_owner(self._owner):
+        with as_owner(self.owner):
             return self._copy.restore_links()
 
     def write(self, path: str, text: str, mode: int | None = None) -> str:
-        with as_owner(self._owner):
+        with as_owner(self.owner):
             files.write(path, text.encode(), mode)
         return path
 
     def receive(self, source: BinaryIO, name: str) -> str:
         """A file that the owner could not open."""
-        with as_owner(self._owner), open(f"{self.scratch}/{name}", "xb") as copy:
+        with as_owner(self.owner), open(f"{self.scratch}/{name}", "xb") as copy:
             shutil.copyfileobj(source, copy)
         return copy.name
 
     def swap(self) -> None:
-        with as_owner(self._owner):
+        with as_owner(self.owner):
             files.write(self._expected, json.dumps({"schema": _SCHEMA, "stamps": self._copy.finish()}).encode())
             with files.opened_folder(self.site) as descriptor:
                 ctypes.CDLL(None).syncfs(descriptor)  # pip syncs nothing, and a power cut must not leave empty files
@@ -124,22 +112,22 @@ class Stage:
         host = self.host()
         if host.exists(self._expected):
             expected = decode_record(host.read_bytes(self._expected, _MAX_RECORD_BYTES), _SCHEMA)["stamps"]
-            with as_owner(self._owner):
+            with as_owner(self.owner):
                 python_copy.carry_over(self._old, self.live_site, expected)
 
     def _move_the_rest(self) -> None:
         """The scripts and data that packages keep outside site-packages."""
         before, after = self._outside(self._old), self._outside(self.live_site)
-        with as_owner(self._owner):
+        with as_owner(self.owner):
             for path in after:
                 if os.path.isfile(f"{self.venv}/{path}"):
                     self._aim_at_the_environment(f"{self.venv}/{path}")
-                    folder = _make_folders(os.path.dirname(f"{self._environment}/{path}"))
+                    folder = _make_folders(os.path.dirname(f"{self.environment}/{path}"))
                     permissions.inherit(folder, f"{self.venv}/{path}")
-                    os.replace(f"{self.venv}/{path}", f"{self._environment}/{path}")
+                    os.replace(f"{self.venv}/{path}", f"{self.environment}/{path}")
             for path in before - after:
                 with suppress(FileNotFoundError):
-                    os.unlink(f"{self._environment}/{path}")
+                    os.unlink(f"{self.environment}/{path}")
 
     def _outside(self, site: str) -> set[str]:
         host = self.host()
@@ -153,7 +141,7 @@ class Stage:
             if stream.read(2) != b"#!":
                 return
             *first, rest = (b"#!" + stream.read()).split(b"\n", _SHEBANG_LINES)
-        way_in = os.fsencode(self.venv[len(self._environment) :])
+        way_in = os.fsencode(self.venv[len(self.environment) :])
         files.write(script, b"\n".join([*(line.replace(way_in, b"") for line in first), rest]))
 
 

@@ -6,6 +6,7 @@ import os
 import re
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Callable, Iterator
+from urllib.parse import unquote
 
 from .._advice import repository_files
 from .._advice.repository_files import Files, Repository
@@ -58,9 +59,10 @@ def set_aside(changes: Changes, name: str) -> Iterator[None]:
         yield
 
 
-def is_published(repository: Repository, fetch: Fetch) -> bool | None:
+def is_published(typed: Repository, fetch: Fetch) -> bool | None:
     """None where the server does not say."""
     try:
+        repository = repository_files.checked(typed)
         for url in repository_files.index_urls(repository):
             with suppress(Absent):
                 fetch(url, repository.login)
@@ -72,6 +74,7 @@ def is_published(repository: Repository, fetch: Fetch) -> bool | None:
 
 def remove(changes: Changes, name: str) -> Result:
     for path in _our_files(changes.state.repositories.get(name)):
+        _remove_lists_named_after_a_token(changes, changes.read(path))
         _put(changes, path, None)
     _record(changes, name, None)
     return changes.result()
@@ -93,6 +96,9 @@ def _added(changes: Changes, repository: Repository, key: str, refresh: bool) ->
             _refresh_or_refuse(changes, repository, wanted)
         yield
         cleanup.pop_all()
+    earlier_source = before[wanted.source] or ""
+    if f" {repository.url}\n" not in earlier_source:
+        _remove_lists_named_after_a_token(changes, earlier_source)
     _record(changes, repository.name, record.Repository(repository.manager, sorted([wanted.key, *wanted.texts])))
 
 
@@ -133,6 +139,14 @@ def _remove_new_traces(changes: Changes, repository: Repository, earlier: set[st
                 os.unlink(changes.local(f"{_APT_LISTS}/{name}"))
             else:
                 changes.run("rpm", "--erase", name)
+
+
+def _remove_lists_named_after_a_token(changes: Changes, source: str | None) -> None:
+    """Earlier releases took such a mirror, and apt keeps a list until its next update of all sources."""
+    prefixes = tuple(repository_files.apt_list_prefixes(source or ""))
+    for name in changes.host.names(_APT_LISTS) if prefixes and not changes.check_mode else []:
+        if unquote(unquote(name)).startswith(prefixes):
+            os.unlink(changes.local(f"{_APT_LISTS}/{name}"))
 
 
 def _refresh_or_refuse(changes: Changes, repository: Repository, files: Files) -> None:

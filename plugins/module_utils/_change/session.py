@@ -57,12 +57,15 @@ class Session:
 
 
 def _run(command: Sequence[str], environment: dict[str, str], seconds: float, user: User | None) -> Outcome:
+    parent = os.getpid()
+
     def become() -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         if user and os.geteuid() == 0:
             os.setgroups(user.groups)
             os.setgid(user.gid)
             os.setuid(user.uid)
+        processes.die_with(parent)  # else the pip of a killed run would write into the next run's stage
 
     # A file, not a pipe: a process that cannot be killed would hold a pipe open, and us with it.
     with tempfile.TemporaryFile() as output, processes.none_outliving():

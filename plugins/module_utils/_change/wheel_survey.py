@@ -13,7 +13,8 @@ from .._formats.errors import Absent, Refused
 class Web(Protocol):
     """Both raise Absent where the server answers that it has no such thing, and else Refused."""
 
-    def page(self, url: str) -> str: ...
+    def page(self, url: str) -> tuple[str, str]:
+        """With its URL after any redirects."""
 
     def size(self, url: str) -> int | None: ...
 
@@ -41,7 +42,7 @@ def _on(index: str, pin: str, python: str, web: Web) -> Download:
     name, version = requirements.pinned(pin)
     url = index_page.url_of(index, name)
     try:
-        listed = index_page.archives_on(web.page(url), url)
+        listed = index_page.archives_on(*web.page(url))
     except Absent:
         raise Absent(f"{index} has no {name}.") from None
     fitting = {link: each for link, each in listed.items() if each.name == name and each.suits(python)}

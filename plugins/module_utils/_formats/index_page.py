@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
-from html import unescape
-from typing import Iterator
+from html import escape, unescape
+from typing import Iterable, Iterator, NamedTuple
 from urllib.parse import unquote, urljoin, urlsplit
 
 from .requirements import Archive, archive
@@ -18,7 +18,14 @@ _MARKUP = re.compile(
     re.VERBOSE | re.DOTALL | re.IGNORECASE,
 )
 _ATTRIBUTE = re.compile(r"""([^\s=/]+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S*)))?""")
+_INSTALLABLE = re.compile(r"[\w.+!-]{1,250}\.(whl|zip|tar|tgz|tar\.(gz|bz2|xz))", re.ASCII)
+_NOTES = ("data-requires-python", "data-yanked", "data-core-metadata", "data-dist-info-metadata", "data-upload-time")
 _MAX_LINK = 8192
+
+
+class Link(NamedTuple):
+    url: str  # with the file's digest as its fragment, where the index gives one
+    notes: dict[str, str]  # the attributes that pip and uv read
 
 
 def url_of(index: str, name: str) -> str:
@@ -26,21 +33,43 @@ def url_of(index: str, name: str) -> str:
 
 
 def archives_on(page: str, url: str) -> dict[str, Archive]:
-    """By URL, the files that an index lists for one package. A link that is no URL is passed over."""
-    found = {}
-    for typed in _links(page):
+    """By URL, the wheels and the source archives that an index lists for one package."""
+    found = {link.url.partition("#")[0]: archive(file_name(link.url)) for link in links_on(page, url)}
+    return {address: listed for address, listed in found.items() if listed}
+
+
+def links_on(page: str, url: str) -> list[Link]:
+    """To the files that pip could install. A link that is no URL is passed over."""
+    found, base = [], None
+    for tag, attributes in _tags(page):
         with suppress(ValueError):
-            link = unescape(typed)
-            listed = archive(unquote(urlsplit(link).path.rpartition("/")[2]))
-            if listed:
-                found[urljoin(url, link.partition("#")[0])] = listed
+            link = urljoin(base or url, unescape(attributes["href"]))
+            if tag == "base":
+                base = base or link
+            elif _INSTALLABLE.fullmatch(file_name(link)):
+                found.append(Link(link, {name: unescape(attributes[name]) for name in _NOTES if name in attributes}))
     return found
 
 
-def _links(page: str) -> Iterator[str]:
-    anchors = (markup for markup in _MARKUP.finditer(page) if markup["tag"] in ("a", "A") and markup["closed"])
-    for anchor in anchors:
-        for name, *spellings in _ATTRIBUTE.findall(anchor["attributes"]):
-            link = "".join(spellings)
-            if name.lower() == "href" and len(link) <= _MAX_LINK:
-                yield link
+def listing(links: Iterable[Link]) -> str:
+    """A page with these links, and nothing else."""
+    anchors = []
+    for link in links:
+        notes = "".join(f' {name}="{escape(value)}"' for name, value in link.notes.items())
+        anchors.append(f'<a href="{escape(link.url)}"{notes}>{escape(file_name(link.url))}</a>\n')
+    return f"<!DOCTYPE html>\n<html><body>\n{''.join(anchors)}</body></html>\n"
+
+
+def file_name(url: str) -> str:
+    return unquote(urlsplit(url).path.rpartition("/")[2])
+
+
+def _tags(page: str) -> Iterator[tuple[str, dict[str, str]]]:
+    """Those that have a link, with their attributes."""
+    for markup in _MARKUP.finditer(page):
+        tag = (markup["tag"] or "").lower()
+        if tag in ("a", "base") and markup["closed"]:
+            pairs = reversed(_ATTRIBUTE.findall(markup["attributes"]))
+            attributes = {name.lower(): "".join(spellings) for name, *spellings in pairs}
+            if 0 < len(attributes.get("href", "")) <= _MAX_LINK:
+                yield tag, attributes

@@ -24,6 +24,7 @@ class Receipt(NamedTuple):
     created: bool = False
     packages: Sequence[str] = ()  # as they were asked for
     installed: Mapping[str, str] = {}  # the versions that those then had
+    hosts: Mapping[str, Sequence[str]] = {}  # those that use it, each with the targets whose code it runs
 
 
 class PythonEnvironment(NamedTuple):
@@ -37,6 +38,7 @@ class PythonEnvironment(NamedTuple):
     receipt: Receipt | None = None
     is_half_made: bool = False  # a run is at work in it, or was killed
     has_uv: bool = False  # uv made it, and lies where its owner would have installed it
+    is_on_a_network: bool = False  # so other hosts may use it
 
 
 class Pythons(NamedTuple):
@@ -45,6 +47,7 @@ class Pythons(NamedTuple):
     glibc: str | None  # at least this
     mirror: str = ""
     unknown_accounts: Sequence[str] = ()  # among those that are to own one
+    host: str | None = None  # the name under which this one lists itself in a receipt
 
     def at(self, path: str) -> PythonEnvironment | None:
         """By its path, as that was typed, or by that of its site-packages."""

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import posixpath
 import re
+from contextlib import suppress
 from typing import Sequence
 
-from .._formats import pyvenv, requirements
+from .._formats import gfx, pyvenv, requirements
 from .._formats.errors import FormatError
 from .._formats.versions import version_tuple
 from . import accounts, frameworks, protection, python, python_trust, rights
@@ -16,12 +17,16 @@ from .linking import Files
 from .managed import MARK, decode_record
 from .model import Workload
 from .paths import Way
-from .python_records import MANY, Interpreter, Kind, PythonEnvironment, Pythons, Receipt, without_site
+from .python_records import MANY, SERVED, Interpreter, Kind, PythonEnvironment, Pythons, Receipt, without_site
 from .rights import Writers
 
 RECEIPT, RECEIPT_SCHEMA = f"{MARK}.json", 1  # in site-packages, so that it changes in one step with them
 STAGE, LOCK = f".{MARK}~", f".{MARK}.lock"
 _EGG_LINK = ".egg-link"
+_NETWORK = re.compile(
+    r"nfs4?|cifs|smb3|afs|ceph|lustre|gpfs|beegfs|panfs|wekafs|gfs2|ocfs2|virtiofs|9p|fuse\.(ceph|gluster|ssh).*"
+)
+_OF_A_NEW_VENV = {LOCK, ".gitignore", "bin", "include", "lib", "lib64"}  # what is made before its pyvenv.cfg
 _VERSION = r"python(3\.[0-9]+t?)"
 
 
@@ -45,6 +50,7 @@ def probe(files: Files, declared: Sequence[str], owners: Sequence[str], workload
         _of_the_system(host),
         max(versions, key=version_tuple, default=None),
         unknown_accounts=[name for name in owners if not accounts.find_user(host, name)],
+        host=host.line("/proc/sys/kernel/hostname") or None,
     )
 
 
@@ -86,24 +92,44 @@ def describe(host: Host, way: Way, declared_as: Sequence[str]) -> PythonEnvironm
             },
             declared_as=declared_as,
             alterable_by=_names(host, others) if declared_as else (),
-            receipt=_receipt(host, sites[0]) if sites and declared_as else None,
+            receipt=_receipt(host, sites[0], bool(declared_as)) if sites and kind in SERVED else None,
             is_half_made=bool(declared_as) and host.exists(f"{path}/{STAGE}"),
             has_uv=bool(kind == "uv" and owner and find_uv(host, owner)),
+            is_on_a_network=bool(declared_as) and _is_on_a_network(host, path),
         )
 
 
 def read_receipt(host: Host, site: str) -> Receipt:
     stored = decode_record(host.read_bytes(f"{site}/{RECEIPT}"), RECEIPT_SCHEMA)
-    created, packages, installed = (stored.get(name) for name in Receipt._fields)
+    created, packages, installed, hosts = ({"hosts": {}, **stored}.get(name) for name in Receipt._fields)
     if not (isinstance(created, bool) and isinstance(packages, list) and isinstance(installed, dict)):
         raise FormatError("it is not as the rocm_python role writes it")
-    return Receipt(created, list(map(str, packages)), {name: str(version) for name, version in installed.items()})
+    versions = {name: str(version) for name, version in installed.items()}
+    return Receipt(created, list(map(str, packages)), versions, _hosts(hosts))
 
 
-def _receipt(host: Host, site: str) -> Receipt | None:
+def _hosts(stored: object) -> dict[str, list[str]]:
+    if not isinstance(stored, dict) or not all(isinstance(targets, list) for targets in stored.values()):
+        raise FormatError("its hosts are not as the rocm_python role writes them")
+    return {name: [each for each in map(str, targets) if each in gfx.TARGETS] for name, targets in stored.items()}
+
+
+def _receipt(host: Host, site: str, is_declared: bool) -> Receipt | None:
+    """Of an environment that is not declared, only the hosts count, and damage is no finding."""
+    if not is_declared:
+        with suppress(OSError, FormatError):
+            return Receipt(hosts=read_receipt(host, site).hosts)
+        return None
     with host.guard(f"{site}/{RECEIPT}"):
         return read_receipt(host, site)
     return None
+
+
+def _is_on_a_network(host: Host, path: str) -> bool:
+    rows = [line.split() for line in (host.read("/proc/self/mounts", private=True) or "").splitlines()]
+    kinds = {row[1].replace(r"\040", " ").rstrip("/"): row[2] for row in rows if len(row) > 2}
+    nearest = max((folder for folder in kinds if f"{path}/".startswith(f"{folder}/")), key=len, default=None)
+    return nearest is not None and bool(_NETWORK.fullmatch(kinds[nearest]))
 
 
 def _kind(host: Host, path: str, found: python.Environment | None) -> Kind:
@@ -112,6 +138,8 @@ def _kind(host: Host, path: str, found: python.Environment | None) -> Kind:
         return "conda"
     if settings is not None:
         return "uv" if "uv" in pyvenv.settings(settings) else "venv"
+    if host.exists(f"{path}/{LOCK}") and set(host.names(path)) <= _OF_A_NEW_VENV:  # another host is making it
+        return "missing"
     if found or path in ("/", "/usr", "/usr/local"):
         return "base"
     if not host.exists(path):

@@ -75,8 +75,15 @@ def installs_alone(host: Host) -> list[Install]:
 
 
 def read_record(host: Host) -> tuple[state.State, str | None]:
+    """For the facts. An earlier release may have stored a token in the mirror's path."""
     try:
-        return state.read(host), None
+        record = state.read(host)
+        if record.choices.python_mirror:
+            from .._formats import urls  # which `run` does not wait for on most hosts
+
+            mirror = urls.split_mirror(record.choices.python_mirror).public
+            record.choices = record.choices._replace(python_mirror=mirror)
+        return record, None
     except (OSError, FormatError) as error:
         host.problems[state.STATE_FILE] = state.problem(error)
         return state.State(), state.why_unusable(error)

@@ -11,9 +11,10 @@ from ...module_utils._advice.candidates import Candidate
 from ...module_utils._advice.python_plan import Declared, Work
 from ...module_utils._advice.wheel_choice import Card
 from ...module_utils._advice.wheel_indexes import Install
+from ...module_utils._formats import urls
 from ...module_utils._formats.errors import Refused
 from ...module_utils._probe.model import Facts
-from ...module_utils._probe.python_records import PythonEnvironment
+from ...module_utils._probe.python_records import PythonEnvironment, Receipt
 from . import python_variables, shared, transaction
 from .plan import RolePlan
 from .transaction import Transaction
@@ -40,6 +41,11 @@ class Environment(NamedTuple):
     package_index: str | None = None
     forbid: list[str] | None = None
     login: str | None = None
+    secret_path: str | None = None
+    python_mirror: str | None = None
+    host: str | None = None
+    passes_as: dict[str, list[str]] | None = None
+    seen: str | None = None
     timeout: int | None = None
     best_effort: bool | None = None
     sdk_wanted: bool | None = None
@@ -57,20 +63,21 @@ class PythonPlan(RolePlan):
 def plan(facts: Facts, variables: Variables) -> PythonPlan:
     declared = python_variables.parse(variables["rocm_python_environments"])
     if variables["rocm_python_state"] == "absent":
-        return _removal(facts, declared)
+        return _removal(facts, declared, variables["rocm_python_timeout"])
     if not declared or not shared.needs_rocm(facts, variables):
         return PythonPlan(packages=transaction.make(facts, "python"))
     cards, decided = _cards(facts, variables), []
     for each, found in _with_places(facts, declared):
         try:
             _require_accounts(facts, each)
+            _require_no_secret_path(each, variables["rocm_python_mirror"])
             decided.append((each, python_plan.decide(facts, found, each, cards, variables["rocm_python_replace"])))
         except Refused as error:
             raise Refused(f"rocm_python_environments: {each.path}: {error}") from None
     works = [(each, decision.work) for each, decision in decided if decision.work]
     return PythonPlan(
         packages=_for_ensurepip(facts, [work for _each, work in works]),
-        environments=[_options(work, each, cards, variables) for each, work in works],
+        environments=[_options(facts, work, each, cards, variables) for each, work in works],
         controller_files={"rocm_python_environments": [path for _each, work in works for path in work.wheels]},
         notes=[note for _each, decision in decided for note in decision.notes],
         warnings=[warning for _each, decision in decided for warning in decision.warnings],
@@ -99,6 +106,14 @@ def _require_accounts(facts: Facts, declared: Declared) -> None:
             raise Refused(f"there is no account {name} on this host.")
 
 
+def _require_no_secret_path(declared: Declared, mirror: str) -> None:
+    path = urls.split_mirror(mirror).secret_path
+    if path and any(f"{path}/" in package for package in declared.packages):
+        raise Refused(
+            "packages: the mirror's path in a URL would be shown and stored. Name the package, or use wheels."
+        )
+
+
 def _cards(facts: Facts, variables: Variables) -> list[Card]:
     """Named targets count too, as for an image that is built without a GPU."""
     override = selection.parse_override(variables["rocm_runtime_override"])
@@ -107,7 +122,7 @@ def _cards(facts: Facts, variables: Variables) -> list[Card]:
     return [*cards, *(Card(target) for target in shared.named_targets(variables) if target not in present)]
 
 
-def _options(work: Work, declared: Declared, cards: list[Card], variables: Variables) -> Environment:
+def _options(facts: Facts, work: Work, declared: Declared, cards: list[Card], variables: Variables) -> Environment:
     mirror, login = wheel_indexes.parse_mirror(variables["rocm_python_mirror"])
     policy = shared.policy(variables)
     return Environment(
@@ -124,6 +139,11 @@ def _options(work: Work, declared: Declared, cards: list[Card], variables: Varia
         package_index=wheel_indexes.on_mirror(Install([]), mirror).index_url,
         forbid=work.forbid,
         login=login,
+        secret_path=urls.split_mirror(variables["rocm_python_mirror"]).secret_path,
+        python_mirror=mirror,
+        host=python_plan.listed_as(facts),
+        passes_as={card.gfx: list(card.passes_as) for card in cards},
+        seen=work.seen,
         timeout=variables["rocm_python_timeout"],
         best_effort=policy.best_effort,
         sdk_wanted=policy.sdk_wanted,
@@ -137,15 +157,18 @@ def _for_ensurepip(facts: Facts, works: list[Work]) -> Transaction:
     return transaction.make(facts, "python", Candidate("Python's ensurepip", names))
 
 
-def _removal(facts: Facts, declared: list[Declared]) -> PythonPlan:
+def _removal(facts: Facts, declared: list[Declared], timeout: int) -> PythonPlan:
     going: dict[str, Environment] = {}
     notes, warnings = [], []
+    host = facts.python.host if facts.python else None
     for entry in declared:
         found = _place(facts, entry)
         if found.kind == "missing":
             continue
-        if not (found.receipt and found.receipt.created and found.owner):
+        receipt = found.receipt or Receipt()
+        if not (receipt.created and found.owner):
             notes.append(f"{found.path} stays, since the role did not make it.")
+        if not (found.owner and (receipt.created or host in receipt.hosts or found.is_half_made)):
             continue
         try:
             python_plan.require_fit_for(found, entry.owner or found.owner)
@@ -153,7 +176,9 @@ def _removal(facts: Facts, declared: list[Declared]) -> PythonPlan:
             warnings.append(f"{entry.path} is not deleted: {error}")
             continue
         version = found.interpreter.version if found.interpreter else "3"
-        going.setdefault(found.path, Environment(entry.path, found.owner, version, "absent"))
+        going.setdefault(
+            found.path, Environment(entry.path, found.owner, version, "absent", host=host, timeout=timeout)
+        )
     return PythonPlan(
         packages=transaction.removal(facts, "python"), environments=list(going.values()), notes=notes, warnings=warnings
     )

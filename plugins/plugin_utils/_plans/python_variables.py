@@ -31,7 +31,8 @@ def parse(entries: Iterable[Entry]) -> list[Declared]:
         try:
             found.append(_declared(entry))
         except Refused as error:
-            raise Refused(f"rocm_python_environments: {entry['path']}: {error}") from None
+            title = "an entry" if urls.is_mistyped(entry["path"]) or "://" in entry["path"] else entry["path"]
+            raise Refused(urls.shorten(f"rocm_python_environments: {title}: {error}")) from None
     return found
 
 
@@ -73,7 +74,8 @@ def _packages(typed: object) -> list[str]:
         if urls.hide(package) != package:
             raise Refused("packages: a login in a URL would be shown and stored. Use rocm_python_mirror, or wheels.")
         if requirements.name_in(package) is None:
-            raise Refused(f"packages: {package!r} is not one requirement, such as numpy, numpy<2 or NAME @ URL.")
+            what = "an entry" if urls.is_mistyped(package) else repr(package)
+            raise Refused(f"packages: {what} is not one requirement, such as numpy, numpy<2 or NAME @ URL.")
     return packages
 
 
@@ -81,7 +83,7 @@ def _wheels(typed: list[str]) -> list[str]:
     paths = list(dict.fromkeys(filter(None, map(str.strip, typed))))
     for path in paths:
         found = requirements.archive(path.rpartition("/")[2])
-        if "://" in path:
+        if "://" in path or urls.is_mistyped(path):
             raise Refused(
                 "wheels are files on the controller. Fetch a URL first, or list it in packages as NAME @ URL."
             )

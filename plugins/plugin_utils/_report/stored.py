@@ -9,7 +9,7 @@ from pathlib import Path
 from ...module_utils._change import files
 from ...module_utils._formats.errors import FormatError
 from ...module_utils._probe.managed import decode_record
-from .. import _facts
+from .. import _facts, _secrets
 from .._outcome import Outcome, SmokeTest
 from . import fleet, history, metrics, render, rows
 from .fleet import Host, Report
@@ -51,7 +51,7 @@ def read(data: bytes) -> Report:
 
 def _previous(path: Path) -> tuple[Report | None, list[str]]:
     try:
-        return read(path.read_bytes()), []
+        return read(_secrets.without_mirror_paths(path.read_bytes())), []
     except FileNotFoundError:
         return None, []
     except FormatError as error:

@@ -6,16 +6,17 @@ argument_specs:
       - Install the PyTorch, JAX or TensorFlow that runs on the cards.
     options:
       rocm_python_state:
-        description: V(absent) deletes those of the listed environments that the role made, with all that is in them.
+        description: V(absent) deletes those of the listed environments that the role made, with all that is in
+          them, once no other host uses them.
         type: str
         choices:
           - present
           - absent
         default: present
       rocm_python_environments:
-        description: The environments to make or serve.
-        type: list
-        elements: dict
+        description: A list of the environments to make or serve.
+        # raw, since Ansible quotes a value of another type. plugin_utils/_variables.py checks it.
+        type: raw
         options:
           path:
             description: A venv, a uv or conda environment, or where to make a venv. C(~/) is the owner's home.
@@ -44,10 +45,12 @@ argument_specs:
         type: bool
         default: false
       rocm_python_mirror:
-        description: An http or https URL, perhaps with a login, that stands in for the wheel indexes and PyPI.
-        type: str
+        description: An http or https URL, perhaps with a login, that stands in for the wheel indexes and PyPI. A
+          path that looks like a token is kept secret; C(?secret) or C(?public) at the end says what it is.
+        # raw, since Ansible quotes a value of another type. plugin_utils/_variables.py checks it.
+        type: raw
         default: ""
       rocm_python_timeout:
-        description: Seconds that one call of pip may take.
+        description: Seconds that one call of pip, or the wait for another run in the same environment, may take.
         type: int
         default: 7200

@@ -18,9 +18,9 @@ argument_specs:
         type: raw
         default: auto
       rocm_tensile_packs:
-        description: Packs, which are preferred to a sibling for their targets.
-        type: list
-        elements: dict
+        description: A list of packs, which are preferred to a sibling for their targets.
+        # raw, since Ansible quotes a value of another type. plugin_utils/_variables.py checks it.
+        type: raw
         options:
           gfx:
             description: The target or targets that it holds.

@@ -29,6 +29,7 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._formats import (
     shell,
     slurm,
     tensile,
+    tokens,
     urls,
     versions,
 )
@@ -182,6 +183,10 @@ PARSERS = {
     ),
     "URL's login": of_text(urls, lambda text: urls.login_arguments(urls.split_login(text)[1]), "https://a:b@c/d", URL),
     "URL, as shown": of_text(urls, urls.shown, "https://a:b@c/d?e=f", URL, many_logins=("https://", "a@", " !")),
+    "mirror's URL": of_text(urls, urls.split_mirror, "https://a:b@c/d/simple?public", URL),
+    "URL's path": of_text(tokens, tokens.may_be_in, "/pub/Zx81kQp0/simple", "/·a·A·1·-·%·%41·t"),
+    "mistyped URL": of_text(urls, urls.is_mistyped, "a:b@c/d?e=f", URL),
+    "URLs in a message": of_text(urls, urls.shorten, "See https://a:b@c/d?e=f ", URL),
     "URLs in a text": of_text(urls, urls.hide, "See https://a:b@c/d?e=f ", URL),
     "version": of_text(versions, versions.rocm_of_hip, "7.15.0", "1·1.·.·:· ·a"),
     "version's order": of_text(versions, versions.natural_key, "6.8.0-44", "1·1.·a"),
