@@ -36,8 +36,9 @@ def _give_up(changes: Changes, place: Place, host: str | None) -> list[str]:
         if changes.note(found.path, "a Python environment\n", ""):
             python_folder.empty(found.path, place.owner, last=f"{site}/{pythons.RECEIPT}")
         return []
-    if found.interpreter:
-        _leave(changes, place, Stage(found.path, found.interpreter.version, place.owner), host)
+    library = changes.host.first(f"{found.path}/lib/python3*")  # this host may have lost the Python itself
+    if library:
+        _leave(changes, place, Stage(found.path, library.rpartition("/python")[2], place.owner), host)
     if not receipt.created:
         return []
     return [

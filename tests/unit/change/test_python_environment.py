@@ -12,6 +12,7 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
+from ansible_collections.gpulab.rocm.plugins.module_utils._advice.wheel_indexes import Install
 from ansible_collections.gpulab.rocm.plugins.module_utils._change import python_environment, python_stage
 from ansible_collections.gpulab.rocm.plugins.module_utils._change.changes import Changes
 from ansible_collections.gpulab.rocm.plugins.module_utils._change.python_environment import Request
@@ -19,6 +20,7 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe import rights
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.host import Host
 
+from unit import binaries
 from unit.machine import in_a_child
 
 IS_ROOT = os.getuid() == 0
@@ -55,7 +57,7 @@ def venv(path, owner=OWNER.pw_name, created=False):
 def state_of(top):
     def describe(path):
         status = path.lstat()
-        content = os.readlink(path) if path.is_symlink() else path.is_file() and path.read_text()
+        content = os.readlink(path) if path.is_symlink() else path.is_file() and path.read_bytes()
         return status.st_uid, status.st_gid, status.st_mode, content
 
     return {str(path.relative_to(top)): describe(path) for path in (top, *top.rglob("*"))}
@@ -108,9 +110,9 @@ def install(monkeypatch):
     return ensure
 
 
-def remove(path, owner=OWNER.pw_name):
+def remove(path, owner=OWNER.pw_name, host=None):
     changes = Changes(Host())
-    python_environment.remove(changes, Request(str(path), owner, "", "3.12"))
+    python_environment.remove(changes, Request(str(path), owner, "", "3.12", host=host))
     return changes
 
 
@@ -439,3 +441,63 @@ def test_a_fifo_in_the_locks_place_is_not_waited_for(top, install):
             install(top / "venv", add_a_package)
 
     assert os.waitpid(in_a_child(attempt, seconds=10), 0)[1] == 0
+
+
+def hosts_in(path):
+    return json.loads((path / SITE / "gpulab-rocm.json").read_text()).get("hosts")
+
+
+def test_the_last_host_to_give_an_environment_up_deletes_it(top, install):
+    path = venv(top / "venv", created=True)
+    for host in ("one", "two"):
+        install(path, add_a_package, host=host)
+    assert not install(path, fail, host="two").changed
+    assert (remove(path, host="one").changed, hosts_in(path)) == (True, {"two": []})
+    assert not remove(path, host="one").changed
+    remove(path, host="two")
+    assert not path.exists()
+
+
+def test_the_stage_of_a_killed_run_goes_from_an_environment_that_stays(top):
+    path = venv(top / "venv")
+    write(path / ".gpulab-rocm~/tmp/netrc", "password")
+    give(path, OWNER.pw_name)
+    remove(path)
+    assert sorted(entry.name for entry in path.iterdir()) == ["bin", "lib", "pyvenv.cfg"]
+
+
+def with_a_build(site, target):
+    shutil.rmtree(site / "torch", ignore_errors=True)
+    write(site / "torch/version.py", "__version__ = '2.5.1+rocm6.2'\nhip = '6.2.41133'\n")
+    write(site / "torch-2.5.1+rocm6.2.dist-info/RECORD")
+    (site / "torch/lib").mkdir()
+    (site / "torch/lib/libtorch_hip.so").write_bytes(binaries.elf([target]))
+
+
+@pytest.fixture
+def in_use(top, install):
+    """By the host `one`, with a gfx1030."""
+    path = venv(top / "venv")
+    (path / "bin/python").write_bytes(binaries.elf())
+    give(path, OWNER.pw_name)
+    install(path, lambda site: with_a_build(site, "gfx1030"), host="one", targets=["gfx1030"])
+    return path
+
+
+def test_a_build_that_lacks_another_hosts_card_is_not_swapped_in(in_use, install):
+    before = state_of(in_use)
+    with pytest.raises(Refused, match="lacks gfx1030, which other hosts"):
+        install(in_use, lambda site: with_a_build(site, "gfx906"), host="two", remove=["torch"])
+    assert state_of(in_use) == before
+
+
+def test_a_plan_that_another_host_has_overtaken_is_made_anew(in_use, install):
+    planned = {"installs": [Install(["torch==2.9.1"])], "frameworks": {"torch": ["gfx1030"]}, "seen": "missing"}
+    install(in_use, fail, host="two", targets=["gfx1030"], **planned)
+    assert hosts_in(in_use) == {"one": ["gfx1030"], "two": ["gfx1030"]}
+
+
+@needs_root
+def test_a_host_that_may_not_write_a_working_environment_is_only_warned(in_use, install):
+    in_use.chmod(0o555)
+    assert "cannot be told" in install(in_use, fail, host="two").warnings[0]
