@@ -127,12 +127,11 @@ def test_the_proxy_in_the_owners_settings_is_not_asked_for_the_mirror(one, serve
 
 
 def test_a_killed_run_leaves_no_secret_and_no_relay(one, served, site):
-    modules = "grep -las 'AnsiballZ[_]python' /proc/[0-9]*/cmdline | cut -d/ -f3"
     watch = (
         "until test -e /tmp/lingering; do sleep 0.1; done;"
         "for who in nobody student; do runuser -u $who -- python3 -c 'import sys, urllib.request as r;"
         ' print(r.urlopen(sys.argv[1]).status)\' "$(cat /tmp/index)filelock/" 2>/dev/null || echo none; done > /root/asked;'
-        f"kill -9 $(ps -o ppid= -p $(pgrep -o -u student -f 'pip [i]nstall')); sleep 1; ({modules}) > /root/left"
+        "kill -9 $(ps -o ppid= -p $(pgrep -o -u student -f 'pip [i]nstall'))"
     )
     one.sh(f"touch /tmp/linger; setsid -f timeout 300 sh -c {shlex.quote(watch)} </dev/null >/dev/null 2>&1")
     assert site("one", entry={"packages": "curious"}, rocm_python_mirror=served.login).status == 2

@@ -6,6 +6,7 @@ a package's page, written anew from the links on the mirror's, and the files tha
 
 from __future__ import annotations
 
+import hmac
 import os
 import re
 import secrets
@@ -42,6 +43,7 @@ class Relay:
         self.indexes = list(dict.fromkeys(url for url in indexes if mirror.gets_login(url)))
         self.prefix = f"/{secrets.token_hex(8)}/"
         self.files: dict[str, str] = {}  # by a name that tells nothing of them, their URLs
+        self._key = secrets.token_bytes()
         self._url = f"http://{ADDRESS}:{port}{self.prefix}"
         self._packages = {package: self._requirement(package) for package in packages}
 
@@ -55,7 +57,7 @@ class Relay:
     def file(self, url: str) -> str:
         """What pip is to fetch in a file's place."""
         address, sign, digest = url.partition("#")
-        name = secrets.token_hex(8)
+        name = hmac.new(self._key, address.encode(), "sha256").hexdigest()[:16]
         self.files[name] = address
         return f"{self._url}file/{name}/{quote(index_page.file_name(address))}{sign}{digest}"
 

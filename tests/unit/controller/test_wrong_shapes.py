@@ -95,8 +95,8 @@ def test_a_role_that_is_used_alone(tmp_path, way):
         use = uses.get(way) or {"tasks": [{way: {"name": role}, "vars": given}]}
         plays.append(use)
     done = run(tmp_path, plays)
-    assert [words in done.text for words in ("is not one URL", "entry 1 is not a mapping")] == [True, True]
     assert "s3cr3t" not in done.output
+    assert [words in done.text for words in ("is not one URL", "entry 1 is not a mapping")] == [True, True]
 
 
 @pytest.mark.sweep
