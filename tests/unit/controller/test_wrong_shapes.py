@@ -119,3 +119,10 @@ def test_the_public_modules(tmp_path):
     (tmp_path / "vars.json").write_text(json.dumps(given))
     done = run(tmp_path, [{"tasks": tasks}], "-e", "@vars.json")
     assert (len(done.tasks), "ignored=6" in done.text, "s3cr3t" in done.output) == (len(calls), True, False)
+
+
+@pytest.mark.sweep
+def test_a_password_that_is_taken_for_a_template(tmp_path):
+    (tmp_path / "vars.yml").write_text('rocm_python_mirror: "http://ada:s3cr3t{{@127.0.0.1:9"\n')
+    done = run(tmp_path, [{"tasks": [{"gpulab.rocm.plan": None}]}], "-e", "@vars.yml")
+    assert ("s3cr3t" in done.output, "%7B" in done.text) == (False, True)
