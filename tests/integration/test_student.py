@@ -37,7 +37,7 @@ def path_variables():
     return {
         name: option
         for name, option in options.items()
-        if option["type"] in ("str", "path", "list", "dict")
+        if (option["type"] in ("str", "path", "list", "dict") or "options" in option)
         and "choices" not in option
         and name not in NO_PATHS_ON_HOSTS
     }
