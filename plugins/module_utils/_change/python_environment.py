@@ -6,7 +6,7 @@ import os
 import shutil
 import stat
 from contextlib import ExitStack, contextmanager
-from typing import Iterator, Mapping, NamedTuple, Sequence
+from typing import Collection, Iterator, Mapping, NamedTuple, Sequence
 
 from .. import _inspection
 from .._advice import builds, python_plan, python_sharing
@@ -14,7 +14,7 @@ from .._advice.routes import Policy
 from .._advice.wheel_choice import Card
 from .._advice.wheel_indexes import Install
 from .._formats import requirements
-from .._formats.errors import Refused
+from .._formats.errors import Deferred, Refused
 from .._probe import frameworks, python, pythons
 from .._probe.host import Host
 from .._probe.model import Facts
@@ -65,6 +65,7 @@ def survey(changes: Changes, request: Request, web: wheel_survey.Web, wheel_byte
     if not _has_to_install(found, request):
         return changes.result(notes=[], wheels_needed=False)
     _require_trusted(place, request)
+    _spare_jobs(changes, found, found.packages.keys() & request.remove)  # before the download, and again after it
     downloads = wheel_survey.downloads(request.installs, request.version, web)
     total = wheel_bytes + sum(each.size or 0 for each in downloads)
     free = shutil.disk_usage(way.existing).free
@@ -86,12 +87,16 @@ def ensure(changes: Changes, request: Request, mirror: Mirror | None = None) -> 
         return changes.result()
     _require_trusted(place, request)
     if changes.check_mode:
+        _spare_jobs(changes, place.found, place.found.packages.keys() & request.remove)
         _note(changes, place.found, request)
         return changes.result()
     installer = Installer(Session(changes.host, place.owner), request.timeout)
     try:
         with python_place.held(place, request.timeout) as now:
             _work(changes, now, installer, _decided_anew(now, request), mirror)
+    except Deferred:
+        changes.changed, changes.diff = False, []
+        raise
     except PermissionError as error:
         raise Refused(
             f"The work on {place.found.path} is done as {place.owner.name}, who may not change {error.filename}."
@@ -105,6 +110,8 @@ def remove(changes: Changes, request: Request) -> Result:
     try:
         place = python_place.look(changes.host, request.path, request.owner)
         notes = python_removal.remove(changes, place, request.host, request.timeout)
+    except Deferred:
+        raise
     except Refused as error:
         changes.warnings.append(f"{request.path} is not deleted: {error}")
     except OSError as error:
@@ -116,6 +123,12 @@ def _require_trusted(place: Place, request: Request) -> None:
     host = Host()
     way = host.way(request.python) if place.found.kind == "missing" else place.way
     python_place.require_trusted(host, way, place.owner)
+
+
+def _spare_jobs(changes: Changes, found: PythonEnvironment, going: Collection[str]) -> None:
+    """A running program would import parts of both versions."""
+    if going and found.kind != "missing":
+        changes.require_idle(f"replacing {', '.join(sorted(going))} in {found.path}")
 
 
 def _has_to_install(found: PythonEnvironment, request: Request) -> bool:
@@ -175,7 +188,7 @@ def _work(changes: Changes, place: Place, installer: Installer, request: Request
         if stage.clear():
             raise Refused(f"{found.path}: {_UNDONE}")
         if has_to_install:
-            changes.warnings += _install(place, stage, installer, request, mirror)
+            changes.warnings += _install(changes, place, stage, installer, request, mirror)
         else:
             _list_the_host(changes, stage, request)
 
@@ -240,7 +253,9 @@ def _require_one_site(stage: Stage) -> None:
         )
 
 
-def _install(place: Place, stage: Stage, installer: Installer, request: Request, mirror: Mirror | None) -> list[str]:
+def _install(
+    changes: Changes, place: Place, stage: Stage, installer: Installer, request: Request, mirror: Mirror | None
+) -> list[str]:
     """Returns warnings."""
     found, _way, owner = place
     before, receipt = _installed(stage, stage.live_site), python_receipt.read(stage)
@@ -261,12 +276,18 @@ def _install(place: Place, stage: Stage, installer: Installer, request: Request,
         facts = _inspected(stage, stage.venv, request)
         _judge(facts, stage.venv, request)
         _require_what_others_need(needed, python_sharing.needed_elsewhere(facts, stage.venv, others))
-        receipt = builds.receipt_for(receipt, request.packages, _installed(stage, stage.site))
+        after = _installed(stage, stage.site)
+        _spare_jobs(
+            changes, found, [name for name in before if after.get(name) != before[name] or name in request.remove]
+        )
+        receipt = builds.receipt_for(receipt, request.packages, after)
         python_receipt.write(stage, stage.site, _with_this_host(receipt, facts, stage.venv, request))
         if _installed(stage, stage.live_site) != before:
             raise Refused("Someone changed its packages meanwhile.")
         place.lock.require()
         stage.swap()
+    except Deferred:
+        raise
     except Refused as error:
         raise Refused(f"{found.path} was left as it was. {error}".replace(stage.venv, found.path)) from None
     finally:

@@ -33,6 +33,7 @@ def _give_up(changes: Changes, place: Place, host: str | None) -> list[str]:
         raise Refused("its site-packages is a link, and what that leads to may not be the role's.")
     others = python_sharing.others(receipt, host)
     if receipt.created and not others:
+        changes.require_idle(f"deleting {found.path}")
         if changes.note(found.path, "a Python environment\n", ""):
             python_folder.empty(found.path, place.owner, last=f"{site}/{pythons.RECEIPT}")
         return []

@@ -16,7 +16,7 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._advice.wheel_indexes 
 from ansible_collections.gpulab.rocm.plugins.module_utils._change import python_environment, python_stage
 from ansible_collections.gpulab.rocm.plugins.module_utils._change.changes import Changes
 from ansible_collections.gpulab.rocm.plugins.module_utils._change.python_environment import Request
-from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
+from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Deferred, Refused
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe import rights
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.host import Host
 
@@ -88,7 +88,7 @@ def install(monkeypatch):
     monkeypatch.setattr(python_stage.ctypes, "CDLL", Mock())  # a sync takes long on a busy disk
     monkeypatch.setattr(python_environment, "Session", Mock())
 
-    def ensure(path, *steps, owner=OWNER.pw_name, check_mode=False, **request):
+    def ensure(path, *steps, owner=OWNER.pw_name, check_mode=False, holders=(), **request):
         account = pwd.getpwnam(owner)
         own = rights.Rights(account.pw_uid, account.pw_gid, (account.pw_gid,))
 
@@ -104,6 +104,7 @@ def install(monkeypatch):
 
         monkeypatch.setattr(python_environment, "Installer", Mock(return_value=Mock(make_venv=make_venv, install=pip)))
         changes = Changes(Host(), check_mode)
+        changes.busy_with = lambda: list(holders)
         python_environment.ensure(changes, Request(str(path), owner, "/none", "3.12", packages=["new"], **request))
         return changes
 
@@ -501,3 +502,24 @@ def test_a_plan_that_another_host_has_overtaken_is_made_anew(in_use, install):
 def test_a_host_that_may_not_write_a_working_environment_is_only_warned(in_use, install):
     in_use.chmod(0o555)
     assert "cannot be told" in install(in_use, fail, host="two").warnings[0]
+
+
+def test_on_a_busy_host_a_package_is_added_and_none_is_replaced(top, install):
+    def upgrade(site):
+        (site / "old-1.0.dist-info").rename(site / "old-2.0.dist-info")
+
+    path = venv(top / "venv")
+    before = state_of(path)
+    with pytest.raises(Deferred, match="replacing old in"):
+        install(path, add_a_package, upgrade, holders=["Slurm job 1"])
+    assert state_of(path) == before
+    install(path, add_a_package, holders=["Slurm job 1"])
+    assert (path / SITE / "new").is_dir()
+
+
+def test_on_a_busy_host_no_environment_is_deleted(top):
+    path, changes = venv(top / "venv", created=True), Changes(Host())
+    changes.busy_with = lambda: ["Slurm job 1"]
+    with pytest.raises(Deferred):
+        python_environment.remove(changes, Request(str(path), OWNER.pw_name, "/none", "3.12"))
+    assert (path / SITE / "old").is_dir()
