@@ -1,5 +1,6 @@
 ---
-release_summary: A security release. Users of 1.2.0 should read the security fixes, which say what to check.
+release_summary: A security release, with safer defaults. Users of 1.2.0 should read the security fixes, which say what to check,
+  and the breaking changes, which give each upgrade step.
 security_fixes:
   - >-
     rocm_python - in 1.2.0, an account that could alter a path in ``rocm_python_environments`` could become root. A link

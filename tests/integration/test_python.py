@@ -11,6 +11,7 @@ import pytest
 from integration import wheels
 from integration.conftest import NAME
 from integration.mirrors import LOGIN
+from integration.test_busy import end, hold
 from lab.control import ansible, install_collection, report
 from lab.dispatch import attempt
 from lab.hardware import Card
@@ -153,6 +154,15 @@ def test_a_download_is_announced_and_the_login_is_nowhere(lab, first_run):
     stored = lab.hosts["navi"].sh(f"grep -rlsF {SECRETS[0]} /var/lib /var/log /var/tmp /etc /home /root /tmp || true")
     said = first_run.done.output + first_run.rehearsal.output + json.dumps(first_run.report)
     assert (stored, [each for each in SECRETS if each in said]) == ("", [])
+
+
+def test_a_build_is_not_replaced_under_a_running_job(lab, navi, served, role):
+    path = with_cuda_torch(navi, served)
+    before, pid = contents(navi, path), hold(navi)
+    run = role({"path": path, "owner": "student"}, rocm_python_replace=True)
+    end(navi, pid)
+    assert (run.status, report(lab)["navi"]["status"]) == (2, "deferred"), run.output
+    assert contents(navi, path) == before
 
 
 def test_a_rerun_changes_nothing_and_asks_no_index(served, site, first_run):

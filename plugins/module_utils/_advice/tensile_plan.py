@@ -77,6 +77,15 @@ def removal(facts: Facts, choice: Choice) -> list[Folder]:
     return list(folders.values())
 
 
+def is_shared(facts: Facts, folder: Folder) -> bool:
+    """Whether it lies in an environment that another host lists itself in, for this target."""
+    if facts.python is None:
+        return False
+    around = [each for each in facts.python.environments if folder.path.startswith(f"{each.path}/")]
+    hosts = (each.receipt.hosts for each in around if each.receipt)
+    return any(folder.gfx in needs for listed in hosts for host, needs in listed.items() if host != facts.python.host)
+
+
 def plan(facts: Facts, choice: Choice) -> Folders:
     gpus = facts.compute_gpus
     targets = [gpu.gfx for gpu in gpus if gpu.gfx] if choice.targets is None else choice.targets

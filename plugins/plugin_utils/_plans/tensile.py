@@ -68,7 +68,7 @@ def plan(facts: Facts, variables: Variables) -> TensilePlan:
         environments=facts.declared_environments,
     )
     if variables["rocm_tensile_state"] == "absent":
-        return TensilePlan(folders=[_options(each, verify=False) for each in tensile_plan.removal(facts, places)])
+        return _removal(facts, places)
     choice = places._replace(
         targets=tensile_plan.parse_targets(variables["rocm_tensile_targets"]),
         packs=_by_target(variables["rocm_tensile_packs"]),
@@ -89,6 +89,15 @@ def plan(facts: Facts, variables: Variables) -> TensilePlan:
         controller_files={"rocm_tensile_packs": [pack.src.strip() for pack in packs if "://" not in pack.src]},
         notes=decided.notes,
         warnings=decided.warnings,
+    )
+
+
+def _removal(facts: Facts, places: tensile_plan.Choice) -> TensilePlan:
+    ours = tensile_plan.removal(facts, places)
+    staying = [folder for folder in ours if tensile_plan.is_shared(facts, folder)]
+    return TensilePlan(
+        folders=[_options(folder, verify=False) for folder in ours if folder not in staying],
+        notes=[f"{folder.path}/{folder.gfx} stays for the hosts that share its environment." for folder in staying],
     )
 
 

@@ -90,8 +90,9 @@ def test_a_record_that_cannot_be_read_is_not_overwritten(machine, text, why):
     assert machine.path(STATE).read_text() == text
 
 
-def test_the_record_of_release_1_2_is_read_whole(machine):
-    sample = (Path(__file__).parents[1] / "stored/1.2/state.json").read_text()
+@pytest.mark.parametrize("release", ["1.2", "1.3"])
+def test_the_record_of_a_release_is_read_whole(machine, release):
+    sample = (Path(__file__).parents[1] / f"stored/{release}/state.json").read_text()
     assert {"schema": 1, **machine.file(STATE, sample).facts().managed} == json.loads(sample)
 
 

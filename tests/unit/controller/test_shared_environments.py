@@ -75,3 +75,12 @@ def test_a_host_takes_itself_out_of_one_that_the_role_did_not_make(m):
 def test_a_venv_that_another_host_has_begun_is_waited_for(machine):
     machine.gpus("gfx1030").rocm().python("3.12").file("/srv/venv/.gpulab-rocm.lock").path(SITE).mkdir(parents=True)
     assert json.dumps(plan(machine)["environments"]).count('"seen": "missing"') == 1
+
+
+@pytest.mark.parametrize(
+    ("hosts", "stays"), [({"one": ["gfx1031"]}, True), ({"one": ["gfx1030"], "two": ["gfx1031"]}, False)]
+)
+def test_uninstall_leaves_the_tensile_files_that_another_host_needs(m, hosts, stays):
+    receipt(m.gpus("gfx1031"), hosts=hosts).record(tensile={f"{SITE}/torch/lib/rocblas/library/gfx1031": {}})
+    planned = m.plan("tensile", rocm_tensile_state="absent", rocm_python_environments=[{"path": "/srv/venv"}])
+    assert (bool(planned["folders"]), bool(planned["notes"])) == (not stays, stays)
