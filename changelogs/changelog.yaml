@@ -195,3 +195,208 @@ releases:
           name: hosts
           namespace: null
     release_date: '2026-12-29'
+  1.3.0:
+    changes:
+      breaking_changes:
+        - All roles, and tensile_library - on a busy host, a step that takes something
+          away is deferred, and the host fails with the verdict ``deferred``. A host
+          is busy while Slurm has a job on it, or a process outside ``rocm_runtime_services``
+          has ``/dev/kfd`` open. List your GPU services there. For the old behaviour,
+          set ``rocm_when_busy=proceed`` (``when_busy`` for the module).
+        - gpulab-rocm - after an upgrade to another rocBLAS release, ``refresh`` removes
+          a pack's folder, and any folder that it cannot make again, since rocBLAS
+          would prefer the old kernels. Name a pack for the new release, and run ``gpulab.rocm.site``.
+        - rocm_driver - the role no longer removes a mask or a memory limit that 1.2.0
+          or earlier set, unless it has first run once with the variables that set
+          it. To remove one, run it with ``rocm_driver_state=absent``.
+        - rocm_facts - with ``gather_subset``, what was not gathered is null, not
+          an empty list. Gather the subset that you read, or add ``| default([], true)``.
+        - rocm_python - a mirror with a login or a secret path is reached with root's
+          proxy and certificates, not with the owner's. Move such settings to ``/etc/pip.conf``,
+          the system's certificates or the play's ``environment``. ``trusted-host``
+          and ``client-cert`` do not apply to it.
+        - rocm_python - a path below a folder that a group can write is refused, unless
+          the group can write the environment's folder too. Run ``chmod +t`` on the
+          shared folder, or make the environment's folder first and share it.
+        - rocm_python - a root-owned environment is refused if other accounts can
+          alter what it loads. Close it to them, or give it to an account and name
+          that as ``owner``.
+        - rocm_python - each host lists itself in an environment that the role made
+          or that lies on a network file system, which shows as one change. Run ``gpulab.rocm.site``
+          on all hosts that share a home before you use ``absent`` on one of them.
+        - rocm_python - findings do not name a mirror whose path looks like a token.
+          End the URL with ``?public`` if the path is no secret, and with ``?secret``
+          if it is a secret that reads like words.
+        - rocm_runtime - a container is refused if one CDI device's override would
+          reach another device's unlike GPU. Ask for ``gpulab.rocm/gpu=all``, or only
+          for ``-plain`` devices.
+        - rocm_runtime - a listed account's own override or choice of GPUs, or a match
+          in its home for a pattern in ``rocm_workloads``, no longer holds the override
+          back for others. The next run sets it on such hosts. Set ``rocm_runtime_override``
+          to ``never`` to keep them without.
+        - rocm_runtime - a program in ``rocm_tensile_workloads`` holds the first override
+          back as one in ``rocm_workloads`` does. Name the value in ``rocm_runtime_override``
+          to have it all the same.
+        - rocm_runtime - an integrated GPU that is not for compute is hidden where
+          rocBLAS cannot use it in one process with the discrete card, as on Debian
+          13. Set ``rocm_use_integrated`` to keep using it.
+        - rocm_runtime - before the first override, the role looks for programs that
+          it would break, in running processes, shared folders and homes. One that
+          is everyone's holds it back for the host, and any other for its account,
+          through three lines in PAM's session stack. Hosts that have the override
+          keep it and are not searched. To give a new host's override to everyone
+          as before, name it in ``rocm_runtime_override``.
+        - rocm_runtime - beside an override, logins, units and jobs get ``HIPCC_COMPILE_FLAGS_APPEND``,
+          ``HIPCC_LINK_FLAGS_APPEND`` and ``HIPFLAGS``, and CMake a package in ``/usr/local/lib/cmake/hip``,
+          so that what is built for the card runs. Run ``gpulab.rocm.site``, log in
+          again, and configure CMake's build folders anew.
+        - rocm_runtime - in a Slurm cluster of several nodes, logins get no new override
+          until ``TaskProlog`` is set, since jobs took it to other nodes' GPUs. Follow
+          ``slurm_prolog_missing``, and run ``gpulab.rocm.site`` again.
+        - rocm_runtime - on Debian 13 and Ubuntu 24.04, whose runtime needs no override,
+          CDI devices and ``gpus[].container`` now have the one that AMD's images
+          need. Use a ``-plain`` device for a container that must have none.
+        - rocm_sdk, rocm_driver - a ``rocm_sdk_mirror`` whose path looks like a token
+          is refused. Give the token as a login (``TOKEN@``), or end the URL with
+          ``?public`` if the path is no secret.
+        - rocm_smoke_test - an environment in ``rocm_smoke_test_pytorch`` that one
+          other account can alter is run as that account, which needs access to the
+          GPUs. For one that a group shares, set ``rocm_smoke_test_user`` to a member.
+        - rocm_smoke_test, smoke_test - ``passed`` is always there, and true only
+          after a test that ran and reached the required result. It is false in check
+          mode, with nothing to test, with a busy GPU and with ``state=absent``. Where
+          a playbook fails on ``not result.passed`` and should go on in those cases,
+          test ``result.fell_short`` instead. The same holds for queries of ``smoke.passed``
+          in ``report.json``.
+        - rocm_tensile - gfx803 gets the generic kernels by default, since its tuned
+          SGEMM is reported to give NaN. A host whose last smoke test was ``correct``
+          with the tuned ones keeps them. For that, leave ``report.json`` in ``rocm_report_dir``
+          for the first run after the upgrade. To keep them on any other host, set
+          ``rocm_tensile_tuned`` to ``[gfx803]``.
+        - rocm_tensile - on a host with unlike GPUs, retargeted files hold generic
+          kernels only, and on Debian 13 each of those GPUs gets such a folder. A
+          process that used both cards failed, or computed nothing and reported success.
+          Run ``gpulab.rocm.site`` once. If each process sees one kind of GPU, list
+          the targets in ``rocm_tensile_tuned`` to keep their speed.
+        - site, uninstall - with ``rocm_serial``, a batch in which no host succeeds
+          and one fails stops the later batches, whose hosts get the verdict ``left``.
+          To go on regardless, set ``rocm_max_failures=100%``.
+      bugfixes:
+        - gpulab-rocm - ``refresh`` follows to a new rocBLAS while the old one is
+          still installed. After the upgrade from Debian 13, it adds the files for
+          a card whose sibling's code the runtime no longer runs.
+        - gpulab-rocm - a closed or full standard output, or an internal error, gives
+          one line and exit status 70 (125 for ``run``), never a verdict.
+        - gpulab-rocm refresh - it waits 5 seconds in all for a run that holds the
+          lock, not 30 for each folder.
+        - rocm_driver - the role keeps what a ``ppfeaturemask`` or ``ttm_limit`` task
+          set, and adds its own bits to that.
+        - rocm_facts - a Slurm list with an empty range, such as ``n[1-999999999][2-1]``,
+          is no longer walked to its end.
+        - rocm_facts - a long line in ``pyvenv.cfg`` no longer holds the facts up.
+        - rocm_facts - a network or FUSE mount that does not answer no longer holds
+          up the facts, a run or the package hook. After 10 seconds, what lies on
+          it is reported as not known.
+        - rocm_facts - an ``RPATH`` of more than 8 KiB is read in full, and so are
+          all of a conda environment's ``activate.d`` scripts.
+        - rocm_python - a broken link or tag on an index's page is passed over, and
+          no longer raises.
+        - rocm_python - a failed replacement no longer changes a package that is a
+          link to other storage, or a ``setup.py develop`` install, and replacing
+          the latter needs ``rocm_python_replace``.
+        - rocm_python - an install keeps the groups, modes and ACLs of ``site-packages``,
+          gives them to the new files, and keeps what is saved there meanwhile.
+        - rocm_python - hosts that share an environment wait for each other, also
+          without shared locks, and keep the code of each other's cards. ``absent``
+          deletes it only when the last of them gives it up.
+        - rocm_python - pip ends with a run that is killed.
+        - rocm_runtime - Slurm's prolog and ``gres.conf`` lines stay, with a warning,
+          where Slurm's configuration cannot be found or read. It is also looked for
+          where slurmd is told of it.
+        - rocm_runtime - ``GPU_TARGETS`` also names the target that an account's own
+          override gives its login shells, and ``gpulab-rocm run`` and ``env`` correct
+          it with the override.
+        - rocm_sdk - ``rocm_sdk_remove_others`` removes the other releases after the
+          new one is installed, not before.
+        - rocm_sdk - a migration's removal and install are one step on the host, which
+          goes on if the connection is lost.
+        - rocm_tensile - on Debian 13, a folder of generic kernels made SGEMM compute
+          nothing in a process that also used another kind of GPU. The next run makes
+          such folders again.
+        - rocm_tensile - the role keeps the generic kernels that a ``tensile_library``
+          task has put in, once that task has run under this release.
+        - uninstall - a host that is down no longer stops the later batches.
+        - uninstall - what an account has put into its own Tensile folder, environment
+          or smoke test folder costs a warning, and no longer stops the host.
+      minor_changes:
+        - rocm_facts - the finding ``build_targets_mismatch`` tells when ``GPU_TARGETS``
+          does not name what a login runs as.
+        - rocm_facts - the findings ``tuned_kernels_suspect`` and ``unlike_gpus_clash``
+          are new. The second replaces a warning of ``tensile_library``.
+        - rocm_python - the packages for another card are added to AMD's build in
+          an environment that the role made or that is shared, with no need for ``rocm_python_replace``.
+        - rocm_runtime - plain ``dpkg`` calls ``gpulab-rocm refresh`` too.
+      release_summary: A security release, with safer defaults. Users of 1.2.0 should
+        read the security fixes, which say what to check, and the breaking changes,
+        which give each upgrade step.
+      security_fixes:
+        - rocm_facts - a fix no longer asks you to list a path that the inventory
+          would misread. Braces in a folder's name became a template on the controller.
+          Check ``rocm_tensile_workloads`` for paths that you copied from a fix.
+        - rocm_facts - an account's files, programs and processes can no longer hold
+          up the facts or make them megabytes long with long variables, long search
+          paths, wildcards or a conda root that links to itself. Past a limit, a program's
+          answer is not known. See "Limits on input" in docs/facts.md.
+        - rocm_facts - commands in fixes quote every value. A folder named like ``p$(touch
+          x)`` ran its command for whoever pasted the ``patchelf``, ``ln``, ``flatpak``
+          or ``snap`` line. Check such lines from older reports before you paste them.
+        - rocm_python - in 1.2.0, a link to another account's environment made the
+          role install there, add Tensile files, or with ``rocm_python_state=absent``
+          delete it. Check that no listed path is, or lies behind, such a link.
+        - rocm_python - in 1.2.0, an account that could alter a path in ``rocm_python_environments``
+          could become root. A link there made root give away an empty folder, or
+          make one, anywhere on the host. If you listed a path in a home or a shared
+          folder, run ``find /etc /usr /opt /boot /root /var/lib /var/spool -type
+          d -user OWNER`` and look for folders that hold a ``pyvenv.cfg`` or that
+          their owner should not have. Treat a host that has one as compromised.
+        - rocm_python - in 1.2.0, root ran a root-owned environment whose files other
+          accounts could write. For each such environment, run ``find PATH ! -type
+          l ! -name .lock ( ! -user root -o -perm /022 )``, with the brackets quoted,
+          and ``getfacl -Rs PATH``. If either lists something and the role has installed
+          there, that account's code may have run as root.
+        - rocm_python - the login of ``rocm_python_mirror`` no longer reaches an environment's
+          owner, who could read it during a run and after a killed one. Change that
+          password or token if an ordinary account owns one of your environments.
+        - rocm_python, rocm_sdk, rocm_driver - a token in a mirror's path was printed,
+          and every account on a host could read it in ``state.json``, the package
+          sources and the list of processes. Change it, and clear it from logs, fact
+          caches and copies of reports. The next ``gpulab.rocm.site`` cleans the host's
+          record and the report.
+        - rocm_python, rocm_tensile - a role that is used alone no longer quotes a
+          pack or an environment of the wrong shape, and the modules no longer repeat
+          the login of ``python_mirror`` with ``-vvv``. Nor is the end of a pack's
+          URL shown where it is a token. Change a secret that such output has shown.
+        - rocm_smoke_test - an environment's code is no longer run as the test's account
+          where another account can alter it, and root no longer builds with headers
+          that others can alter.
+        - rocm_tensile - in 1.2.0, a copy of our Tensile folder in a program that
+          was only found entered the record, and uninstall deleted it. Remove the
+          entries under ``tensile`` in ``/var/lib/gpulab-rocm/state.json`` that you
+          never listed.
+    fragments:
+      - defaults.yml
+      - fixes.yml
+      - override.yml
+      - parsers.yml
+      - rights.yml
+      - secrets.yml
+      - tensile.yml
+    modules:
+      - description: Defer a step of Ansible's own while a job runs on the host
+        name: require_idle
+        namespace: ''
+      - description: Remove ROCm packages and install others, in one step that outlives
+          the connection
+        name: sdk_migrate
+        namespace: ''
+    release_date: '2026-12-29'
