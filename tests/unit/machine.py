@@ -110,6 +110,7 @@ class Machine:
     def __init__(self, root):
         self.root = root
         self.options = {"users": ()}
+        self.searches = False  # for programs that an override would break, which takes a process for each account
         self.system("ubuntu-24.04").file("/proc/sys/kernel/osrelease", KERNEL).file("/var/lib/dpkg/status", "")
         self.path("/var/tmp").mkdir(exist_ok=True)
         self.file("/proc/meminfo", "MemTotal: 33554432 kB\n")
@@ -311,7 +312,8 @@ class Machine:
         """By the controller's own way: variables checked, facts made plain and revived."""
         checked = _variables.validate(variables)
         asked = shared.facts_options(checked)
-        facts = self.facts(asked.environments, asked.owners, asked.search_breakable, **shared.policy(checked)._asdict())
+        search = asked.search_breakable and self.searches
+        facts = self.facts(asked.environments, asked.owners, search, **shared.policy(checked)._asdict())
         return Run(_facts.revive(plain(facts)), checked, **play)
 
     def plan(self, part, **variables):

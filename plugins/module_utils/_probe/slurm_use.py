@@ -13,6 +13,9 @@ from .rights import ROOT_ALONE
 
 # By its name alone, since a script may keep the folder in a variable.
 _CALLS_OUR_PROLOG = re.compile(rf"^(?![ \t]*#).*{posixpath.basename(TASK_PROLOG)}", re.MULTILINE)
+_COMMENT = re.compile(r"(?m)^[ \t]*#.*")
+_WHOLE_PATH = re.compile(r"(?<![\w}/.:-])/(?!dev/|proc/|sys/|tmp/)[\w.+-]+/[\w./*+-]+")
+_MAX_SCRIPTS = 64
 
 
 class Use(NamedTuple):
@@ -53,8 +56,24 @@ def _look_for_prolog(host: Host, main: str, node: str, use: Use) -> None:
                 use.named_in.append(main)
             elif script is None:
                 use.unread.append(prolog)
-            elif _CALLS_OUR_PROLOG.search(script):
-                use.named_in.append(prolog)
+            else:
+                _look_in_scripts(host, prolog, use)
+
+
+def _look_in_scripts(host: Host, prolog: str, use: Use) -> None:
+    """In a site's prolog, and in turn in each file or folder that it names by its whole path."""
+    paths = [prolog]
+    for path in paths:
+        script = host.read(path, private=True) or ""
+        if _CALLS_OUR_PROLOG.search(script):
+            use.named_in.append(path)
+            return
+        named = host.glob(*_WHOLE_PATH.findall(_COMMENT.sub("", script)), private=True) if "\0" not in script else []
+        inside = [f"{folder}/{name}" for folder in filter(host.is_dir, named) for name in host.names(folder, True)]
+        paths += [each for each in dict.fromkeys([*named, *inside]) if each not in paths and not host.is_dir(each)]
+        if len(paths) > _MAX_SCRIPTS:
+            use.unread.append(prolog)
+            return
 
 
 def _look_for_gres_lines(host: Host, main: str, node: str, ours: str, use: Use) -> None:

@@ -27,6 +27,7 @@ def titles(machine, **variables):
 
 
 @pytest.mark.parametrize("system", SYSTEMS)
+@pytest.mark.sweep
 def test_every_target_gets_packages_that_exist_or_a_way_out(machine, system):
     run = machine.gpus("gfx1030").system(system).run({"rocm_sdk_mirror": MIRROR})
     for target in gfx.TARGETS:

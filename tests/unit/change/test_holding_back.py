@@ -31,7 +31,7 @@ def host():
     for name, uid in (("ada", ADA), ("bo", BO)):
         machine.path(f"/home/{name}").mkdir(0o700, parents=True)
         os.chown(machine.path(f"/home/{name}"), uid, uid)
-    machine.file("/etc/profile.d/other.sh")
+    machine.file("/etc/profile.d/other.sh").searches = True
     yield machine
     shutil.rmtree(top)
 
@@ -160,6 +160,7 @@ def test_a_converged_run_lists_no_folder(host, path, monkeypatch):
     assert (host.serve().served["changed"], mark.exists()) == (False, True)
 
 
+@pytest.mark.sweep
 def test_a_home_that_hangs_costs_only_its_own_time(host, monkeypatch):
     entries = Host.entries
     monkeypatch.setattr(Host, "entries", lambda self, at: time.sleep(60) if at == "/home/ada" else entries(self, at))

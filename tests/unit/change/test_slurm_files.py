@@ -148,3 +148,13 @@ def test_following_the_warnings_finishes_the_uninstall(node):
     node.serve(rocm_runtime_state="absent")
     assert not node.path("/etc/gpulab-rocm").exists()
     assert not node.path(STATE).exists()
+
+
+@pytest.mark.parametrize(
+    "call", ["/srv/prolog.d/gpu", "run-parts /srv/prolog.d", 'for f in /srv/prolog.d/*; do "$f"; done']
+)
+@pytest.mark.parametrize(("inner", "staying"), [(PROLOG, [PROLOG]), ("echo export A=1; /srv/prolog", [])])
+def test_the_scripts_that_a_sites_prolog_calls_count_too(node, call, inner, staying):
+    node.file(MAIN, "TaskProlog=/srv/prolog").file("/srv/prolog", f"#!/bin/sh\n{call}\n")
+    withdraw(node.file("/srv/prolog.d/gpu", inner))
+    assert kept(node) == staying

@@ -27,6 +27,7 @@ def test_a_misspelt_variable_gets_the_nearest_name():
     assert warning.endswith("The nearest is rocm_sdk_version.")
 
 
+@pytest.mark.sweep
 def test_the_example_inventories_are_one_lab():
     def hosts(name):
         command = [Path(sys.executable).with_name("ansible-inventory"), "--list", "-i", PROJECT / "examples" / name]

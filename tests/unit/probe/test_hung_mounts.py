@@ -80,6 +80,7 @@ def host(machine):
     [EVERYTHING, ["read"], *(pytest.param([each], marks=pytest.mark.sweep) for each in ("lookup", "readlink", "open"))],
     ids=" ".join,
 )
+@pytest.mark.sweep
 def test_a_home_that_stalls_is_not_known_and_the_rest_is(host, stalled):
     facts = with_mounts(host, {HOME: stalled}, host.facts)
     assert any(path.startswith(HOME) for path in unanswered(facts))

@@ -95,6 +95,7 @@ def size(facts):
 
 
 @pytest.mark.parametrize("name", OUTCOMES)
+@pytest.mark.sweep
 def test_the_facts_stay_small_and_true(host, gather, name):
     facts, (answer, tells_of_a_limit) = gather(written(host, name)), OUTCOMES[name]
     assert size(facts) < MAX_FACTS_BYTES
