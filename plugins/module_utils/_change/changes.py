@@ -15,7 +15,7 @@ from .._formats.errors import Deferred, FormatError, Refused
 from .._probe import protection, rights
 from .._probe import state as record
 from .._probe.host import Host
-from .._probe.managed import MARK
+from .._probe.managed import HEADER, MARK
 from .._probe.paths import Way
 from . import files
 
@@ -110,6 +110,20 @@ class Changes:
         self.changed = True
         self.diff.append({"before_header": subject, "after_header": subject, "before": before, "after": after})
         return not self.check_mode
+
+    @contextmanager
+    def shown_as_one(self, summary: str | None = None) -> Iterator[None]:
+        """Files that only work together take one place in the diff. A summary stands for what is written to them."""
+        start = len(self.diff)
+        yield
+        parts = self.diff[start:]
+        if len(parts) > 1:
+            subject = ", ".join(part["after_header"] for part in parts)
+            before, after = (
+                "".join(part[side] for part in parts).replace(f"{HEADER}\n", "") for side in ("before", "after")
+            )
+            del self.diff[start:]
+            self.note(subject, before, summary or after)
 
     def file(self, path: str, text: str | None, shown: tuple[str, str] | None = None, mode: int | None = None) -> None:
         """Give a file this text, or remove it."""

@@ -59,7 +59,8 @@ def install(changes: Changes, source: str, archive: bytes) -> None:
     is_roots = not changes.host.movers(folder)
     if not is_roots:
         changes.warnings.append(f"Package managers will not run {COMMAND}, since other accounts can alter {folder}.")
-    hooks.ensure(changes, present=is_roots)
+    with changes.shown_as_one():
+        hooks.ensure(changes, present=is_roots)
 
 
 def remove(changes: Changes) -> None:

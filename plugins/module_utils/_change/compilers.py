@@ -52,7 +52,8 @@ def ensure_package(changes: Changes, builds: Builds) -> None:
     )
     is_free = is_ours or not changes.host.exists(_CONFIG)
     if is_wanted and is_free and not changes.host.writers(_CONFIG) and placed.can_write(changes, _CONFIG):
-        placed.ensure(changes, {_VERSION: _version_file(real), _CONFIG: _config_file(real, builds)})
+        with changes.shown_as_one(f"loads {real}, and adds {', '.join(sorted(set(builds.also_for.values())))}\n"):
+            placed.ensure(changes, {_VERSION: _version_file(real), _CONFIG: _config_file(real, builds)})
     elif is_ours or _VERSION in changes.state.placed:
         placed.ensure(changes, {_CONFIG: None, _VERSION: None})
 
@@ -68,10 +69,9 @@ def _for_an_own_override(builds: Builds, variables: Mapping[str, str]) -> list[s
         "gpulab_rocm_targets() {",
         f"    grep -hs -D skip '^[^#]*HSA_OVERRIDE_GFX_VERSION' {files} |",
         '        grep -qvF -e "${HSA_OVERRIDE_GFX_VERSION:-no override}" || return 0',
-        *(f'    export {name}="{targets}"' for name in lists),
+        "    export " + " ".join(f'{name}="{targets}"' for name in lists),
         "}",
-        "gpulab_rocm_targets",
-        "unset -f gpulab_rocm_targets",
+        "gpulab_rocm_targets; unset -f gpulab_rocm_targets",
     ]
 
 

@@ -16,35 +16,8 @@
   when: __rocm_common_begun.deferred is undefined
   block:
     # In check mode the repository and the package lists need not exist yet, so the step above shows the plan.
-    - name: Run the package manager
-      ansible.builtin.include_tasks: "{{ __rocm_common_taken.manager }}.yml"
-      when: __rocm_common_taken.work and not __rocm_common_taken.is_migration and not ansible_check_mode
-
-    - name: Remove the old packages and install the new, in one step
-      gpulab.rocm.step:
-        module: gpulab.rocm.sdk_migrate
-        arguments:
-          manager: "{{ __rocm_common_taken.manager }}"
-          removing: "{{ __rocm_common_taken.remove }}"
-          installing: "{{ __rocm_common_install }}"
-          clear_link: "{{ __rocm_common_taken.clear_link }}"
-          link: "{{ __rocm_common_taken.link }}"
-      when: __rocm_common_taken.is_migration and not ansible_check_mode
-
-    - name: Put back the links that a removal took from TheRock
-      gpulab.rocm.step:
-        module: gpulab.rocm.sdk_link
-        arguments:
-          state: mended
-      when: __rocm_common_taken.mend_links and not ansible_check_mode
-
-    - name: Record what was added
-      gpulab.rocm.step:
-        module: gpulab.rocm.sdk_record
-        arguments:
-          step: finish
-          owner: "{{ __rocm_common_taken.owner }}"
-          manager: "{{ __rocm_common_taken.manager }}"
+    - name: Change them, and record that
+      ansible.builtin.include_tasks: change.yml
       when: __rocm_common_taken.work and not ansible_check_mode
 
     - name: Remove repositories that are no longer used
