@@ -52,13 +52,16 @@ def test_files_settings_and_groups(lab, start, release):
     }
     assert release(lab, **variables).changed == 4
     assert host.sh("find /srv /usr/lib -name gpulab-rocm.json | wc -l") == "2\n"
-    # The command and its hooks are new, and the smoke test is built again from its new source. Nothing else may change.
+    # The flags for builds, the command and its hooks are new, and the smoke test has a new source. Nothing else may change.
     upgrade = play(lab, "site.yml", "--diff", **variables).ok()
     paths = re.findall(r"^\+\+\+ after: (.*?)(?:/\d+/smoke-\w+)?$", upgrade.output, re.MULTILINE)
     new = [
+        "/usr/local/lib/cmake/hip/hip-config-version.cmake, /usr/local/lib/cmake/hip/hip-config.cmake",
+        "/etc/environment",
+        "/etc/profile.d/gpulab-rocm.sh",
+        "/etc/systemd/system/model.service.d/gpulab-rocm.conf",
         "/usr/local/bin/gpulab-rocm",
-        "/etc/apt/apt.conf.d/90gpulab-rocm",
-        "/etc/dpkg/dpkg.cfg.d/gpulab-rocm",
+        "/etc/apt/apt.conf.d/90gpulab-rocm, /etc/dpkg/dpkg.cfg.d/gpulab-rocm",
         "/var/cache/gpulab-rocm/smoke",
     ]
     assert (upgrade.changed, paths) == (2, new)
