@@ -14,7 +14,7 @@ from .._probe.managed import HEADER, MARK
 _LOGIN_LINE = re.compile(r"^(login |password |username=|password=).*", re.MULTILINE)
 _URL_IN_A_FILE = re.compile(r"https?://[^\s?]+")
 TOKEN_IN_PATH = (
-    "its path looks as if it held a token, and the package manager shows a path to every account, in its sources and "
+    "its path may hold a token, and the package manager shows a path to every account, in its sources and "
     "in the names of its cache files. Give the token as a login, before an @ and the server's name: TOKEN@ or "
     f"USER:TOKEN@. If the path is no secret, end the URL with {urls.PUBLIC}"
 )

@@ -41,7 +41,7 @@ argument_specs:
         default: blas
       rocm_sdk_mirror:
         description: A URL that takes the place of AMD's host names. Paths below it are the same as AMD's. It
-          may hold C(USER:PASSWORD@) or C(TOKEN@), which only root can read on the host. A path that looks like a token
+          may hold C(USER:PASSWORD@) or C(TOKEN@), which only root can read on the host. A path that may hold a token
           is refused, unless the URL ends with C(?public).
         # raw, since Ansible quotes a value of another type. plugin_utils/_variables.py checks it.
         type: raw

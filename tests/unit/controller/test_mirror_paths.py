@@ -27,7 +27,8 @@ ORDINARY = (
 )
 TOKENS = (
     f"{TOKEN} {TOKEN}/simple pub/{TOKEN}/rocm s3cr3t hunter2 SECRETPATH my-token deadbeef t/abcde/conda qzxwvkjh "
-    "9f8e7d6c5b4a 550e8400-e29b-41d4-a716-446655440000 48213907 4821-3907-5521 AbCdEfGh a%3Db pub;id=1 wiqobexunalimopa"
+    "9f8e7d6c5b4a 550e8400-e29b-41d4-a716-446655440000 48213907 4821-3907-5521 AbCdEfGh a%3Db pub;id=1 wiqobexunalimopa "
+    "bluebird pub/sesame/simple correct-horse-battery Winter2026"
 )
 
 
