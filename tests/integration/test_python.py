@@ -305,6 +305,14 @@ def test_a_wheel_from_the_controller_gets_tensile_files_and_keeps_pypis_torchvis
     assert site(wanted, arguments=limit).ok().changed == 0
 
 
+@pytest.mark.parametrize("installer", ["/srv/venv/bin/python -m pip uninstall -y", "uv pip uninstall -p /srv/venv"])
+def test_added_tensile_files_go_with_the_package_that_they_were_made_for(navi, served, site, installer):
+    built = served.indexes.bundling_torch("community", "2.4.0a0", ["gfx1030", "gfx1031"], with_tensile=["gfx1030"])
+    site({"path": "/srv/venv", "wheels": [str(built)]}, arguments=["--limit=navi", "--tags=python,tensile"]).ok()
+    assert navi.sh("find /srv/venv -type d -name gfx1031 | wc -l") == "1\n"
+    assert navi.sh(f"{installer} torch >&2; find /srv/venv -type d -name gfx1031") == ""
+
+
 def test_nothing_is_run_where_another_account_could_put_its_code(navi, role):
     for owner in ("root", "nobody"):
         done = role({"path": "/home/student/old", "owner": owner})

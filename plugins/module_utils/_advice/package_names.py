@@ -8,6 +8,7 @@ from typing import Iterable, Literal, Sequence
 from .._formats import families, gfx
 from .._formats.versions import version_tuple
 from .._probe.model import System
+from .._probe.packages import DNF5_HOOKS
 from .releases import CLASSIC, Release
 
 Profile = Literal["runtime", "minimal", "blas", "ml"]
@@ -44,6 +45,12 @@ def for_cxx(system: System, profile: Profile) -> list[str]:
     if profile == "runtime" or system.cxx_headers:
         return []
     return [families.cxx_package(system.family, system.gcc)]
+
+
+def for_hooks(system: System) -> list[str]:
+    """Without it, dnf5 would upgrade rocBLAS and leave the Tensile files that were made for the old one."""
+    has_dnf5 = system.distribution == "fedora" and version_tuple(system.version) >= (41,)
+    return [DNF5_HOOKS] if has_dnf5 else []
 
 
 def therock_targets(names: Iterable[str]) -> dict[str, list[str]]:

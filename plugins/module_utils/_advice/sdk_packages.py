@@ -16,11 +16,11 @@ def candidate(facts: Facts, release: Release, choice: Choice) -> Candidate:
     installed = {each.name: each for each in facts.packages or []}
     staying = {name for name, package in installed.items() if package.configured and name not in removing}
     rocm = [name for name in _names(facts, release, choice) if name not in staying]
-    compilers = [name for name in package_names.for_cxx(facts.system, choice.profile) if name not in installed]
+    helpers = [*package_names.for_cxx(facts.system, choice.profile), *package_names.for_hooks(facts.system)]
     asks_the_index = bool(rocm) and release.scheme is None
     return Candidate(
         title=release.title,
-        installing=[*rocm, *compilers],
+        installing=[*rocm, *(name for name in helpers if name not in installed)],
         removing=removing,
         afterwards=[name for name in sdk_conflicts.of_other_releases(facts, release, choice) if name not in removing],
         extras=family.therock_needs if rocm and release.is_therock else (),

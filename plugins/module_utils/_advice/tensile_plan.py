@@ -94,7 +94,7 @@ def plan(facts: Facts, choice: Choice) -> Folders:
     for install, path, coverage in _directories(facts):
         passed_as = [target for target in choice.generic if any(target in (gpu.donor, gpu.runs_as) for gpu in gpus)]
         is_destination = install.path in destinations
-        if install.discovered and not is_destination and not facts.windows:  # there, only Ollama is ever found
+        if install.discovered and not is_destination:
             continue
         asked_for = [*targets, *passed_as, *tuning.sharing_a_master(facts, install)] if is_destination else []
         adopted = _managed(coverage) if is_destination or facts.is_the_hosts(install) else []

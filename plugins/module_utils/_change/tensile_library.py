@@ -17,7 +17,7 @@ from .._probe.host import Host
 from .._probe.paths import Way
 from .._probe.rights import Writer
 from .._probe.state import Asker, TensileFolder, put
-from . import files, scratch, staging
+from . import files, pip_record, scratch, staging
 from .changes import Changes, Result
 
 # A module is compiled anew on every call, and most calls change nothing. So what only a build needs is imported there.
@@ -83,6 +83,12 @@ def ensure(changes: Changes, request: Request, version: str | None = None) -> Re
             result = {"msg": f"{job.folder} stays: {error}"}
             changes.warnings.append(str(result["msg"]))
     return changes.result(path=job.folder, **result)
+
+
+def is_a_tasks(request: Request, source: str | None, earlier: TensileFolder | None) -> bool:
+    """Whether a task of the user's own chose these kernels. A repair by the role leaves them the task's."""
+    is_repair = earlier is not None and earlier.by_task and earlier.source == source
+    return request.asker == "task" or is_repair
 
 
 def _generic_by_default(job: _Job) -> Result:
@@ -151,16 +157,17 @@ class _Job:
             return
         may_speak_for_it = not self.is_beyond_its_steerers()
         with self.changes.recording() as state:
-            entry = entry and entry._replace(by_task=self.is_a_tasks(entry, state.tensile.get(self.folder)))
+            entry = entry and entry._replace(
+                by_task=is_a_tasks(self.request, entry.source, state.tensile.get(self.folder))
+            )
             if entry is None or may_speak_for_it:  # what was recorded may have become a link
                 put(state.tensile, f"{self.way.typed}/{self.target}", None)
             if may_speak_for_it:
                 put(state.tensile, self.folder, entry)
 
-    def is_a_tasks(self, entry: TensileFolder, earlier: TensileFolder | None) -> bool:
-        """A repair by the role leaves it the task's."""
-        is_repair = earlier is not None and earlier.by_task and earlier.source == entry.source
-        return self.request.asker == "task" or is_repair
+    def tell_pip(self, is_there: bool) -> None:
+        if not self.is_beyond_its_steerers():
+            pip_record.ensure(self.changes, self.folder, is_there)
 
     def is_beyond_its_steerers(self) -> bool:
         return bool(self.way.steerers) and os.getuid() == 0 and not self.changes.can_write(self.way)
@@ -222,6 +229,7 @@ class _Job:
         message = "There is nothing to remove."
         if manifest is not None:
             message = f"Removed {self.folder}."
+            self.tell_pip(is_there=False)
             if self.note(self.folder, _listing(manifest.get("source"), manifest["files"]), ""):
                 self.record(TensileFolder(pending=True))
                 abandoned = probe.fingerprint(self.host, self.base) is None
@@ -265,6 +273,7 @@ class _Job:
         if manifest and is_made and not self.damaged(manifest):
             self.clean_up()
             self.record(TensileFolder(source))
+            self.tell_pip(is_there=True)
             return self.describe(source, manifest.get("unverified", []))
         return self.build(donor, manifest, {"gfx": target, "source": source, "fingerprint": fingerprint})
 
@@ -304,6 +313,7 @@ class _Job:
             if not first:
                 raise _Overtaken
             self.record(TensileFolder(details["source"]))
+        self.tell_pip(is_there=True)
         return self.describe(details["source"], source.unverified)
 
     def source(self, donor: str | None) -> Source:

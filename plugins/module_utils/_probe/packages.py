@@ -17,7 +17,9 @@ _COMPONENTS = (
 )
 _ROCM = f"(?:lib)?(?:{_COMPONENTS})"
 FOR_VENVS = r"python3\.[0-9]+-venv|python3-(?:pip|setuptools)-whl"
-_WANTED = rf"{_ROCM}\S*|amdgpu-dkms\S*|g\+\+|gcc(?:-c\+\+)?|libstdc\+\+-[0-9]+-dev|(?:linux-headers|kernel-devel)\S*|{FOR_VENVS}"
+DNF5_HOOKS = "libdnf5-plugin-actions"
+_FOR_BUILDS = r"g\+\+|gcc(?:-c\+\+)?|libstdc\+\+-[0-9]+-dev|(?:linux-headers|kernel-devel)\S*"
+_WANTED = rf"{_ROCM}\S*|amdgpu-dkms\S*|{_FOR_BUILDS}|{FOR_VENVS}|{DNF5_HOOKS}"
 # Only AMD's classic versions carry the release as five or more digits, as in 1.0.0.60200-66.
 _AMD_VERSION = re.compile(r"\.[3-9]0[0-9]0[0-9]-")
 

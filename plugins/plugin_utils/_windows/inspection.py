@@ -13,7 +13,7 @@ from ...module_utils._probe.records import SYSTEM, Gpu
 from ...module_utils._probe.surroundings import Windows
 from ...module_utils._probe.survey import choose_subsets
 from . import gpus, rules, software, variables
-from .remote import RECORD_KEY, Record, Remote
+from .remote import RECORD_KEY, Record, Remote, entry_of
 
 
 def inspect(remote: Remote, request: Request) -> Facts:
@@ -64,8 +64,8 @@ def _survey(remote: Remote, request: Request, problems: dict[str, Problem]) -> F
 
 def _managed(record: Record, found: software.Software) -> dict[str, object]:
     """In the shape of the record on Linux, which the plans read."""
-    folders = {folder: state.TensileFolder(source) for folder, source in record.tensile.items()}
-    folders.update({each: state.TensileFolder(record.tensile.get(each), pending=True) for each in found.unfinished})
+    folders = {folder: entry_of(stored) for folder, stored in record.tensile.items()}
+    folders.update({each: folders.get(each, state.TensileFolder())._replace(pending=True) for each in found.unfinished})
     return state.to_stored(state.State(tensile=folders))
 
 
@@ -92,7 +92,7 @@ def _system(version: str, other_discrete_gpu: bool) -> System:
 def _with_lead(facts: Facts) -> list[Install]:
     """With no SDK, the routes go by a program's own rocBLAS."""
     bundles = [each for each in facts.installs if each.workload and not facts.active]
-    lead = min(bundles, key=lambda each: each.discovered, default=None)
+    lead = min(bundles, key=facts.is_the_hosts, default=None)  # a listed one, before Ollama in its usual folder
     return [replace(each, leads=each is lead) for each in facts.installs]
 
 

@@ -18,7 +18,7 @@ from ...module_utils._probe.host import Host
 from .._checksums import digest
 from . import paths
 from .mirror import LIBRARY, Mirror, mirrored
-from .remote import FolderChange, Listing, NewFile, Record, Remote
+from .remote import FolderChange, Listing, NewFile, Record, Remote, entry_of, stored_entry
 
 _IN_USE = "Close the programs that use the GPU, such as Ollama or llamafile, or wait for another run to end."
 _FULL = "Free some room on the drive."
@@ -80,8 +80,11 @@ class _Job:
                 f"{self.listing.link} is a link, and nothing is written through one. "
                 "Name the real folder, in HIP_PATH or in the inventory."
             )
-        source = result.get("source")
-        change = FolderChange(self.mirror.path, self.request.gfx, "record", str(source) if source else None)
+        change = FolderChange(self.mirror.path, self.request.gfx, "record", None)
+        if source := result.get("source"):
+            earlier = entry_of(_recorded(self.record, change) or "")
+            by_task = tensile_library.is_a_tasks(self.request, str(source), earlier)
+            change = change._replace(source=stored_entry(str(source), by_task))
         if result["changed"] and not check_mode:
             warnings += self.change(change)
         elif _recorded(self.record, change) != change.source and not check_mode:
@@ -105,7 +108,7 @@ class _Job:
         local = self.mirror.local(self.folder)
         was = local.lstat().st_ino if local.exists() else None
         replaces = [each.name for each in local.iterdir()] if was else []
-        kind, _colon, donor = (change.source or "").partition(":")
+        kind, _colon, donor = (entry_of(change.source or "").source or "").partition(":")
         if kind in ("retarget", "generic"):
             self.mirror.fetch(path for path in self.mirror.files() if self.could_be_of(donor, path))
         self.on_the_mirror(check_mode=False)

@@ -14,6 +14,7 @@ from ...module_utils._probe.records import plain, target_folder
 
 RECORD_KEY = r"HKLM\SOFTWARE\gpulab-rocm"
 _RECORD_SCHEMA = 1
+_BY_TASK = " by a task"
 _SAMPLE_BYTES = 64 << 20
 _GZIP = 16 + zlib.MAX_WBITS
 _Answer = TypeVar("_Answer")
@@ -114,12 +115,20 @@ class Piece(NamedTuple):
 
 class Record(NamedTuple):
     schema: int
-    tensile: dict[str, str]  # each added folder, with its source
+    tensile: dict[str, str]  # each added folder, with what `entry_of` reads
 
     def why_unusable(self) -> str | None:
         if self.schema <= _RECORD_SCHEMA:
             return None
         return f"{RECORD_KEY} was written by a newer gpulab.rocm (schema {self.schema}). Upgrade the collection."
+
+
+def entry_of(stored: str) -> state.TensileFolder:
+    return state.TensileFolder(stored.removesuffix(_BY_TASK), by_task=stored.endswith(_BY_TASK))
+
+
+def stored_entry(source: str, by_task: bool) -> str:
+    return source + _BY_TASK if by_task else source
 
 
 class Reading(NamedTuple):

@@ -79,7 +79,7 @@ def find(
         for dll in _named(place, _ROCBLAS):
             if _holder(dll, installs) is None:
                 bundle = _install(ntpath.dirname(dll), "bundled", Blas(dll, None, tensile[dll]))
-                installs[bundle.path] = replace(bundle, workload=path, discovered=not typed_as)
+                installs[bundle.path] = replace(bundle, workload=path)
         workloads.append(_workload(place, typed_as, installs))
     leftovers = [each for each in recorded if read.has_lost_its_rocblas(ntpath.dirname(each))]
     return Software(list(installs.values()), workloads, references, leftovers, read.unfinished)

@@ -116,6 +116,13 @@ def test_a_later_release_than_the_table_knows_is_asked_for(machine, system, vers
     assert (packages["repository"]["url"], packages["install"][0]) == (f"{MIRROR}/{url}", first)
 
 
+@pytest.mark.parametrize(("system", "is_needed"), [("fedora-44", True), ("rocky-9.9", False)])
+def test_dnf5_gets_the_plugin_that_runs_the_hook(machine, system, is_needed):
+    assert (
+        "libdnf5-plugin-actions" in plan(machine.gpus("gfx1100").system(system))["packages"]["install"]
+    ) == is_needed
+
+
 @pytest.mark.parametrize("system", ["ubuntu-27.04", "fedora-45", "arch"])
 def test_a_distribution_whose_version_is_not_known(machine, system):
     made = plan(machine.gpus("gfx803").system(system))

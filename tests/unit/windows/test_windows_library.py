@@ -11,7 +11,7 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._probe.host import Hos
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._windows import mirror
 
 from unit import binaries
-from unit.windows.pc import LIBRARY, packed
+from unit.windows.pc import LIBRARY, OLLAMA, packed
 
 FOLDER, CODE = rf"{LIBRARY}\gfx1031", f"{binaries.SHARD}_gfx1031.co"
 
@@ -137,3 +137,18 @@ def test_a_bad_answer_is_refused_and_nothing_is_changed(pc, lie):
     with pytest.raises(Refused, match=cause):
         pc.library()
     assert (changes(pc), os.listdir(pc.scratch), sorted(os.listdir(pc.scratch.parent))) == ([], [], ["c", "scratch"])
+
+
+@pytest.mark.parametrize(("asker", "source"), [("task", "generic:gfx1030"), ("role", "retarget:gfx1030")])
+def test_the_role_takes_away_only_the_generic_kernels_that_it_asked_for(pc, asker, source):
+    pc.gpus("gfx1031").sdk().library(generic=True, asker=asker)
+    next(pc.local(FOLDER).glob("*.hsaco")).unlink()
+    assert pc.site().site().facts().record.tensile[FOLDER].source == source
+
+
+def test_files_in_ollamas_usual_folder_are_kept_in_order_when_it_is_no_longer_listed(pc):
+    pc.gpus("gfx1031").sdk().rocblas(rf"{OLLAMA}\lib\ollama\rocm").site(rocm_tensile_workloads=[OLLAMA])
+    code = pc.local(rf"{OLLAMA}\lib\ollama\rocm\rocblas\library\gfx1031") / CODE
+    code.unlink()
+    pc.site()
+    assert code.exists()
