@@ -18,6 +18,7 @@ _ARGUMENTS = {
     "keepalive": {"type": "bool", "default": False},
 }
 _KEEPALIVE = "-o ServerAliveInterval=5 -o ServerAliveCountMax=4"
+_IN_EVERY_RESULT = {"gpulab.rocm.smoke_test": {"passed": False}}  # also after a lost connection
 SPARING_JOBS = tuple(
     f"gpulab.rocm.{name}"
     for name in (
@@ -28,6 +29,9 @@ SPARING_JOBS = tuple(
 
 
 class ActionModule(RoleAction):
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        return {**_IN_EVERY_RESULT.get(self._task.args.get("module"), {}), **super().run(tmp, task_vars)}
+
     def work(self, task_vars: dict[str, Any]) -> dict[str, Any]:
         options = self.validate_argument_spec(_ARGUMENTS)[1]
         arguments = _secrets.reveal(options["arguments"], lambda: self.variables(task_vars))

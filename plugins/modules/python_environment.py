@@ -93,6 +93,11 @@ options:
     description: The Python and the builds that the plan found. If they are others by now, the work is decided anew.
     type: str
     version_added: 1.3.0
+  elsewhere:
+    description: Set by the action plugin. By each host of the batch that shares the environment, who keeps that host busy.
+    type: dict
+    default: {}
+    version_added: 1.3.0
   timeout:
     description: Seconds that one call of pip, or the wait for another run, may take.
     type: int
@@ -152,6 +157,7 @@ def main() -> None:
             "host": {"type": "str"},
             "passes_as": {"type": "dict", "default": {}, "no_log": False},
             "seen": {"type": "str"},
+            "elsewhere": {"type": "dict", "default": {}},
             "timeout": {"type": "int", "default": 7200},
             "survey_bytes": {"type": "int"},
             "state": STATE,

@@ -17,9 +17,8 @@ extends_documentation_fragment:
   - gpulab.rocm.common.busy
 options:
   step:
-    description: What is about to be done, for the message.
+    description: What is about to be done, for the message. Without it nothing is deferred, and the module only answers.
     type: str
-    required: true
 """
 
 EXAMPLES = r"""
@@ -29,7 +28,11 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-#
+busy_with:
+  description: The jobs and processes that keep the host busy.
+  type: list
+  elements: str
+  returned: without O(step)
 """
 
 from ansible.module_utils.basic import AnsibleModule
@@ -39,9 +42,11 @@ from ..module_utils._changing_module import BUSY, change
 
 
 def main() -> None:
-    module = AnsibleModule(argument_spec={"step": {"type": "str", "required": True}, **BUSY}, supports_check_mode=True)
+    module = AnsibleModule(argument_spec={"step": {"type": "str"}, **BUSY}, supports_check_mode=True)
 
     def work(changes: Changes) -> Result:
+        if module.params["step"] is None:
+            return changes.result(busy_with=changes.busy_with())
         changes.require_idle(module.params["step"])
         return changes.result()
 

@@ -121,6 +121,18 @@ def test_a_role_stops_in_a_play_that_ignores_lost_hosts(lab, start, mirror, sdk)
     assert package_names(host) == ["rocm-smi7.2.4"]
 
 
+def test_a_smoke_test_whose_connection_is_lost_has_not_passed(lab, start):
+    start("trixie", "gfx1100")
+    attempt = {
+        "block": [{"import_role": {"name": "gpulab.rocm.rocm_smoke_test"}}],
+        "rescue": [{"debug": {"msg": "passed={{ rocm_smoke_test_result.passed }} {{ ansible_failed_task.name }}"}}],
+    }
+    playbook = lab.folder / "own.yml"
+    playbook.write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": [attempt]}]))
+    run = play(lab, playbook, environment=FlakySsh(lab.folder, 2).environment)
+    assert "passed=False Build and run the smoke test" in run.text, run.output
+
+
 def test_the_reboot_step_gives_up_a_connection_that_has_gone_silent(lab, start):
     """The first probe after the reboot command freezes its sshd, as a machine that goes down in mid-call does."""
     host = start("trixie", setup="echo old > /boot-id")

@@ -10,6 +10,7 @@ import pytest
 from integration import wheels
 from integration.conftest import NAME
 from integration.mirrors import LOGIN, TOKEN
+from integration.test_busy import end, hold
 from lab.control import ansible, install_collection, report
 from lab.hardware import Card
 from lab.hosts import Lab, Machine, free_port
@@ -57,6 +58,8 @@ def served(lab, tmp_path_factory):
     indexes.pytorchs()
     indexes.amds(devices=["gfx1030", "gfx1031", "gfx1100"])
     indexes.pypis()
+    for version in ("1.0", "2.0"):
+        indexes.wheel(wheels.PYPI, "moving", version)
     wheels.as_source(indexes.wheel(wheels.PYPI, "curious", "1.0"), LOOKS_AROUND + wheels.BACKEND)
     with wheels.serving(folder) as url:
         yield SimpleNamespace(url=url, login=url.replace("//", f"//{LOGIN}@") + "/private", token=f"{url}/{TOKEN}")
@@ -182,6 +185,19 @@ def test_a_host_that_comes_later_adds_its_card(lab, one, two, site, replace):
     site("one").ok()
     site("two", rocm_python_replace=replace).ok()
     assert (runs(one), runs(two)) == (True, True)
+
+
+def test_no_package_is_replaced_under_a_job_on_the_other_host(lab, one, two, served, site):
+    lab.swap_cards(two, [Card("gfx1031")])
+    site("one,two", entry={"packages": "moving==1.0"}).ok()
+    newer, pid = {"packages": "moving==2.0"}, hold(two)
+    for hosts, reason in (("one,two", f"sleep (pid {pid}) of student on two"), ("one", "is not in this batch")):
+        waiting = site(hosts, entry=newer)
+        assert (waiting.status, reason in waiting.text) == (2, True), waiting.output
+        one.sh(f"ls {VENV}/lib/*/site-packages/moving-1.0.dist-info")
+    end(two, pid)
+    site("one,two", entry=newer).ok()
+    one.sh(f"ls {VENV}/lib/*/site-packages/moving-2.0.dist-info")
 
 
 def test_a_card_that_no_build_serves_beside_the_others_gets_none_even_with_consent(lab, one, two, site):

@@ -20,6 +20,17 @@ def others(receipt: Receipt | None, host: str | None) -> Hosts:
     return {name: targets for name, targets in (receipt.hosts if receipt else {}).items() if name != host}
 
 
+def may_be_shared(found: PythonEnvironment, host: str | None) -> bool:
+    return found.kind != "missing" and (found.is_on_a_network or bool(others(found.receipt, host)))
+
+
+def holders_elsewhere(receipt: Receipt | None, host: str | None, asked: Mapping[str, Sequence[str]]) -> list[str]:
+    """Who may be running it on another host. A listed host that was not asked cannot count as idle."""
+    known = [f"{holder} on {name}" for name, holders in asked.items() if name != host for holder in holders]
+    unasked = [name for name in others(receipt, host) if name not in asked]
+    return [*known, *(f"whatever runs on {name}, which shares it and is not in this batch" for name in unasked)]
+
+
 def needed_here(facts: Facts, path: str, cards: Sequence[Card], listed: Sequence[str]) -> list[str]:
     """What is listed already stays while the build has it, since its card may only be missing for now."""
     needed = set()

@@ -62,16 +62,19 @@ class Changes:
 
         return busy.who(Host(self.host.root), self._own_services, self.run)
 
-    def defers(self, step: str) -> bool:
-        """Whether a step that takes something away has to wait. The module's result then says so."""
-        holders = self.busy_with()
+    def defers(self, step: str, elsewhere: Sequence[str] = ()) -> bool:
+        """Whether a step that takes something away has to wait. The module's result then says so.
+
+        `elsewhere` are the holders on other hosts that the step would reach.
+        """
+        holders = [*self.busy_with(), *(() if self._own_services is None else elsewhere)]
         if holders:
             self.deferral = merged(filter(None, [self.deferral, Deferral([step], holders)]))
         return bool(holders)
 
-    def require_idle(self, step: str) -> None:
+    def require_idle(self, step: str, elsewhere: Sequence[str] = ()) -> None:
         """Ends the module where the step has to wait."""
-        if self.defers(step):
+        if self.defers(step, elsewhere):
             raise Deferred(step)
 
     def local(self, path: str) -> str:

@@ -49,6 +49,7 @@ class Request(NamedTuple):
     host: str | None = None  # the name to list in the receipt
     passes_as: Mapping[str, Sequence[str]] = {}  # by card, under the host's overrides
     seen: str | None = None  # what the plan rests on
+    elsewhere: Mapping[str, Sequence[str]] = {}  # by each host that shares it and was asked, who keeps that busy
 
     @property
     def cards(self) -> list[Card]:
@@ -65,7 +66,7 @@ def survey(changes: Changes, request: Request, web: wheel_survey.Web, wheel_byte
     if not _has_to_install(found, request):
         return changes.result(notes=[], wheels_needed=False)
     _require_trusted(place, request)
-    _spare_jobs(changes, found, found.packages.keys() & request.remove)  # before the download, and again after it
+    _spare_jobs(changes, request, found, found.packages.keys() & request.remove)  # and again after the download
     downloads = wheel_survey.downloads(request.installs, request.version, web)
     total = wheel_bytes + sum(each.size or 0 for each in downloads)
     free = shutil.disk_usage(way.existing).free
@@ -87,7 +88,7 @@ def ensure(changes: Changes, request: Request, mirror: Mirror | None = None) -> 
         return changes.result()
     _require_trusted(place, request)
     if changes.check_mode:
-        _spare_jobs(changes, place.found, place.found.packages.keys() & request.remove)
+        _spare_jobs(changes, request, place.found, place.found.packages.keys() & request.remove)
         _note(changes, place.found, request)
         return changes.result()
     installer = Installer(Session(changes.host, place.owner), request.timeout)
@@ -125,10 +126,11 @@ def _require_trusted(place: Place, request: Request) -> None:
     python_place.require_trusted(host, way, place.owner)
 
 
-def _spare_jobs(changes: Changes, found: PythonEnvironment, going: Collection[str]) -> None:
+def _spare_jobs(changes: Changes, request: Request, found: PythonEnvironment, going: Collection[str]) -> None:
     """A running program would import parts of both versions."""
     if going and found.kind != "missing":
-        changes.require_idle(f"replacing {', '.join(sorted(going))} in {found.path}")
+        elsewhere = python_sharing.holders_elsewhere(found.receipt, request.host, request.elsewhere)
+        changes.require_idle(f"replacing {', '.join(sorted(going))} in {found.path}", elsewhere)
 
 
 def _has_to_install(found: PythonEnvironment, request: Request) -> bool:
@@ -278,7 +280,10 @@ def _install(
         _require_what_others_need(needed, python_sharing.needed_elsewhere(facts, stage.venv, others))
         after = _installed(stage, stage.site)
         _spare_jobs(
-            changes, found, [name for name in before if after.get(name) != before[name] or name in request.remove]
+            changes,
+            request,
+            found,
+            [name for name in before if after.get(name) != before[name] or name in request.remove],
         )
         receipt = builds.receipt_for(receipt, request.packages, after)
         python_receipt.write(stage, stage.site, _with_this_host(receipt, facts, stage.venv, request))

@@ -15,7 +15,6 @@ from .accounts import User
 from .host import Host
 from .linking import Files
 from .managed import MARK, decode_record
-from .model import Workload
 from .paths import Way
 from .python_records import MANY, SERVED, Interpreter, Kind, PythonEnvironment, Pythons, Receipt, without_site
 from .rights import Writers
@@ -30,12 +29,13 @@ _OF_A_NEW_VENV = {LOCK, ".gitignore", "bin", "include", "lib", "lib64"}  # what 
 _VERSION = r"python(3\.[0-9]+t?)"
 
 
-def probe(files: Files, declared: Sequence[str], owners: Sequence[str], workloads: Sequence[Workload]) -> Pythons:
+def probe(files: Files, declared: Sequence[str], owners: Sequence[str], in_use: Sequence[str]) -> Pythons:
+    """`in_use` are the environments or their site-packages that hold a framework, or Tensile files of ours."""
     host = files.host
     ways = {name: way_to(host, name) for name in declared}
     places = {name: python_trust.place_of(host, way) for name, way in ways.items()}
-    for program in (program for workload in workloads for program in workload.programs if program.framework):
-        path = python.prefix_of(host, without_site(program.path)) or program.path
+    for found in in_use:
+        path = python.prefix_of(host, without_site(found)) or found
         if path not in ways:
             ways[path], places[path] = host.way(path), path
     environments: dict[str, PythonEnvironment] = {}

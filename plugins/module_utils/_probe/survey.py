@@ -32,6 +32,8 @@ from .places import Places
 from .records import SYSTEM
 from .units import Unit
 
+_SITE = "/site-packages/"
+
 
 def choose_subsets(typed: Sequence[str]) -> list[str]:
     """`gpus` is always gathered, and `workloads` brings what it is judged by."""
@@ -106,10 +108,12 @@ def survey(host: Host, asked: Asked) -> Facts:
             facts, packages=found.packages, references=found.references, installs=found.listed, workloads=workloads
         )
         facts = _with_tools(facts, files, environment.effective(of_system, SYSTEM))
-        if judges_programs and (asked.environments or any(each.frameworks for each in workloads)):
+        in_pythons = [program.path for each in workloads for program in each.programs if program.framework]
+        in_pythons += [folder.partition(_SITE)[0] + _SITE[:-1] for folder in record.tensile if _SITE in folder]
+        if judges_programs and (asked.environments or in_pythons):
             from . import pythons
 
-            facts = replace(facts, python=pythons.probe(files, asked.environments, asked.owners, workloads))
+            facts = replace(facts, python=pythons.probe(files, asked.environments, asked.owners, in_pythons))
     if "access" in wanted:
         groups = [accounts.group(host, name, device_paths) for name in asked.groups]
         facts = _with_access(host, replace(facts, users=places.accounts(people), groups=groups), users, places.units)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ...module_utils._advice import builds, python_plan, selection, wheel_indexes
+from ...module_utils._advice import builds, python_plan, python_sharing, selection, wheel_indexes
 from ...module_utils._advice.candidates import Candidate
 from ...module_utils._advice.python_plan import Declared, Work
 from ...module_utils._advice.wheel_choice import Card
@@ -55,6 +55,8 @@ class Environment(NamedTuple):
 class PythonPlan(RolePlan):
     packages: Transaction  # what Debian needs for a venv to get pip
     environments: Sequence[Environment] = ()
+    host: str | None = None  # its name in a receipt
+    shared: Sequence[str] = ()  # the environments that other hosts may use too
 
     def has_work(self) -> bool:
         return bool(self.environments) or self.packages.has_work()
@@ -67,7 +69,8 @@ def plan(facts: Facts, variables: Variables) -> PythonPlan:
     if not declared or not shared.needs_rocm(facts, variables):
         return PythonPlan(packages=transaction.make(facts, "python"))
     cards, decided = _cards(facts, variables), []
-    for each, found in _with_places(facts, declared):
+    places, host = _with_places(facts, declared), python_plan.listed_as(facts)
+    for each, found in places:
         try:
             _require_accounts(facts, each)
             _require_no_secret_path(each, variables["rocm_python_mirror"])
@@ -78,6 +81,8 @@ def plan(facts: Facts, variables: Variables) -> PythonPlan:
     return PythonPlan(
         packages=_for_ensurepip(facts, [work for _each, work in works]),
         environments=[_options(facts, work, each, cards, variables) for each, work in works],
+        host=host,
+        shared=[found.path for _each, found in places if python_sharing.may_be_shared(found, host)],
         controller_files={"rocm_python_environments": [path for _each, work in works for path in work.wheels]},
         notes=[note for _each, decision in decided for note in decision.notes],
         warnings=[warning for _each, decision in decided for warning in decision.warnings],

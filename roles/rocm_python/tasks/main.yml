@@ -16,6 +16,13 @@
         __rocm_packages: "{{ __rocm_python.plan.packages }}"
       when: __rocm_python.plan.packages.has_steps
 
+    - name: See who keeps the host busy, for the hosts that share an environment with it
+      gpulab.rocm.step:
+        module: gpulab.rocm.require_idle
+        arguments: {}
+      when: __rocm_python.plan.shared is truthy
+      register: __rocm_python_holders
+
     - name: Make, fill or delete each environment
       gpulab.rocm.step:
         module: gpulab.rocm.python_environment

@@ -3,7 +3,9 @@
 import json
 
 import pytest
+from ansible_collections.gpulab.rocm.plugins.module_utils._advice import python_sharing
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.python_records import Receipt
 
 from unit.controller.test_python_plan import SITE, plan, receipt
 
@@ -80,7 +82,27 @@ def test_a_venv_that_another_host_has_begun_is_waited_for(machine):
 @pytest.mark.parametrize(
     ("hosts", "stays"), [({"one": ["gfx1031"]}, True), ({"one": ["gfx1030"], "two": ["gfx1031"]}, False)]
 )
-def test_uninstall_leaves_the_tensile_files_that_another_host_needs(m, hosts, stays):
+@pytest.mark.parametrize("declared", [[{"path": "/srv/venv"}], []])
+def test_uninstall_leaves_the_tensile_files_that_another_host_needs(m, hosts, stays, declared):
+    m.ask(workloads=[], discover=False)
     receipt(m.gpus("gfx1031"), hosts=hosts).record(tensile={f"{SITE}/torch/lib/rocblas/library/gfx1031": {}})
-    planned = m.plan("tensile", rocm_tensile_state="absent", rocm_python_environments=[{"path": "/srv/venv"}])
+    planned = m.plan("tensile", rocm_tensile_state="absent", rocm_python_environments=declared)
     assert (bool(planned["folders"]), bool(planned["notes"])) == (not stays, stays)
+
+
+@pytest.mark.parametrize(
+    ("asked", "holders"),
+    [
+        ({"one": [], "two": ["a job of its own"]}, []),
+        ({"one": ["train (pid 7) of ada"]}, ["train (pid 7) of ada on one"]),
+        ({"one": [], "unlisted": ["Slurm job 3"]}, ["Slurm job 3 on unlisted"]),
+        ({}, ["whatever runs on one, which shares it and is not in this batch"]),
+    ],
+)
+def test_another_host_counts_as_idle_only_if_it_said_so(asked, holders):
+    assert python_sharing.holders_elsewhere(Receipt(hosts={"one": [], "two": []}), "two", asked) == holders
+
+
+@pytest.mark.parametrize(("hosts", "shared"), [({"one": []}, ["/srv/venv"]), ({"two": ["gfx1030"]}, [])])
+def test_a_host_is_asked_whether_it_is_busy_only_for_an_environment_that_may_be_shared(m, hosts, shared):
+    assert plan(receipt(m.gpus("gfx1030"), hosts=hosts))["shared"] == shared
