@@ -240,14 +240,14 @@ releases:
         - rocm_runtime - an integrated GPU that is not for compute is hidden where
           rocBLAS cannot use it in one process with the discrete card, as on Debian
           13. Set ``rocm_use_integrated`` to keep using it.
-        - rocm_runtime - before the first override, the role looks for programs that
-          it would break, in running processes, shared folders and homes. One that
-          is everyone's holds it back for the host, and any other for its account,
+        - rocm_runtime - before the first override, or before it first hides a GPU, the role looks for programs that
+          this would break, in running processes, shared folders and homes. One that
+          is everyone's holds it back for the host, and any other, or a home that cannot be searched, for its account,
           through three lines in PAM's session stack. Hosts that have the override
           keep it and are not searched. To give a new host's override to everyone
           as before, name it in ``rocm_runtime_override``.
         - rocm_runtime - beside an override, logins, units and jobs get ``HIPCC_COMPILE_FLAGS_APPEND``,
-          ``HIPCC_LINK_FLAGS_APPEND`` and ``HIPFLAGS``, and CMake a package in ``/usr/local/lib/cmake/hip``,
+          ``HIPCC_LINK_FLAGS_APPEND`` and ``HIPFLAGS``, and CMake a file beside ``hip-config.cmake``,
           so that what is built for the card runs. Run ``gpulab.rocm.site``, log in
           again, and configure CMake's build folders anew.
         - rocm_runtime - in a Slurm cluster of several nodes, logins get no new override
@@ -256,8 +256,15 @@ releases:
         - rocm_runtime - on Debian 13 and Ubuntu 24.04, whose runtime needs no override,
           CDI devices and ``gpus[].container`` now have the one that AMD's images
           need. Use a ``-plain`` device for a container that must have none.
-        - rocm_sdk, rocm_driver - a ``rocm_sdk_mirror`` whose path looks like a token
-          is refused. Give the token as a login (``TOKEN@``), or end the URL with
+        - rocm_python - in an environment that hosts share, a package is replaced only
+          while all of them are idle. Run those hosts in one batch, or set ``rocm_when_busy=proceed``.
+        - rocm_tensile, tensile_library - a folder inside a Python package is listed
+          in the package's ``RECORD``, so that pip does not leave it for the next version.
+          For the folders that are there already, run once with ``rocm_tensile_verify=true``.
+        - rocm_sdk - on Fedora it installs ``libdnf5-plugin-actions``, so that dnf5
+          refreshes the added Tensile files.
+        - rocm_sdk, rocm_driver - a ``rocm_sdk_mirror`` whose path may hold a token,
+          such as any word that mirrors do not commonly use, is refused. Give the token as a login (``TOKEN@``), or end the URL with
           ``?public`` if the path is no secret.
         - rocm_smoke_test - an environment in ``rocm_smoke_test_pytorch`` that one
           other account can alter is run as that account, which needs access to the

@@ -77,7 +77,8 @@ def _breakable(host: Host, facts: Facts, request: Request) -> Breakable | None:
     """A host is searched once. Later runs only read the programs again that were found then."""
     held, current = facts.record.runtime.held_back, keeping.current_variables(facts)
     is_settled = any(map(runtime.is_override, current)) and not held.accounts
-    may_need_one = request.environments or any(gpu.route == "override" for gpu in facts.compute_gpus)
+    needs_override = any(gpu.route == "override" for gpu in facts.compute_gpus)
+    may_need_one = request.environments or needs_override or len(facts.gpus) > 1
     if is_settled or not may_need_one or not facts.has(*SUBSETS) or (host.live and os.geteuid() != 0):
         return None
     from ._advice import selection  # a module is compiled anew on every call, so only when needed
@@ -85,14 +86,14 @@ def _breakable(host: Host, facts: Facts, request: Request) -> Breakable | None:
     from ._probe.breakable import Search
 
     choice = selection.choice_for(facts, request.services, request.workloads, request.policy)
-    in_need = selection.gpus_in_need(facts, choice)
-    if not in_need:
+    effect = selection.effect(facts, choice)
+    if not (effect.overridden or effect.hidden):
         return None
     installs = [install.path for install in facts.installs if not install.workload and install.layout != "distro"]
-    search = Search(host, lambda targets: any(selection.would_break(targets, gpu) for gpu in in_need), installs)
+    search = Search(host, effect.breaks, installs)
     if held.by and search.still_breaks(held.by):
         return held_back.Breakable(held.by, {}, [])
-    if selection.is_first_override(facts, choice, current):
+    if selection.is_first(facts, choice, current):
         return search.everywhere(user.name for user in facts.users)
     known = held_back.programs(host)
     for_no_program = [name for name in held.accounts if known.get(name) == ""]

@@ -15,6 +15,11 @@ cat > k.cpp <<'END'
 __global__ void own() {}
 int main() { own<<<1, 1>>>(); return hipGetLastError() || hipDeviceSynchronize(); }
 END
+cat > instinct.cpp <<'END'
+#include <hip/hip_runtime.h>
+typedef float four __attribute__((ext_vector_type(4)));
+__global__ void matrix(four *c) { *c = __builtin_amdgcn_mfma_f32_4x4x1f32(1, 1, *c, 0, 0, 0); }
+END
 echo 'int plain(void) { return 0; }' > plain.c
 cat > language/CMakeLists.txt <<'END'
 cmake_minimum_required(VERSION 3.21)
@@ -44,6 +49,10 @@ WAYS = {
     "HIP language": (f"HIPCXX={CLANG} cmake {{}} /srv/src/language && {CMAKE}", "-DCMAKE_HIP_ARCHITECTURES="),
     "package with hipcc": (f"CXX=hipcc cmake {{}} /srv/src/package && {CMAKE}", "-DGPU_TARGETS="),
     "package with clang": (f"CXX={CLANG} cmake {{}} /srv/src/package && {CMAKE}", "-DGPU_TARGETS="),
+    "package by its prefix": (
+        f"CXX={CLANG} cmake -DCMAKE_PREFIX_PATH=/usr {{}} /srv/src/package && {CMAKE}",
+        "-DGPU_TARGETS=",
+    ),
 }
 TARGETS = ("", "native", "gfx1031")
 # An ssh command gets pam_env's variables alone. A login shell reads the profile too.

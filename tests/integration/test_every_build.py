@@ -37,6 +37,12 @@ def test_c_files_build_without_a_warning(host):
     assert host.sh("hipcc -Werror -c /srv/src/plain.c 2>&1", "student") == ""
 
 
+def test_code_for_another_gpu_alone_fails_aloud_and_builds_without_the_flags(host):
+    build = "hipcc --offload-arch=gfx90a -c /srv/src/instinct.cpp"
+    assert "when compiling for gfx1030" in host.ssh(build, "student").stderr
+    host.sh(f"HIPCC_COMPILE_FLAGS_APPEND= {build}", "student")
+
+
 def test_the_recipe_under_an_override_of_ones_own(lab, host):
     role(lab, "rocm_runtime", rocm_runtime_override="never").ok()
     host.sh(f"echo export {V}=10.3.0 >> .bashrc", "student")

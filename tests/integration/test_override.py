@@ -6,6 +6,8 @@ from integration.hip_builds import LOGINS, V, builds_and_runs, in_a_login, runs,
 from lab.control import play, report, role
 from lab.dispatch import blas
 
+LEFT = "diff -r --no-dereference /var/etc-before /etc; find /usr/local -type f; find /usr/lib/*/cmake -name '*gpulab*'"
+
 
 @pytest.fixture(scope="module")
 def lab():
@@ -24,7 +26,7 @@ def host(lab):
 
 @pytest.mark.parametrize(
     ("way", "target", "login"),
-    [("hipcc", "native", "shell"), ("HIP language", "gfx1031", "ssh"), ("package with clang", "", "ssh")],
+    [("hipcc", "native", "shell"), ("HIP language", "gfx1031", "ssh"), ("package by its prefix", "gfx1031", "ssh")],
 )
 def test_what_a_student_builds_runs(host, way, target, login):
     assert builds_and_runs(host, way, target, login)
@@ -61,6 +63,16 @@ def test_site_passes_as_her_and_a_rerun_changes_nothing(lab, host):
     assert play(lab, "site.yml", rocm_runtime_users="ada").ok().changed == 0
 
 
+def test_logins_get_it_where_a_tool_writes_pams_shared_stacks(lab, host):
+    """As on RHEL and SUSE, where those are links."""
+    play(lab, "gpulab.rocm.uninstall", "--tags=runtime").ok()
+    assert host.sh(LEFT) == ""
+    host.sh("cd /etc/pam.d; for stack in common-session*; do mv $stack $stack-pc; ln -s $stack-pc $stack; done")
+    host.sh("rm -r /var/etc-before; cp -a /etc /var/etc-before")
+    role(lab, "rocm_runtime").ok()
+    assert [host.sh(f"echo ${V}", name) for name in ("ada", "student")] == ["\n", "10.3.0\n"]
+
+
 def test_uninstall_leaves_nothing(lab, host):
     play(lab, "gpulab.rocm.uninstall", "--tags=runtime").ok()
-    assert host.sh("diff -r --no-dereference /var/etc-before /etc; find /usr/local -type f") == ""
+    assert host.sh(LEFT) == ""

@@ -56,7 +56,7 @@ def test_files_settings_and_groups(lab, start, release):
     upgrade = play(lab, "site.yml", "--diff", **variables).ok()
     paths = re.findall(r"^\+\+\+ after: (.*?)(?:/\d+/smoke-\w+)?$", upgrade.output, re.MULTILINE)
     new = [
-        "/usr/local/lib/cmake/hip/hip-config-version.cmake, /usr/local/lib/cmake/hip/hip-config.cmake",
+        "/usr/lib/x86_64-linux-gnu/cmake/hip/hip-targets-gpulab-rocm.cmake",
         "/etc/environment",
         "/etc/profile.d/gpulab-rocm.sh",
         "/etc/systemd/system/model.service.d/gpulab-rocm.conf",

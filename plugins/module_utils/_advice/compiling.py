@@ -25,11 +25,8 @@ def plan(facts: Facts, passing_as: Mapping[str, str], targets: Sequence[str], is
     any_override = sorted({*targets, *possible}, key=gfx.sort_key) if set(possible) - set(targets) or also_for else []
     if not also_for:
         return Builds(any_override=any_override)
-    return Builds(
-        also_for=also_for,
-        any_override=any_override,
-        hip_config=install.cmake.get("hip") if install and install.protected else None,
-    )
+    shared = [each for each in facts.installs if not each.workload and not each.discovered]
+    return Builds(also_for, any_override, [each.cmake["hip"] for each in shared if "hip" in each.cmake])
 
 
 def with_earlier(fresh: Builds, earlier: Builds) -> Builds:

@@ -73,10 +73,14 @@ def plan(facts: Facts, choice: Choice) -> Environment:
     choices = choice.for_the_host._replace(passes_as=for_programs)
     prefix = _prefix(install)
     is_automatic = choice.override == "auto" and (bool(withheld) or any(map(runtime.is_override, selected)))
-    held = holding.accounts(facts, choice, selected, current) if is_automatic else {}
-    if is_automatic and not withheld:
-        warnings += holding.warnings(facts, held)
-        withheld = holding.reason(held) if held else None
+    everyones = facts.breakable.everyones if facts.breakable else None
+    may_hold_back = is_automatic or (choice.override == "auto" and bool(selected or everyones))
+    held = holding.accounts(facts, choice, selected, current) if may_hold_back else {}
+    if may_hold_back and not withheld:
+        warnings += holding.warnings(facts, held, has_override=is_automatic)
+        withheld = holding.reason(held) if held and is_automatic else None
+    if everyones and not is_automatic:
+        warnings.append(f"No GPU is hidden, since it would break {everyones}, which is everyone's.")
     builds = compiling.plan(facts, passing, _listed_targets(variables), is_automatic)
     if blind and choice.override != "never":
         builds = compiling.with_earlier(builds, facts.record.runtime.builds)
@@ -93,7 +97,7 @@ def plan(facts: Facts, choice: Choice) -> Environment:
         choices=choices._replace(override="never") if is_withheld_everywhere else choices,
         is_blind=bool(keeping.missing_cards(facts, choice.policy)) or not any(gpu.runtime_nodes for gpu in facts.gpus),
         builds=builds,
-        held_back=_held_back(facts, choice, held, variables, current) if is_automatic else HeldBack(),
+        held_back=_held_back(facts, choice, held, variables, current) if may_hold_back else HeldBack(),
         held_for=held if facts.breakable else None,
     )
 

@@ -47,6 +47,19 @@ class Selection(NamedTuple):
     is_withheld_everywhere: bool = False  # from jobs and containers too
 
 
+class Effect(NamedTuple):
+    """What the host's selection does to its GPUs."""
+
+    overridden: Sequence[Gpu]  # each with its donor
+    hidden: Sequence[str]  # targets
+    shown: Sequence[str]  # the targets that the others run as
+
+    def breaks(self, targets: Sequence[str]) -> bool:
+        """Whether a program with code for these targets is the worse for it."""
+        loses_its_gpu = _has_code(targets, self.hidden) and not _has_code(targets, self.shown)
+        return loses_its_gpu or any(would_break(targets, gpu) for gpu in self.overridden)
+
+
 def choice_for(facts: Facts, services: Sequence[str], workloads: Sequence[str], policy: routes.Policy) -> Choice:
     """The automatic one. The declared Python environments count as listed programs."""
     declared = [workload for workload in facts.workloads if workload.is_among(facts.declared_environments)]
@@ -96,8 +109,8 @@ def choose(facts: Facts, choice: Choice, current: dict[str, str]) -> Selection:
     ]
     if not answer.aims and not current:  # beside an override, such an account is held back instead
         rivals += _selections(facts, runtime.login_scopes(facts))
-    others_choose = bool(rivals or unserved_scheduler(facts)) and ROCR_VISIBLE not in current
-    if others_choose or is_unnumbered(gpus):
+    may_be_needed = rivals or unserved_scheduler(facts) or (facts.breakable and facts.breakable.everyones)
+    if (may_be_needed and ROCR_VISIBLE not in current) or is_unnumbered(gpus):
         variables.pop(ROCR_VISIBLE, None)
     else:
         notes += [f"{gpu.pci} ({gpu.gfx}) will be hidden: {gpu.note or 'it has no route'}." for gpu in answer.hidden]
@@ -176,20 +189,32 @@ def gpus_in_need(facts: Facts, choice: Choice) -> list[Gpu]:
     return [replace(gpu, donor=donor) for gpu, donor in donors if donor]
 
 
-def is_first_override(facts: Facts, choice: Choice, current: Mapping[str, str]) -> bool:
-    """Whether this run would give one to logins that have none, or else to Slurm's jobs for the first time."""
+def is_first(facts: Facts, choice: Choice, current: Mapping[str, str]) -> bool:
+    """Whether this run would hide a GPU, or give an override to logins or else to Slurm's jobs, for the first time."""
     if any(map(runtime.is_override, current)):
         return False
     answer = choose(facts, choice, {name: value for name, value in current.items() if runtime.selects_gpus(name)})
+    if ROCR_VISIBLE in answer.variables and ROCR_VISIBLE not in current:
+        return True
     if answer.withheld:
         return facts.slurm is not None and not facts.record.runtime.withheld and not answer.is_withheld_everywhere
     return any(map(runtime.is_override, answer.variables))
 
 
+def effect(facts: Facts, choice: Choice) -> Effect:
+    gpus = runtime.present(facts.gpus) if facts.compute_gpus else []
+    answer = environment(facts, gpus, [], choice.for_the_host, {})
+    shown = [answer.aims.get(gpu.pci) or gpu.gfx or "" for gpu in gpus if gpu not in answer.hidden]
+    return Effect(gpus_in_need(facts, choice), [gpu.gfx for gpu in answer.hidden if gpu.gfx], shown)
+
+
 def would_break(targets: Sequence[str], gpu: Gpu) -> bool:
     """Whether this is code for the silicon, with none for the donor."""
-    fits = [any(isa.runs(code, isa.device_id(each or "")) for code in targets) for each in (gpu.gfx, gpu.donor)]
-    return fits == [True, False]
+    return _has_code(targets, [gpu.gfx or ""]) and not _has_code(targets, [gpu.donor or ""])
+
+
+def _has_code(targets: Sequence[str], for_any_of: Sequence[str]) -> bool:
+    return any(isa.runs(code, isa.device_id(target)) for code in targets for target in for_any_of)
 
 
 def matched_in_homes(facts: Facts, choice: Choice) -> dict[str, str]:

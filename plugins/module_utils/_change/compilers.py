@@ -1,24 +1,24 @@
 """Has hipcc and CMake add the target that a card passes as to what they build.
 
-hipcc and CMake's HIP language take flags from variables. CMake's package `hip` reads none, so a package of that name
-in /usr/local loads the install's and adds the flags.
+hipcc and CMake's HIP language take flags from variables. CMake's package `hip` reads none, but it loads every
+hip-targets-*.cmake in its folder, so a file of such a name adds them.
 """
 
 from __future__ import annotations
 
-import re
+import posixpath
 from typing import Mapping
 
 from .._formats import build_variables, commands
 from .._formats.build_variables import FLAG_LISTS, TARGET_LISTS
 from .._formats.errors import Refused
 from .._formats.gfx import TARGETS
+from .._probe.managed import MARK
 from .._probe.state import Builds
-from . import placed
+from . import files, placed
 from .changes import Changes
 
-_PACKAGE = "/usr/local/lib/cmake/hip"
-_CONFIG, _VERSION = f"{_PACKAGE}/hip-config.cmake", f"{_PACKAGE}/hip-config-version.cmake"
+_DROP_IN = f"hip-targets-{MARK}.cmake"
 _SHELL_FILES = ".profile .bash_profile .bash_login .bashrc .zshenv .zprofile .zshrc"
 
 
@@ -43,19 +43,28 @@ def profile_lines(builds: Builds, variables: Mapping[str, str]) -> list[str]:
     return [*lines, *_for_an_own_override(builds, variables)]
 
 
-def ensure_package(changes: Changes, builds: Builds) -> None:
-    """A package that someone else has put there stays, and nothing is written where an ordinary account has a say."""
-    is_ours = _CONFIG in changes.state.placed
-    real = builds.hip_config or ""
-    is_wanted = (
-        builds.also_for and re.fullmatch(r"/[\w./+-]+-config\.cmake", real) and not real.startswith("/usr/local/")
-    )
-    is_free = is_ours or not changes.host.exists(_CONFIG)
-    if is_wanted and is_free and not changes.host.writers(_CONFIG) and placed.can_write(changes, _CONFIG):
-        with changes.shown_as_one(f"loads {real}, and adds {', '.join(sorted(set(builds.also_for.values())))}\n"):
-            placed.ensure(changes, {_VERSION: _version_file(real), _CONFIG: _config_file(real, builds)})
-    elif is_ours or _VERSION in changes.state.placed:
-        placed.ensure(changes, {_CONFIG: None, _VERSION: None})
+def ensure_drop_ins(changes: Changes, builds: Builds) -> None:
+    """Nothing is written where an ordinary account has a say, or on a read-only disk."""
+    host = changes.host
+    beside_each = [
+        posixpath.join(posixpath.dirname(each), _DROP_IN) for each in builds.hip_packages if host.exists(each)
+    ]
+    wanted = [path for path in beside_each if not host.writers(path) and placed.can_write(changes, path)]
+    for path in wanted:
+        placed.ensure(changes, {path: _drop_in(builds)})
+    for path in changes.state.placed:
+        if path.endswith(f"/{_DROP_IN}") and path not in wanted:
+            _remove_drop_in(changes, path)
+
+
+def _remove_drop_in(changes: Changes, path: str) -> None:
+    """With the folders that the package manager could not remove while it lay in them."""
+    placed.remove(changes, path)
+    folder = posixpath.dirname(path)
+    keep = "/opt" if folder.startswith("/opt/rocm") else posixpath.dirname(folder)
+    if not changes.check_mode:
+        with changes.inside(changes.host.way(folder)) as local:
+            files.prune(local, changes.host.outside(changes.host.way(keep)))
 
 
 def _for_an_own_override(builds: Builds, variables: Mapping[str, str]) -> list[str]:
@@ -75,30 +84,22 @@ def _for_an_own_override(builds: Builds, variables: Mapping[str, str]) -> list[s
     ]
 
 
-def _version_file(real: str) -> placed.File:
-    """CMake looks further if the install has gone."""
-    version = real.replace("-config.cmake", "-config-version.cmake")
-    return placed.text(
-        [
-            f'if(EXISTS "{version}")',
-            f'  include("{version}")',
-            "else()",
-            "  set(PACKAGE_VERSION_UNSUITABLE TRUE)",
-            "endif()",
-        ]
-    )
+def _drop_in(builds: Builds) -> placed.File:
+    """A build that names only other GPUs is left alone.
 
-
-def _config_file(real: str, builds: Builds) -> placed.File:
-    """A build that names only other GPUs is left alone."""
-    lines = [f'set(hip_DIR "{real.rpartition("/")[0]}")', f'include("{real}")']
-    append = "  set_property(TARGET hip::device APPEND PROPERTY"
+    The flags need a target of their own, since HIP adds none of its own to a hip::device that has some.
+    """
+    lines = []
     for own, sibling in sorted(builds.also_for.items()):
-        flag = commands.line(f"--offload-arch={sibling}")
+        flag, target = commands.line(f"--offload-arch={sibling}"), f"gpulab_rocm::{own}"
+        is_for_the_card = f'"${{GPU_TARGETS}}" MATCHES "^$|{own}|native"'
         lines += [
-            f'if(TARGET hip::device AND NOT CMAKE_VERSION VERSION_LESS 3.18 AND "${{GPU_TARGETS}}" MATCHES "^$|{own}|native")',
-            f'{append} INTERFACE_COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:CXX>:{flag}>")',
-            f'{append} INTERFACE_LINK_LIBRARIES "$<$<LINK_LANGUAGE:CXX>:{flag}>")',
+            f"if(TARGET hip::device AND NOT TARGET {target} AND NOT CMAKE_VERSION VERSION_LESS 3.18 AND {is_for_the_card})",
+            f"  add_library({target} INTERFACE IMPORTED)",
+            f"  set_target_properties({target} PROPERTIES",
+            f'    INTERFACE_COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:CXX>:{flag}>"',
+            f'    INTERFACE_LINK_OPTIONS "$<$<LINK_LANGUAGE:CXX>:{flag}>")',
+            f"  set_property(TARGET hip::device APPEND PROPERTY INTERFACE_LINK_LIBRARIES {target})",
             "endif()",
         ]
-    return placed.text(lines)
+    return placed.text(lines)._replace(shown=f"adds {', '.join(sorted(set(builds.also_for.values())))} to builds\n")

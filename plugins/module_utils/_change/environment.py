@@ -50,7 +50,7 @@ class Wanted(NamedTuple):
     def by_account(self) -> dict[str, str]:
         """The variables that the accounts which are held back do not get, or get with another value."""
         held = self.held_back
-        if not held.accounts or not any(name.startswith("HSA_OVERRIDE") for name in self.variables):
+        if not held.accounts or not any(map(_SELECTING.fullmatch, self.variables)):
             return {}
         return {
             name: value
@@ -95,7 +95,7 @@ def ensure(changes: Changes, wanted: Wanted, present: bool) -> Result:
     during = _record_during(before, wanted, own, joins, creates_shared)
     _record(changes, during)
     holding.provide(changes, wanted.held_back, wanted.by_account, wanted.held_for)
-    compilers.ensure_package(changes, wanted.builds)
+    compilers.ensure_drop_ins(changes, wanted.builds)
     changes.file(block.PATH, shared, shown)
     _write(changes, own)
     holding.withdraw_unused(changes, wanted.held_back, wanted.by_account)

@@ -18,6 +18,8 @@ from .changes import Changes
 
 # Debian's and Arch's. Packages do not replace them, and pam-auth-update keeps lines after its own.
 _STACKS = tuple(f"/etc/pam.d/{name}" for name in ("common-session", "common-session-noninteractive", "system-login"))
+# On RHEL and SUSE a tool writes the shared stacks anew, so there the lines go to each way of logging in.
+_SERVICES = tuple(f"/etc/pam.d/{name}" for name in ("sshd", "login", "su", "gdm-password", "sddm", "lightdm", "crond"))
 _COMMENT = "# gpulab.rocm: the next three lines give a login its GPU variables."
 _READ = "session optional pam_env.so conffile=/dev/null envfile="
 _LINES = (
@@ -46,14 +48,15 @@ def provide(
     if for_others:
         names = placed.File("".join(f"{name}\n" for name in sorted(held.accounts)))
         placed.ensure(changes, dict(zip(_FILES, (_assignments(held.variables), _assignments(for_others), names))))
-        _edit_stacks(changes, _LINES)
+        has_shared_stack = any(_editable_text(changes, path) is not None for path in _STACKS)
+        _edit_stacks(changes, _STACKS if has_shared_stack else _SERVICES, _LINES)
 
 
 def withdraw_unused(changes: Changes, held: HeldBack, for_others: Mapping[str, str]) -> None:
     """Call it once the variables are back in /etc/environment."""
     unused = [] if held.accounts else [held_back.PROGRAMS]
     if not for_others:
-        _edit_stacks(changes, ())
+        _edit_stacks(changes, (*_STACKS, *_SERVICES), ())
         unused += _FILES
     recorded = changes.state.placed
     placed.ensure(changes, {path: None for path in unused if path in recorded or changes.host.exists(path)})
@@ -63,10 +66,15 @@ def _assignments(variables: Mapping[str, str]) -> placed.File:
     return placed.text(f'{name}="{value}"' for name, value in sorted(variables.items()))
 
 
-def _edit_stacks(changes: Changes, wanted: Sequence[str]) -> None:
-    """Our lines go last, so that nobody's jump lands elsewhere. A link leads to a file that a tool writes anew."""
-    for path in _STACKS:
-        text = None if changes.host.link_target(path) else changes.read(path)
+def _editable_text(changes: Changes, path: str) -> str | None:
+    """A link leads to a file that a tool writes anew."""
+    return None if changes.host.link_target(path) else changes.read(path)
+
+
+def _edit_stacks(changes: Changes, paths: Sequence[str], wanted: Sequence[str]) -> None:
+    """Our lines go last, so that nobody's jump lands elsewhere."""
+    for path in paths:
+        text = _editable_text(changes, path)
         lines = (text or "").splitlines(keepends=True)
         ours = [line for line in lines if _is_ours(line)]
         if text is None or [line.rstrip("\n") for line in ours] == list(wanted):

@@ -25,6 +25,7 @@ from .host import Host
 from .walk import MAX_DEPTH, NOT_PROGRAMS, Entry
 
 SECONDS_IN_ALL, MOST_SECONDS, LEAST_SECONDS = 120.0, 10.0, 0.5
+MOST_SECONDS_AGAIN = 60.0  # for a home that was not finished, or whose program has gone
 _SHARED = ("/usr/local", "/opt", "/srv", "/usr/bin", "/data", "/scratch")
 _TEMPORARY = ("/tmp", "/var/tmp")
 _NEVER_EVERYONES = ("/tmp/", "/var/tmp/", "/media/", "/run/", "/dev/")  # a disk that anyone mounts can claim any owner
@@ -52,14 +53,16 @@ class Search:
 
         by_account: dict[str, str] = {}
         unfinished = []
-        for subject, outcome in _in_turn(readings):
+        for subject, outcome in _in_turn(readings, MOST_SECONDS):
             for name, _gap, path in (line.partition(":") for line in outcome.lines):
                 if not name:
                     return Breakable(path, {}, [])
                 by_account.setdefault(name, path)
             if not outcome.is_complete:
                 unfinished.append(subject)
-        return Breakable(None, by_account, [subject for subject in unfinished if subject not in by_account])
+        in_doubt = [user for user in people if user.name in unfinished and user.name not in by_account]
+        by_account.update(self.again({user.name: f"{user.home}/" for user in in_doubt}).by_account)
+        return Breakable(None, by_account, [top for top in tops if top in unfinished])
 
     def still_breaks(self, path: str) -> bool:
         """Of a program that is everyone's. What cannot be read in time counts as unchanged."""
@@ -67,11 +70,11 @@ class Search:
         return bool(outcome.lines) or not outcome.is_complete
 
     def again(self, held: Mapping[str, str]) -> Breakable:
-        """For the accounts that were found before. Only one whose program has gone or changed is searched anew."""
+        """For the accounts that were found before. One whose program is still there is not searched anew."""
         users = filter(None, (accounts.find_user(self._host, name) for name in held))
         readings = {user.name: functools.partial(self._of_held_account, user, held[user.name]) for user in users}
         by_account = dict(held)  # an account that is not found may only have its directory down
-        for name, outcome in _in_turn(readings):
+        for name, outcome in _in_turn(readings, MOST_SECONDS_AGAIN):
             if outcome.lines:
                 by_account[name] = outcome.lines[0]
             elif outcome.is_complete:
@@ -112,6 +115,8 @@ class Search:
     def _first_in_home(self, user: User) -> Iterator[str]:
         own = self._as(user)
         with own.on_the_word_of(rights.account(user.uid)):
+            with suppress(FileNotFoundError, NotADirectoryError):
+                own.check_listable(user.home)  # else the search has not finished
             for path in self._programs_below(own, user.home, is_home=True) if user.home.strip("/") else ():
                 if self._is_breakable(path, own):
                     yield path
@@ -167,12 +172,12 @@ class Search:
         return owner.name if owner and not owner.is_a_services else None
 
 
-def _in_turn(readings: Mapping[str, _Reading]) -> Iterator[tuple[str, bounded.Outcome]]:
+def _in_turn(readings: Mapping[str, _Reading], most_seconds: float) -> Iterator[tuple[str, bounded.Outcome]]:
     """Each gets an equal share of the time that is left."""
     deadline = time.monotonic() + SECONDS_IN_ALL
     for done, (subject, read) in enumerate(readings.items()):
         share = (deadline - time.monotonic()) / (len(readings) - done)
-        yield subject, bounded.within(min(max(share, LEAST_SECONDS), MOST_SECONDS), read)
+        yield subject, bounded.within(min(max(share, LEAST_SECONDS), most_seconds), read)
 
 
 def _people(host: Host, named: Iterable[str], running: Iterable[int]) -> list[User]:

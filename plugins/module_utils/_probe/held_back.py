@@ -17,11 +17,11 @@ PROGRAMS_SCHEMA = 1
 
 
 class Breakable(NamedTuple):
-    """Programs that hold code for a card's real target, and none for the one that it would pass as."""
+    """Programs that hold code for a card, and could no longer use it if it passed as another, or were hidden."""
 
     everyones: str | None
-    by_account: dict[str, str]
-    unfinished: list[str]  # the accounts and folders that were not searched to the end
+    by_account: dict[str, str]  # a program; or a home, with a slash at its end, that was not searched to the end
+    unfinished: list[str]  # the shared folders that were not searched to the end
     for_no_program: Sequence[str] = ()  # the accounts that it is held back for already, for their own variables
 
 

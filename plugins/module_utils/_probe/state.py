@@ -91,7 +91,7 @@ class Builds(NamedTuple):
 
     also_for: Mapping[str, str] = {}  # by a card's target, the one that is added to builds
     any_override: Sequence[str] = ()  # the targets for an account whose own files set or unset the override
-    hip_config: Optional[str] = None  # the install's package for CMake
+    hip_packages: Sequence[str] = ()  # each install's hip-config.cmake
 
 
 class HeldBack(NamedTuple):

@@ -66,10 +66,22 @@ def test_a_job_gets_the_flags_after_the_submitters(host, capsys):
     assert ADDED in line
 
 
-def test_someones_cmake_package_stays(host):
-    ours = host.file("/opt/rocm-6.4.0/lib/cmake/hip/hip-config.cmake").path("/usr/local/lib/cmake/hip/hip-config.cmake")
-    host.file("/usr/local/lib/cmake/hip/hip-config.cmake", "theirs").serve().serve(rocm_runtime_state="absent")
-    assert ours.read_text() == "theirs"
+def test_each_installs_cmake_package_gets_a_drop_in_that_goes_with_the_install(host):
+    host.rocm("6.2.0", link=False)
+    for version in ("6.2.0", "6.4.0"):
+        host.file(f"/opt/rocm-{version}/lib/cmake/hip/hip-config.cmake")
+    before = host.snapshot()
+    assert [ADDED in path.read_text() for path in host.serve().root.rglob("hip-targets-*")] == [True, True]
+    assert host.serve(rocm_runtime_state="absent").snapshot() == before
+
+    drop_in = "/opt/rocm-6.2.0/lib/cmake/hip/hip-targets-gpulab-rocm.cmake"
+    text = host.serve().path(drop_in).read_text()
+    assert not host.remove("/opt/rocm-6.2.0").file(drop_in, text).serve().path("/opt/rocm-6.2.0").exists()
+
+
+def test_no_drop_in_is_written_where_others_can_write(host):
+    host.file("/opt/rocm-6.4.0/lib/cmake/hip/hip-config.cmake").path("/opt/rocm-6.4.0/lib/cmake").chmod(0o777)
+    assert list(host.serve().root.rglob("hip-targets-*")) == []
 
 
 @pytest.mark.parametrize(

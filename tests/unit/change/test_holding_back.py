@@ -161,12 +161,45 @@ def test_a_converged_run_lists_no_folder(host, path, monkeypatch):
 
 
 @pytest.mark.sweep
-def test_a_home_that_hangs_costs_only_its_own_time(host, monkeypatch):
+def test_a_home_that_hangs_costs_only_its_own_time_and_is_held_back_until_it_is_searched(host, monkeypatch):
     entries = Host.entries
-    monkeypatch.setattr(Host, "entries", lambda self, at: time.sleep(60) if at == "/home/ada" else entries(self, at))
-    monkeypatch.setattr(f"{PROBE}.breakable.MOST_SECONDS", 2.0)
-    warnings = built(host, "/home/bo/app", BO).plan("runtime")["warnings"]
-    assert ("held back for bo" in warnings[0], "did not finish for ada." in warnings[1]) == (True, True)
+    with monkeypatch.context() as patch:
+        patch.setattr(Host, "entries", lambda self, at: time.sleep(60) if at == "/home/ada" else entries(self, at))
+        patch.setattr(f"{PROBE}.breakable.MOST_SECONDS", 1.5)
+        patch.setattr(f"{PROBE}.breakable.MOST_SECONDS_AGAIN", 0.5)
+        assert "/home/ada/ could not be searched to the end" in host.plan("runtime")["warnings"][0]
+        assert who_has_it(host.serve()) == ["bo"]
+    assert who_has_it(host.serve()) == ["ada", "bo"]
+
+
+def test_a_home_that_cannot_be_read_is_not_taken_for_empty(host):
+    built(host, "/home/ada/app", ADA).path("/home/ada").chmod(0)
+    assert who_has_it(host.serve()) == ["bo"]
+    host.path("/home/ada").chmod(0o700)
+    assert "it would break /home/ada/app" in host.plan("runtime")["warnings"][0]
+
+
+def test_an_account_with_no_home_yet_is_not_held_back(host):
+    assert who_has_it(host.remove("/home/ada").serve()) == ["ada", "bo"]
+
+
+def from_whom_it_is_hidden(machine):
+    return [name for name in ("ada", "bo") if login(machine, name, "ROCR_VISIBLE_DEVICES")]
+
+
+@pytest.mark.parametrize("beside", ["gfx1030", "gfx1031"])
+@pytest.mark.parametrize(("path", "uid", "hidden_from"), [("/home/ada/app", ADA, ["bo"]), ("/srv/app", 0, [])])
+def test_a_gpu_is_not_hidden_from_a_program_that_has_code_for_no_other(host, beside, path, uid, hidden_from):
+    built(host.gpus(beside, "gfx1201"), path, uid, ["gfx1201"])
+    assert f"would break {path}" in host.plan("runtime")["warnings"][0]
+    assert from_whom_it_is_hidden(host.serve()) == hidden_from
+    assert not host.serve().served["changed"]
+    assert from_whom_it_is_hidden(host.remove(path).serve()) == ["ada", "bo"]
+
+
+def test_a_program_that_can_use_the_other_gpu_keeps_none_in_sight(host):
+    built(host.gpus("gfx1030", "gfx1201"), "/home/ada/app", ADA, ["gfx1201", "gfx1030"])
+    assert from_whom_it_is_hidden(host.serve()) == ["ada", "bo"]
 
 
 def test_the_facts_know_what_each_login_has(host):
