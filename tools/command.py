@@ -5,8 +5,8 @@ from __future__ import annotations
 import sys
 from pathlib import Path
 
-from plugins.module_utils._formats import executable_zip
-from plugins.module_utils._probe.managed import COMMAND
+from plugins.module_utils._formats.binary import executable_zip
+from plugins.module_utils._model.managed import COMMAND
 from plugins.plugin_utils import _command_archive
 
 

@@ -92,7 +92,7 @@ def findings_text() -> str:
 
 
 def gpus_text() -> str:
-    releases, isa = load("module_utils._advice.releases"), load("module_utils._advice.isa")
+    releases, isa = load("module_utils._advice.sdk.releases"), load("module_utils._advice.gpus.isa")
     rows = [
         [
             row.name, row.chip + " (APU)" * row.apu, ", ".join(row.siblings.split()) or (f"{row.best_effort}, on request" if row.best_effort else ""),
@@ -115,7 +115,7 @@ def wheels_text() -> str:
     parts = [
         "# Wheel indexes\n\nThe best comes first. [PyTorch, JAX and TensorFlow](../python.md) says how one is chosen.\n"
     ]
-    for index in load("module_utils._advice.wheel_indexes").INDEXES:
+    for index in load("module_utils._advice.python.wheel_indexes").INDEXES:
         parts.append(f"## ROCm {index.rocm}\n\n`{index.url}`, for glibc {index.glibc} or later: {index.targets}.\n")
         rows = ([each.framework, each.pythons, pins(each), each.note] for each in index.builds)
         parts.append(table("Framework | Python | Pins | Note", rows))

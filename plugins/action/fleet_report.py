@@ -11,8 +11,8 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._formats.errors import Refused
+from ..module_utils._model.plain import plain
 from ..module_utils._module import names
-from ..module_utils._probe.records import plain
 from ..plugin_utils import _invocation, _ledger, _outcome
 from ..plugin_utils._report import fleet, next_step, rows, stored, terminal
 from ..plugin_utils._terminal import printable, say, warn

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..module_utils._formats import urls
+from ..module_utils._formats.text import urls
 from ..plugin_utils._sending import SendingAction
 from ..plugin_utils._terminal import tell
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ..module_utils._advice.deferral import Deferral
-from ..module_utils._formats import urls
+from ..module_utils._formats.text import urls
+from ..module_utils._model.deferral import Deferral
 from ..plugin_utils import _ledger, _outcome, _secrets
 from ..plugin_utils._action import RoleAction
 from ..plugin_utils._terminal import tell

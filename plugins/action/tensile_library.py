@@ -8,7 +8,8 @@ from typing import Any
 
 from ansible.module_utils.common.text.formatters import human_to_bytes
 
-from ..module_utils._formats import gfx, urls
+from ..module_utils._formats import gfx
+from ..module_utils._formats.text import urls
 from ..plugin_utils import _facts, _packs, _variables
 from ..plugin_utils._sending import SendingAction, is_windows, send
 from ..plugin_utils._terminal import tell

@@ -10,7 +10,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ._change.changes import Changes, Result
 from ._formats.errors import Deferred
 from ._module import finish, names
-from ._probe.host import Host
+from ._probe.fs.host import Host
 
 # The options of a module that can take something away from a running job.
 BUSY = {

@@ -9,14 +9,14 @@ from urllib.parse import urlsplit
 
 from ansible.module_utils.urls import make_context
 
-from ._change.python_mirror import MAX_PAGE_BYTES, PAGE_TYPES, Mirror, Route, why_unreachable
-from ._formats import urls
+from ._change.python.python_mirror import MAX_PAGE_BYTES, PAGE_TYPES, Mirror, Route, why_unreachable
 from ._formats.errors import Absent, Refused
+from ._formats.text import urls
 from ._repository_module import opened
 
 
 class Index:
-    """Has what `_change.wheel_survey.Web` describes. `mirror` is there where the mirror has a secret."""
+    """Has what `_change.python.pin_check.Web` describes. `mirror` is there where the mirror has a secret."""
 
     def __init__(
         self, url: str | None, login: str | None, secret_path: str | None = None, route: Route | None = None

@@ -6,22 +6,26 @@ import os
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple, Sequence
 
-from ._advice import keeping, runtime, subjects
 from ._advice.assessment import assess
-from ._advice.routes import Policy
+from ._advice.environment import current_settings
+from ._advice.gpus import runtime
+from ._advice.gpus.routes import Policy
+from ._advice.programs import subjects
 from ._formats.errors import Refused
-from ._probe.accounts import connecting_user
-from ._probe.discovery import Asked
-from ._probe.host import ABSENT, Host
-from ._probe.model import SUBSETS, Facts, Finding, Workload
-from ._probe.survey import survey
+from ._model.facts import SUBSETS, Facts
+from ._model.findings import Finding
+from ._model.programs import Workload
+from ._probe.fs.host import ABSENT, Host
+from ._probe.host_facts import gather
+from ._probe.places.accounts import connecting_user
+from ._probe.programs.discovery import Asked
 
 if TYPE_CHECKING:
-    from ._probe.caller import Caller
-    from ._probe.held_back import Breakable
+    from ._model.programs import Breakable
+    from ._probe.places.caller import Caller
 
 
-class Request(NamedTuple):
+class Question(NamedTuple):
     users: Sequence[str] | None = None  # None: on a live host, the connecting account, unless that is root
     workloads: Sequence[str] = ()
     scripts: Sequence[str] = ()
@@ -37,7 +41,7 @@ class Request(NamedTuple):
     search_breakable: bool = False  # before the first override, look for the programs that it would break
 
 
-def inspect(host: Host, request: Request) -> Facts:
+def inspect(host: Host, request: Question) -> Facts:
     users = _default_users(host) if request.users is None else request.users
     asked = Asked(
         users,
@@ -52,14 +56,14 @@ def inspect(host: Host, request: Request) -> Facts:
         request.environments,
         request.owners,
     )
-    facts = assess(survey(host, asked), host.problems, request.policy)
+    facts = assess(gather(host, asked), host.problems, request.policy)
     return replace(facts, breakable=_breakable(host, facts, request)) if request.search_breakable else facts
 
 
-def inspect_workload(host: Host, typed: str, request: Request) -> tuple[Workload, list[Finding]]:
+def inspect_workload(host: Host, typed: str, request: Question) -> tuple[Workload, list[Finding]]:
     """What a pattern matches comes as one workload."""
-    from ._advice.judge import runs_on
-    from ._probe.summary import summarize
+    from ._advice.programs.judge import runs_on
+    from ._probe.programs.summary import summarize
 
     facts = inspect(host, request._replace(workloads=[typed], discover=False))
     listed = [each for each in facts.workloads if each.is_among([typed])]
@@ -73,17 +77,18 @@ def inspect_workload(host: Host, typed: str, request: Request) -> tuple[Workload
     return replace(together, runs_on=runs_on(facts, programs), typed_as=[typed]), findings
 
 
-def _breakable(host: Host, facts: Facts, request: Request) -> Breakable | None:
+def _breakable(host: Host, facts: Facts, request: Question) -> Breakable | None:
     """A host is searched once. Later runs only read the programs again that were found then."""
-    held, current = facts.record.runtime.held_back, keeping.current_variables(facts)
+    held, current = facts.record.runtime.held_back, current_settings.current_variables(facts)
     is_settled = any(map(runtime.is_override, current)) and not held.accounts
     needs_override = any(gpu.route == "override" for gpu in facts.compute_gpus)
     may_need_one = request.environments or needs_override or len(facts.gpus) > 1
     if is_settled or not may_need_one or not facts.has(*SUBSETS) or (host.live and os.geteuid() != 0):
         return None
-    from ._advice import selection  # a module is compiled anew on every call, so only when needed
-    from ._probe import held_back
-    from ._probe.breakable import Search
+    from ._advice.environment import selection  # a module is compiled anew on every call, so only when needed
+    from ._model import programs
+    from ._probe.places import held_back
+    from ._probe.programs.breakable import Search
 
     choice = selection.choice_for(facts, request.services, request.workloads, request.policy)
     effect = selection.effect(facts, choice)
@@ -92,7 +97,7 @@ def _breakable(host: Host, facts: Facts, request: Request) -> Breakable | None:
     installs = [install.path for install in facts.installs if not install.workload and install.layout != "distro"]
     search = Search(host, effect.breaks, installs)
     if held.by and search.still_breaks(held.by):
-        return held_back.Breakable(held.by, {}, [])
+        return programs.Breakable(held.by, {}, [])
     if selection.is_first(facts, choice, current):
         return search.everywhere(user.name for user in facts.users)
     known = held_back.programs(host)

@@ -7,7 +7,7 @@ from typing import Callable, Mapping
 from ansible.module_utils.basic import AnsibleModule
 
 from ._formats.errors import FormatError, Refused
-from ._probe.records import plain
+from ._model.plain import plain
 
 STATE = {"type": "str", "choices": ["present", "absent"], "default": "present"}
 ASKER = {"type": "str", "choices": ["role", "task"], "default": "task"}

@@ -9,8 +9,8 @@ from urllib.error import HTTPError
 
 from ansible.module_utils.urls import open_url
 
-from ._formats import urls
 from ._formats.errors import Absent, Refused
+from ._formats.text import urls
 
 REPOSITORY = {
     "name": {"type": "str", "required": True},

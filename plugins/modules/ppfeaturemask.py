@@ -63,7 +63,7 @@ competing:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._change import driver_options
+from ..module_utils._change.boot import driver_options
 from ..module_utils._change.changes import Changes, Result
 from ..module_utils._changing_module import change
 from ..module_utils._module import ASKER, STATE

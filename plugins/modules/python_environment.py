@@ -126,11 +126,11 @@ RETURN = r"""
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
-from ..module_utils._advice.routes import Policy
-from ..module_utils._advice.wheel_indexes import Install
-from ..module_utils._change import python_environment
+from ..module_utils._advice.gpus.routes import Policy
+from ..module_utils._advice.python.wheel_indexes import Install
 from ..module_utils._change.changes import Changes, Result
-from ..module_utils._change.python_mirror import route_of
+from ..module_utils._change.python import python_environment
+from ..module_utils._change.python.python_mirror import route_of
 from ..module_utils._changing_module import BUSY, change
 from ..module_utils._index_module import Index
 from ..module_utils._module import POLICY, STATE
@@ -171,7 +171,9 @@ def main() -> None:
         "installs": [Install(**each) for each in module.params["installs"]],
         "policy": Policy(**{name: module.params[name] for name in POLICY}),
     }
-    request = python_environment.Request(**{name: options[name] for name in python_environment.Request._fields})
+    request = python_environment.WantedEnvironment(
+        **{name: options[name] for name in python_environment.WantedEnvironment._fields}
+    )
 
     def work(changes: Changes) -> Result:
         if options["state"] == "absent":

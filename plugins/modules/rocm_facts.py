@@ -104,11 +104,11 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
-from ..module_utils._advice.routes import Policy
-from ..module_utils._inspection import Request, inspect
+from ..module_utils._advice.gpus.routes import Policy
+from ..module_utils._inspection import Question, inspect
+from ..module_utils._model.published import published
 from ..module_utils._module import POLICY, finish, names
-from ..module_utils._probe.host import Host
-from ..module_utils._probe.published import published
+from ..module_utils._probe.fs.host import Host
 
 ARGUMENTS = {
     "root": {"type": "path", "default": "/"},
@@ -126,8 +126,8 @@ ARGUMENTS = {
 }
 
 
-def request(options: dict[str, Any]) -> Request:
-    return Request(
+def request(options: dict[str, Any]) -> Question:
+    return Question(
         users=None if options["users"] is None else names(options["users"]),
         groups=names(options["groups"]),
         workloads=names(options["workloads"]),

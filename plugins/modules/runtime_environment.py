@@ -145,10 +145,10 @@ restart_required:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
-from ..module_utils._change import environment, runtime
+from ..module_utils._change.runtime import environment, runtime
 from ..module_utils._changing_module import BUSY, change
+from ..module_utils._model.state import Builds, HeldBack, decode, from_stored
 from ..module_utils._module import STATE
-from ..module_utils._probe.state import Builds, HeldBack, decode, from_stored
 
 _LISTS = ("path", "library_paths", "users", "groups", "services")
 

@@ -107,9 +107,9 @@ notes:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._advice.candidates import Candidate, Limit
-from ..module_utils._advice.repository_files import Repository
-from ..module_utils._change import download
+from ..module_utils._advice.sdk.candidates import Candidate, Limit
+from ..module_utils._advice.sdk.repository_files import Repository
+from ..module_utils._change.sdk import download
 from ..module_utils._changing_module import BUSY, change
 from ..module_utils._repository_module import REPOSITORY, fetch, secrets_in
 
@@ -157,7 +157,7 @@ def main() -> None:
         )
         for each in options["candidates"] or []
     ]
-    request = download.Request(
+    request = download.Download(
         manager=options["manager"],
         candidates=candidates or [Candidate("The install", options["installing"] or [], options["removing"])],
         neighbours=[Repository(**each) for each in options["neighbours"]],

@@ -43,7 +43,7 @@ absent:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._change import packages
+from ..module_utils._change.sdk import packages
 from ..module_utils._changing_module import BUSY, change
 
 

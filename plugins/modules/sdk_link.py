@@ -40,8 +40,8 @@ RETURN = r"""
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._change import link, therock_links
 from ..module_utils._change.changes import Changes, Result
+from ..module_utils._change.sdk import link, therock_links
 from ..module_utils._changing_module import BUSY, change
 
 

@@ -57,7 +57,8 @@ RETURN = r"""
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._change import detached, migration
+from ..module_utils._change import detached
+from ..module_utils._change.sdk import migration
 from ..module_utils._changing_module import change
 
 
@@ -72,7 +73,7 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    request = migration.Request(**module.params)
+    request = migration.Migration(**module.params)
     change(module, lambda changes: detached.run(lambda: migration.carry_out(changes, request)), exclusive=False)
 
 

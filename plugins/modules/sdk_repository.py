@@ -65,9 +65,9 @@ RETURN = r"""
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._advice.repository_files import Repository
-from ..module_utils._change import repository
+from ..module_utils._advice.sdk.repository_files import Repository
 from ..module_utils._change.changes import Changes, Result
+from ..module_utils._change.sdk import repository
 from ..module_utils._changing_module import change
 from ..module_utils._module import STATE
 from ..module_utils._repository_module import REPOSITORY, fetch, secrets_in

@@ -119,11 +119,11 @@ user:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
-from ..module_utils._advice.routes import Policy
-from ..module_utils._change import smoke_build, smoke_test
+from ..module_utils._advice.gpus.routes import Policy
 from ..module_utils._change.changes import Changes, Result
 from ..module_utils._changing_module import change
 from ..module_utils._module import POLICY, STATE
+from ..module_utils._trial import smoke_build, smoke_test
 
 
 def main() -> None:
@@ -150,9 +150,9 @@ def main() -> None:
         if options["state"] == "absent":
             smoke_build.remove(changes)
             return changes.result(passed=False, fell_short=False, proof_changed=False)
-        given = {name: options[name] for name in smoke_test.Request._fields if name != "policy"}
+        given = {name: options[name] for name in smoke_test.WantedTest._fields if name != "policy"}
         return smoke_test.run(
-            changes, smoke_test.Request(policy=Policy(**{name: options[name] for name in POLICY}), **given)
+            changes, smoke_test.WantedTest(policy=Policy(**{name: options[name] for name in POLICY}), **given)
         )
 
     change(module, work, exclusive=False)  # a test that runs for minutes must not hold up other runs

@@ -27,13 +27,13 @@ RETURN = r"""
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._change import debris
+from ..module_utils._change import killed_runs
 from ..module_utils._changing_module import change
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec={}, supports_check_mode=True)
-    change(module, debris.sweep)
+    change(module, killed_runs.sweep)
 
 
 if __name__ == "__main__":

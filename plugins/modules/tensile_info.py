@@ -46,8 +46,8 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._advice.assessment import probe_failures
 from ..module_utils._module import finish
-from ..module_utils._probe import tensile
-from ..module_utils._probe.host import Host
+from ..module_utils._probe.fs.host import Host
+from ..module_utils._probe.sdk import tensile
 
 
 def main() -> None:

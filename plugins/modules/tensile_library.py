@@ -140,7 +140,7 @@ unverified:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
-from ..module_utils._change import tensile_library
+from ..module_utils._change.tensile import tensile_library
 from ..module_utils._changing_module import BUSY, change
 from ..module_utils._module import ASKER, STATE
 
@@ -175,7 +175,9 @@ EXCLUSIVE = [("donor", "src")]
 
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENTS, mutually_exclusive=EXCLUSIVE, supports_check_mode=True)
-    request = tensile_library.Request(**{name: module.params[name] for name in tensile_library.Request._fields})
+    request = tensile_library.WantedFolder(
+        **{name: module.params[name] for name in tensile_library.WantedFolder._fields}
+    )
     change(module, lambda changes: tensile_library.ensure(changes, request))
 
 

@@ -8,8 +8,8 @@ from typing import Any
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._formats import urls
 from ..module_utils._formats.errors import Refused
+from ..module_utils._formats.text import urls
 from . import _facts, _variables
 
 # Read before the workers fork, so that each does not read them again.

@@ -5,11 +5,12 @@ from __future__ import annotations
 import functools
 from pathlib import Path
 
-from ..module_utils._formats import executable_zip
+from ..module_utils._formats.binary import executable_zip
 
 _SOURCE = Path(__file__).resolve().parents[1] / "module_utils"
 _PARTS = (
     "_formats/**/*.py",
+    "_model/**/*.py",
     "_probe/**/*.py",
     "_advice/**/*.py",
     "_inspection.py",

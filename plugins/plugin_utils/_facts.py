@@ -8,8 +8,9 @@ import typing
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, TypeGuard, TypeVar
 
-from ..module_utils._probe.model import SCHEMA, Facts, SubjectKind
-from ..module_utils._probe.records import Scope
+from ..module_utils._model.facts import SCHEMA, Facts
+from ..module_utils._model.findings import SubjectKind
+from ..module_utils._model.scope import Scope
 
 _Built = TypeVar("_Built")
 

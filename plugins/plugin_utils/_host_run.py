@@ -8,7 +8,7 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 
-from ..module_utils._probe.model import Facts
+from ..module_utils._model.facts import Facts
 from . import _facts, _ledger, _outcome, _variables
 from ._action import ModuleFailed, RoleAction
 from ._plans import shared

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 from ansible import constants
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._advice import deferral
-from ..module_utils._advice.deferral import Deferral
 from ..module_utils._change import files
+from ..module_utils._model import deferral
+from ..module_utils._model.deferral import Deferral
 
 
 class Entry(NamedTuple):

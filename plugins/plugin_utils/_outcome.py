@@ -6,9 +6,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from ..module_utils._advice import smoke
-from ..module_utils._formats import urls
-from ..module_utils._probe.model import Facts, SubjectKind
-from ..module_utils._probe.records import Verdict
+from ..module_utils._formats.text import urls
+from ..module_utils._model.facts import Facts
+from ..module_utils._model.findings import SubjectKind
+from ..module_utils._model.gpus import Verdict
 from . import _facts, _ledger
 
 # The result of the task that gathers. A rescue puts the result of keep_failure in its place.

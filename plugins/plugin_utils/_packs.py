@@ -22,8 +22,9 @@ from typing import IO, Any, NamedTuple
 from ansible.module_utils.urls import open_url
 
 from ..module_utils._change.files import locked, make_folders
-from ..module_utils._formats import tensile, urls
+from ..module_utils._formats.binary import tensile
 from ..module_utils._formats.errors import Refused
+from ..module_utils._formats.text import urls
 from . import _archives
 from ._checksums import digest, parse_checksum
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from ..module_utils._advice import isa
+from ..module_utils._advice.gpus import isa
 from ..module_utils._formats.errors import FormatError
-from ..module_utils._probe.model import Facts
+from ..module_utils._model.facts import Facts
 from ._outcome import SmokeTest
 from ._report import fleet, history, stored
 

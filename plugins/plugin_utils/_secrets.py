@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ..module_utils._advice import wheel_indexes
-from ..module_utils._formats import urls
+from ..module_utils._advice.python import wheel_indexes
 from ..module_utils._formats.errors import Refused
+from ..module_utils._formats.text import urls
 
 _LABEL = "(kept in "
 _MIRRORS = ("rocm_sdk_mirror", "rocm_python_mirror")

@@ -12,8 +12,8 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.module_utils.common.validation import check_type_dict, check_type_list
 from ansible.module_utils.common.yaml import yaml_load
 
-from ..module_utils._formats import urls
 from ..module_utils._formats.errors import Refused
+from ..module_utils._formats.text import urls
 from . import _secrets
 
 ROLES = Path(__file__).resolve().parents[2] / "roles"

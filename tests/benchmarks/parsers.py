@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import FormatError, Refused
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.records import plain
+from ansible_collections.gpulab.rocm.plugins.module_utils._model.plain import plain
 
 from unit.formats.parsers import PARSERS, Parser
 from unit.machine import Machine

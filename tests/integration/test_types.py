@@ -12,15 +12,15 @@ SLIPS = [
     ("plugin_utils/_plans/driver.py", "self.packages.checks()", "self.package.checks()"),
     ("plugin_utils/_plans/runtime.py", '["rocm_runtime_override"]', '["rocm_runtime_overide"]'),
     ("plugin_utils/_plans/smoke_test.py", "facts.record.smoke", "facts.record.smok"),
-    ("module_utils/_change/driver_options.py", 'boot.get("ttm")', 'boot["tmm"]'),
-    ("module_utils/_advice/routes.py", 'return "override", donor', 'return "overide", donor'),
+    ("module_utils/_change/boot/driver_options.py", 'boot.get("ttm")', 'boot["tmm"]'),
+    ("module_utils/_advice/gpus/routes.py", 'return "override", donor', 'return "overide", donor'),
     ("module_utils/_advice/rules/coverage.py", 'gpu.route == "override"', 'gpu.route == "overide"'),
     ("module_utils/_advice/rules/access.py", '"warning",', '"warn",'),
     ("module_utils/_advice/rules/driver.py", 'Subject("gpu"', 'Subject("card"'),
     ("module_utils/_advice/assessment.py", 'return "blocked"', 'return "broken"'),
-    ("module_utils/_advice/sdk_conflicts.py", 'layout == "distro"', 'layout == "distribution"'),
+    ("module_utils/_advice/sdk/sdk_conflicts.py", 'layout == "distro"', 'layout == "distribution"'),
     ("module_utils/_advice/smoke.py", 'Stage("built"', 'Stage("build"'),
-    ("module_utils/_probe/environment.py", 'Scope("user"', 'Scope("usr"'),
+    ("module_utils/_probe/places/environment.py", 'Scope("user"', 'Scope("usr"'),
 ]
 
 

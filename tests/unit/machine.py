@@ -7,14 +7,15 @@ import shutil
 import signal
 from dataclasses import dataclass, field
 
-from ansible_collections.gpulab.rocm.plugins.module_utils._advice.routes import Policy
-from ansible_collections.gpulab.rocm.plugins.module_utils._change import environment, runtime, tensile_library
+from ansible_collections.gpulab.rocm.plugins.module_utils._advice.gpus.routes import Policy
 from ansible_collections.gpulab.rocm.plugins.module_utils._change.changes import Changes
-from ansible_collections.gpulab.rocm.plugins.module_utils._formats import executable_zip
-from ansible_collections.gpulab.rocm.plugins.module_utils._inspection import Request, inspect
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe import state
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.host import Host
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.records import plain
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.runtime import environment, runtime
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile import tensile_library
+from ansible_collections.gpulab.rocm.plugins.module_utils._formats.binary import executable_zip
+from ansible_collections.gpulab.rocm.plugins.module_utils._inspection import Question, inspect
+from ansible_collections.gpulab.rocm.plugins.module_utils._model import state
+from ansible_collections.gpulab.rocm.plugins.module_utils._model.plain import plain
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs.host import Host
 from ansible_collections.gpulab.rocm.plugins.plugin_utils import _facts, _variables
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._plans import shared
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._plans.parts import PARTS
@@ -303,7 +304,7 @@ class Machine:
 
     def facts(self, environments=(), owners=(), search=False, **policy):
         options = {"environments": environments, "owners": owners, "search_breakable": search, **self.options}
-        return inspect(Host(str(self.root)), Request(**options, policy=Policy(**policy)))
+        return inspect(Host(str(self.root)), Question(**options, policy=Policy(**policy)))
 
     def ids(self, **policy):
         return [finding.id for finding in self.facts(**policy).findings]
@@ -326,7 +327,7 @@ class Machine:
         return self.file(STATE, json.dumps({"schema": 1, **sections}))
 
     def add_tensile(self, **request):
-        tensile_library.ensure(self.changes(), tensile_library.Request(LIBRARY, "gfx1031", **request))
+        tensile_library.ensure(self.changes(), tensile_library.WantedFolder(LIBRARY, "gfx1031", **request))
         return self
 
     def set_environment(self, check_mode=False, **variables):

@@ -6,10 +6,12 @@ from dataclasses import replace
 from typing import Container, Iterable, Iterator
 
 from .._formats.gfx import words
-from .._probe.host import Problem
-from .._probe.model import SEVERITIES, Facts, Finding
-from .._probe.records import Verdict
-from . import routes, subjects
+from .._model.facts import Facts
+from .._model.findings import SEVERITIES, Finding
+from .._model.gpus import Verdict
+from .._probe.fs.host import Problem
+from .gpus import routes
+from .programs import subjects
 from .rules.areas import rules_for
 from .rules.rule import Rule
 
@@ -20,15 +22,15 @@ def assess(facts: Facts, problems: dict[str, Problem], policy: routes.Policy) ->
     facts = replace(facts, sdk_wanted=policy.sdk_wanted, installs=routes.with_lead(facts, policy))
     facts = replace(facts, gpus=routes.assign(facts, policy), best_effort=policy.best_effort)
     if facts.python:
-        from .wheel_indexes import parse_mirror
+        from .python.wheel_indexes import parse_mirror
 
         facts = replace(facts, python=facts.python._replace(mirror=parse_mirror(policy.python_mirror)[0]))
     if any(each.through_run for each in facts.programs):
-        from . import launching
+        from .environment import launching
 
         facts = replace(facts, workloads=[launching.as_it_is_run(facts, each) for each in facts.workloads])
     if facts.workloads:
-        from . import judge  # a module is compiled anew on every call, so only when needed
+        from .programs import judge  # a module is compiled anew on every call, so only when needed
 
         facts = replace(facts, workloads=[judge.answered(facts, each) for each in facts.workloads])
     return conclude(facts, rules_for(facts), problems, policy)

@@ -7,11 +7,12 @@ import signal
 from typing import Iterable, Literal, Mapping, NamedTuple, Sequence
 
 from .._formats import gfx
-from .._probe.accounts import KFD
-from .._probe.managed import RUN_SITE
-from .._probe.model import Facts
-from .._probe.records import Gpu
-from . import isa, runtime, subjects
+from .._model.facts import Facts
+from .._model.gpus import Gpu
+from .._model.managed import RUN_SITE
+from .._probe.places.accounts import KFD
+from .gpus import isa, runtime
+from .programs import subjects
 
 StageName = Literal["kernel", "sgemm", "saxpy"]
 Level = Literal["failed", "built", "launched", "correct"]

@@ -6,12 +6,14 @@ import posixpath
 from typing import Iterator, Literal, Mapping, NamedTuple, Sequence
 
 from .._formats import gfx
-from .._formats.tensile import GENERIC_SOURCE, is_generic_source, pack_in_source
-from .._probe.model import Facts, Install
-from .._probe.records import Coverage, split_target_folder, target_folder
-from .._probe.rights import Writer
-from .._probe.state import TensileFolder
-from . import isa, offers, runtime, tuning
+from .._formats.binary.tensile import GENERIC_SOURCE, is_generic_source, pack_in_source
+from .._model.facts import Facts
+from .._model.installs import Install
+from .._model.state import TensileFolder
+from .._model.tensile import Coverage, split_target_folder, target_folder
+from .._model.writer import Writer
+from .gpus import isa, runtime, tuning
+from .sdk import available_releases
 
 _REDIRECT = "ROCBLAS_TENSILE_LIBPATH"
 
@@ -242,7 +244,7 @@ def _decide(facts: Facts, install: Install, folder: Folder, choice: Choice) -> _
         )
     if any(gpu.gfx == target and runtime.rejects(gpu, install.runtime_version) for gpu in facts.gpus):
         return _Decision(
-            warning=f"ROCm {install.runtime_version} refuses {target}, so no files can help. Install {offers.suggestion(facts, target)}."
+            warning=f"ROCm {install.runtime_version} refuses {target}, so no files can help. Install {available_releases.suggestion(facts, target)}."
         )
     if target in choice.packs:
         return _Decision(folder._replace(pack=choice.packs[target]))
@@ -305,5 +307,5 @@ def _without_a_pack(
         return _Decision()  # the override covers it
     return _Decision(
         warning=f"{install.path} has no sibling to make {target}'s files from. "
-        f"Name a pack in rocm_tensile_packs, or install {offers.suggestion(facts, target)}."
+        f"Name a pack in rocm_tensile_packs, or install {available_releases.suggestion(facts, target)}."
     )

@@ -5,11 +5,11 @@ from __future__ import annotations
 from contextlib import suppress
 from typing import Callable, Sequence
 
-from .._formats.environment import unit_name
 from .._formats.errors import Refused
-from .._probe import holders, system
-from .._probe.holders import Job
-from .._probe.host import Host
+from .._formats.text.environment import unit_name
+from .._probe.fs.host import Host
+from .._probe.machine import holders, system
+from .._probe.machine.holders import Job
 
 _MOST_NAMED = 8
 _HOLDING_STATES = "CONFIGURING,RUNNING,SUSPENDED,STOPPED,COMPLETING"

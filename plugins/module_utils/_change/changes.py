@@ -9,14 +9,14 @@ import subprocess
 from contextlib import contextmanager, suppress
 from typing import Dict, Iterator, Sequence
 
-from .._advice.deferral import Deferral, merged
-from .._formats import commands
 from .._formats.errors import Deferred, FormatError, Refused
-from .._probe import protection, rights
-from .._probe import state as record
-from .._probe.host import Host
-from .._probe.managed import HEADER, MARK
-from .._probe.paths import Way
+from .._formats.text import commands
+from .._model import state as record
+from .._model.deferral import Deferral, merged
+from .._model.managed import HEADER, MARK
+from .._probe.fs import protection, rights, state_file
+from .._probe.fs.host import Host
+from .._probe.fs.paths import Way
 from . import files
 
 Result = Dict[str, object]  # what a module returns
@@ -180,9 +180,9 @@ class Changes:
     @property
     def state(self) -> record.State:
         try:
-            return record.read(self.host)
+            return state_file.read(self.host)
         except FormatError as error:
-            raise Refused(record.why_unusable(error)) from None
+            raise Refused(state_file.why_unusable(error)) from None
 
     @contextmanager
     def recording(self) -> Iterator[record.State]:

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from typing import Iterator
 
 from .._formats.errors import Refused
-from .._probe.managed import MARK
+from .._model.managed import MARK
 
 LOCK_SECONDS = 600
 

@@ -6,10 +6,10 @@ import os
 import re
 import sys
 
-from .._probe import protection
-from .._probe.accounts import User, closed_folder
-from .._probe.host import Host
-from .._probe.rights import NOBODY
+from .._probe.fs import protection
+from .._probe.fs.host import Host
+from .._probe.fs.rights import NOBODY
+from .._probe.places.accounts import User, closed_folder
 
 NO_PYTHON = "Ansible's Python is not one that every account can run and only root can change"
 _USUAL = "/usr/bin/python3"

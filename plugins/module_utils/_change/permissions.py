@@ -10,8 +10,8 @@ import stat
 from contextlib import contextmanager, suppress
 from typing import Iterator, NamedTuple
 
-from .._probe import rights
-from .._probe.rights import ACL_ATTRIBUTE, DEFAULT_ACL_ATTRIBUTE
+from .._probe.fs import rights
+from .._probe.fs.rights import ACL_ATTRIBUTE, DEFAULT_ACL_ATTRIBUTE
 
 
 class Access(NamedTuple):

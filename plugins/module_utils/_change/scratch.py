@@ -9,9 +9,9 @@ import tempfile
 from contextlib import contextmanager
 from typing import Iterator
 
-from .._probe import rights
-from .._probe.host import Host
-from .._probe.managed import MARK
+from .._model.managed import MARK
+from .._probe.fs import rights
+from .._probe.fs.host import Host
 from .changes import Changes
 
 SCRATCH = "/var/tmp"  # /tmp is often too small for a pack

@@ -11,12 +11,12 @@ from contextlib import suppress
 from typing import Sequence
 
 from .._advice.smoke import Outcome
-from .._formats import commands
-from .._formats.environment import pam_environment
 from .._formats.errors import Refused
-from .._probe import protection
-from .._probe.accounts import User
-from .._probe.host import Host
+from .._formats.text import commands
+from .._formats.text.environment import pam_environment
+from .._probe.fs import protection
+from .._probe.fs.host import Host
+from .._probe.places.accounts import User
 from . import processes
 
 _LOGIN_SECONDS = 60

@@ -6,18 +6,19 @@ import os
 from dataclasses import replace
 from typing import Mapping, Sequence
 
-from .._advice import compiling, isa, routes, runtime
-from .._advice.environment import GpuEnvironment, environment, in_reach
-from .._probe import caller
-from .._probe.glance import Glance, Glancing
-from .._probe.host import Host
-from .._probe.model import Facts
+from .._advice.environment import compiling
+from .._advice.environment.environment import GpuEnvironment, environment, in_reach
+from .._advice.gpus import isa, routes, runtime
+from .._model.facts import Facts
+from .._probe.fs.host import Host
+from .._probe.launch_facts import LaunchFacts, LaunchReader
+from .._probe.places import caller
 
 
 class Asking:
     def __init__(self, host: Host, variables: Mapping[str, str]) -> None:
         self._host, self._variables = host, variables
-        self._glancing = Glancing(host, variables)
+        self._glancing = LaunchReader(host, variables)
         self._glancing.read_installs({each for gpu in self._glancing.gpus for each in isa.relatives(gpu.gfx)})
 
     @property
@@ -50,7 +51,7 @@ class Asking:
         return _answer(glance, variables)
 
 
-def _answer(glance: Glance, variables: Mapping[str, str], override: str | None = None) -> GpuEnvironment:
+def _answer(glance: LaunchFacts, variables: Mapping[str, str], override: str | None = None) -> GpuEnvironment:
     record = glance.facts.record
     choices = record.choices._replace(override=override or record.choices.override)
     facts = replace(glance.facts, sdk_wanted=choices.sdk_wanted)

@@ -7,12 +7,16 @@ import shutil
 import textwrap
 from typing import Iterator, Sequence
 
-from .._advice import routes
-from .._inspection import Request, inspect
-from .._probe import caller, software
-from .._probe.host import Host
-from .._probe.model import Facts, Finding, Program
-from .._probe.records import Gpu, Verdict, plain
+from .._advice.gpus import routes
+from .._inspection import Question, inspect
+from .._model.facts import Facts
+from .._model.findings import Finding
+from .._model.gpus import Gpu, Verdict
+from .._model.plain import plain
+from .._model.programs import Program
+from .._probe.fs.host import Host
+from .._probe.places import caller
+from .._probe.sdk import software
 from . import process
 
 _VERDICTS: dict[Verdict, tuple[int, str]] = {
@@ -41,7 +45,7 @@ def main(host: Host, variables: dict[str, str], typed: Sequence[str], as_json: b
 
 def examine(host: Host, who: caller.Caller, paths: Sequence[str]) -> Facts:
     policy = routes.policy_of(software.read_record(host)[0].choices)
-    return inspect(host, Request(users=[], workloads=paths, policy=policy, caller=who))
+    return inspect(host, Question(users=[], workloads=paths, policy=policy, caller=who))
 
 
 def report(facts: Facts, columns: int) -> Iterator[str]:

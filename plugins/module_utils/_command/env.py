@@ -6,13 +6,13 @@ import json
 import posixpath
 from typing import Mapping
 
-from .._advice import compiling, jobs
-from .._advice.environment import GpuEnvironment
-from .._advice.runtime import ROCR_VISIBLE
-from .._formats import commands
+from .._advice.environment import compiling, jobs
+from .._advice.environment.environment import GpuEnvironment
+from .._advice.gpus.runtime import ROCR_VISIBLE
 from .._formats.errors import FormatError, Refused
-from .._probe import slurm_conf
-from .._probe.host import Host
+from .._formats.text import commands
+from .._probe.cluster import slurm_conf
+from .._probe.fs.host import Host
 from . import process
 from .answer import Asking
 

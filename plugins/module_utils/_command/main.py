@@ -69,7 +69,7 @@ def _call_subcommand(arguments: list[str], variables: dict[str, str]) -> int:
 
 
 def _dispatch(arguments: list[str], variables: dict[str, str]) -> int:
-    from .._probe.host import Host
+    from .._probe.fs.host import Host
     from .arguments import parse
 
     options = parse(arguments)

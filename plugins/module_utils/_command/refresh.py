@@ -8,9 +8,10 @@ import signal
 from contextlib import suppress
 
 from .._formats.errors import FormatError, Refused
-from .._probe import state, succession, tensile
-from .._probe.host import Host
-from .._probe.managed import RUN_SITE
+from .._model.managed import RUN_SITE
+from .._probe.fs import state_file
+from .._probe.fs.host import Host
+from .._probe.sdk import succession, tensile
 from . import process
 
 _SECONDS = 300  # an account's own mount can hang, and the package manager is waiting
@@ -27,15 +28,15 @@ def main(host: Host) -> int:
 
 def refresh(host: Host) -> int:
     try:
-        record = state.read(host)
+        record = state_file.read(host)
     except FormatError as error:
-        raise Refused(state.why_unusable(error)) from None
+        raise Refused(state_file.why_unusable(error)) from None
     outdated = {
         folder: entry for folder, entry in record.tensile.items() if entry.pending or not _is_current(host, folder)
     }
     if not outdated and not succession.may_have_come(host, record):
         return 0
-    from .._change.tensile_refresh import bring_up_to_date
+    from .._change.tensile.tensile_refresh import bring_up_to_date
 
     outcome = bring_up_to_date(host.root, outdated)
     for line in (*outcome.done, *outcome.failed):

@@ -6,9 +6,9 @@ import errno
 import os
 from contextlib import suppress
 
-from .._formats import run_arguments
 from .._formats.errors import FormatError
-from .._probe.host import Host
+from .._formats.text import run_arguments
+from .._probe.fs.host import Host
 from . import process
 from .answer import Asking
 

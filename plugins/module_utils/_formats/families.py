@@ -9,7 +9,7 @@ Manager = Literal["apt", "dnf", "zypper", "pacman"]
 
 
 class AmdFolders(NamedTuple):
-    """Where AMD's repositories keep a family's packages. `_advice/repositories.py` fills in the fields."""
+    """Where AMD's repositories keep a family's packages. `_advice/sdk/repositories.py` fills in the fields."""
 
     classic: str
     therock: str

@@ -6,15 +6,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from ...module_utils._advice import boot_requests, keeping, mask, offers, package_names, releases, repositories
-from ...module_utils._advice.apu import apu_bytes
-from ...module_utils._advice.candidates import Candidate
+from ...module_utils._advice.boot import boot_requests, mask
+from ...module_utils._advice.boot.apu import apu_bytes
+from ...module_utils._advice.environment import current_settings
 from ...module_utils._advice.rules.driver import is_ryzen
+from ...module_utils._advice.sdk import available_releases, package_names, releases, repositories
+from ...module_utils._advice.sdk.candidates import Candidate
 from ...module_utils._formats.errors import Refused
 from ...module_utils._formats.versions import version_tuple
-from ...module_utils._probe import boot
-from ...module_utils._probe.model import Facts
-from ...module_utils._probe.state import Asker, BootKey
+from ...module_utils._model.facts import Facts
+from ...module_utils._model.state import Asker, BootKey
+from ...module_utils._probe.machine import boot
 from . import shared, transaction
 from .plan import Call, RolePlan
 from .transaction import Transaction
@@ -120,7 +122,7 @@ def _needs_gfxoff_cleared(facts: Facts, variables: Variables) -> bool:
     """GFXOFF hangs compute on gfx90c. The mask applies to every card and costs idle power, so no other GPU gets it."""
     targets = [gpu.gfx for gpu in facts.compute_gpus]
     if "ppfeaturemask" in facts.record.boot:
-        targets += keeping.missing_cards(facts, shared.policy(variables)).values()
+        targets += current_settings.missing_cards(facts, shared.policy(variables)).values()
     return "gfx90c" in targets
 
 
@@ -164,9 +166,11 @@ def _dkms(facts: Facts, mirror: repositories.Mirror) -> Transaction:
 
 def _driver_releases(facts: Facts, in_use: str | None) -> list[str]:
     """The SDK's own, else a newer one, which serves it too. The repository in use moves only for a newer SDK."""
-    offered = [each for each in releases.AMD if each.driver and offers.lists(each, facts.system)]
+    offered = [each for each in releases.AMD if each.driver and available_releases.lists(each, facts.system)]
     if not offered:
-        raise Refused(f"rocm_driver_source: AMD offers no DKMS driver for {offers.system_name(facts.system)}.")
+        raise Refused(
+            f"rocm_driver_source: AMD offers no DKMS driver for {available_releases.system_name(facts.system)}."
+        )
     drivers = [each.driver or "" for each in offered]
     sdk = facts.active if facts.active and facts.active.layout != "distro" else None
     paired = releases.like(sdk.version or "").driver if sdk else None

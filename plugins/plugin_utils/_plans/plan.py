@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ...module_utils._probe.records import plain
+from ...module_utils._model.plain import plain
 
 
 class Call(NamedTuple):

@@ -6,15 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ...module_utils._advice import builds, python_plan, python_sharing, selection, wheel_indexes
-from ...module_utils._advice.candidates import Candidate
-from ...module_utils._advice.python_plan import Declared, Work
-from ...module_utils._advice.wheel_choice import Card
-from ...module_utils._advice.wheel_indexes import Install
-from ...module_utils._formats import urls
+from ...module_utils._advice.environment import selection
+from ...module_utils._advice.python import builds, python_plan, python_sharing, wheel_indexes
+from ...module_utils._advice.python.python_plan import Declared, Work
+from ...module_utils._advice.python.wheel_choice import Card
+from ...module_utils._advice.python.wheel_indexes import Install
+from ...module_utils._advice.sdk.candidates import Candidate
 from ...module_utils._formats.errors import Refused
-from ...module_utils._probe.model import Facts
-from ...module_utils._probe.python_records import PythonEnvironment, Receipt
+from ...module_utils._formats.text import urls
+from ...module_utils._model.facts import Facts
+from ...module_utils._model.python import PythonEnvironment, Receipt
 from . import python_variables, shared, transaction
 from .plan import RolePlan
 from .transaction import Transaction

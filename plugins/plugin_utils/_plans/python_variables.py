@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterable
 from typing import TypedDict
 
-from ...module_utils._advice.python_plan import Declared
-from ...module_utils._advice.wheel_indexes import FRAMEWORKS
-from ...module_utils._formats import gfx, requirements, urls
+from ...module_utils._advice.python.python_plan import Declared
+from ...module_utils._advice.python.wheel_indexes import FRAMEWORKS
+from ...module_utils._formats import gfx
 from ...module_utils._formats.errors import Refused
+from ...module_utils._formats.text import requirements, urls
 
 _ALIASES = {"pytorch": "torch", "tf": "tensorflow", "tensorflow-rocm": "tensorflow"}
 # Not within brackets, and not between two limits of one version, as in `numpy>=1.26,<3`.

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ...module_utils._probe import system
-from ...module_utils._probe.host import Host
-from ...module_utils._probe.model import Facts
+from ...module_utils._model.facts import Facts
+from ...module_utils._probe.fs.host import Host
+from ...module_utils._probe.machine import system
 from . import driver
 from .plan import Plan
 from .run import Run

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypedDict
 
-from ...module_utils._probe.model import SEVERITIES, Severity
+from ...module_utils._model.findings import SEVERITIES, Severity
 from .._outcome import Outcome
 from .plan import Plan
 from .run import Run

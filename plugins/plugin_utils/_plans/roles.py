@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ...module_utils._formats.errors import Refused
-from ...module_utils._probe.model import Facts
+from ...module_utils._model.facts import Facts
 from . import driver, python, runtime, sdk, smoke_test, tensile, windows
 from .plan import RolePlan
 from .run import Run

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple, Protocol
 
-from ...module_utils._probe.model import Facts
+from ...module_utils._model.facts import Facts
 from .._outcome import Failure, SmokeTest
 from .plan import Call
 

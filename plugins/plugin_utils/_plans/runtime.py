@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ...module_utils._advice import cdi, environment_plan, jobs, selection
-from ...module_utils._advice.cdi import CdiDevice
-from ...module_utils._advice.environment_plan import UnitEnvironment
+from ...module_utils._advice.environment import cdi, environment_plan, jobs, selection
+from ...module_utils._advice.environment.cdi import CdiDevice
+from ...module_utils._advice.environment.environment_plan import UnitEnvironment
 from ...module_utils._formats.errors import Refused
-from ...module_utils._probe.model import Facts
-from ...module_utils._probe.state import Builds, Choices, HeldBack, Runtime
+from ...module_utils._model.facts import Facts
+from ...module_utils._model.state import Builds, Choices, HeldBack, Runtime
 from . import shared
 from .plan import Call, RolePlan
 

@@ -8,14 +8,22 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from ...module_utils._advice import offers, repositories, sdk_choice, sdk_link, sdk_packages, sdk_reasons, selection
-from ...module_utils._advice.candidates import Candidate
-from ...module_utils._advice.releases import Release
-from ...module_utils._advice.repository_files import Repository
-from ...module_utils._advice.sdk_choice import Choice
+from ...module_utils._advice.environment import selection
+from ...module_utils._advice.sdk import (
+    available_releases,
+    repositories,
+    sdk_choice,
+    sdk_link,
+    sdk_packages,
+    sdk_reasons,
+)
+from ...module_utils._advice.sdk.candidates import Candidate
+from ...module_utils._advice.sdk.releases import Release
+from ...module_utils._advice.sdk.repository_files import Repository
+from ...module_utils._advice.sdk.sdk_choice import Choice
 from ...module_utils._formats import families, gfx
 from ...module_utils._formats.errors import Refused
-from ...module_utils._probe.model import Facts
+from ...module_utils._model.facts import Facts
 from . import shared, transaction
 from .plan import Call, RolePlan
 from .transaction import Transaction
@@ -172,7 +180,7 @@ def _repository(facts: Facts, release: Release, choice: Choice, installing: bool
 
 def _neighbours(facts: Facts, choice: Choice) -> list[Repository]:
     """Where the other versions would be, so that a refusal can say which the server has."""
-    amds = [each for each in offers.for_system(facts.system) if each.scheme]
+    amds = [each for each in available_releases.for_system(facts.system) if each.scheme]
     found = (repositories.for_sdk(each, facts.system, choice.mirror) for each in amds)
     return list({each.name: each for each in found}.values())
 

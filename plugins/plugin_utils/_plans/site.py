@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from ...module_utils._formats import urls
 from ...module_utils._formats.errors import Refused
+from ...module_utils._formats.text import urls
 from . import roles
 from .plan import Plan, RolePlan
 from .run import Run

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ...module_utils._advice import builds
+from ...module_utils._advice.python import builds
 from ...module_utils._advice.smoke import NO_SDK, Level
-from ...module_utils._probe.model import Facts
+from ...module_utils._model.facts import Facts
 from . import shared
 from .plan import RolePlan
 

@@ -8,11 +8,12 @@ from typing import NamedTuple, TypedDict
 
 from ...module_utils._advice import tensile_plan
 from ...module_utils._advice.tensile_plan import Folder, Pack
-from ...module_utils._formats import gfx, urls
+from ...module_utils._formats import gfx
 from ...module_utils._formats.errors import Refused
-from ...module_utils._probe.model import Facts
-from ...module_utils._probe.rights import Writer
-from ...module_utils._probe.state import Asker
+from ...module_utils._formats.text import urls
+from ...module_utils._model.facts import Facts
+from ...module_utils._model.state import Asker
+from ...module_utils._model.writer import Writer
 from .._checksums import parse_checksum
 from . import shared
 from .plan import RolePlan

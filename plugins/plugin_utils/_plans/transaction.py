@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ...module_utils._advice import ownership, repositories
-from ...module_utils._advice.candidates import Candidate
-from ...module_utils._advice.repository_files import Repository
+from ...module_utils._advice.sdk import ownership, repositories
+from ...module_utils._advice.sdk.candidates import Candidate
+from ...module_utils._advice.sdk.repository_files import Repository
 from ...module_utils._formats import families
 from ...module_utils._formats.errors import Refused
-from ...module_utils._probe.model import Facts
-from ...module_utils._probe.state import Owner
+from ...module_utils._model.facts import Facts
+from ...module_utils._model.state import Owner
 from .plan import Call
 
 _NOTHING = Candidate("", ())

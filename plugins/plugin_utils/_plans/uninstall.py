@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ...module_utils._advice import deferral
 from ...module_utils._formats.errors import Refused
+from ...module_utils._model import deferral
 from .plan import Plan
 from .run import Run
 

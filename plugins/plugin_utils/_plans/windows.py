@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Literal
 
-from ...module_utils._probe.model import Facts
+from ...module_utils._model.facts import Facts
 from .._windows import paths
 from . import driver, python, runtime, sdk, smoke_test, tensile, transaction
 from .plan import RolePlan

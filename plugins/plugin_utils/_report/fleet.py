@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, get_args
 
-from ...module_utils._probe.model import Facts
+from ...module_utils._model.facts import Facts
 from .._outcome import HostVerdict, Outcome, SmokeTest, Stop
 
 SCHEMA = 1

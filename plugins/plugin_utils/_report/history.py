@@ -6,7 +6,7 @@ import fnmatch
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from ...module_utils._probe.model import Facts
+from ...module_utils._model.facts import Facts
 from .fleet import Change, Host, Report, active_version
 
 

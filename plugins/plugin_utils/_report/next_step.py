@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...module_utils._formats import commands
-from ...module_utils._probe.managed import RUN_SITE, SITE
+from ...module_utils._formats.text import commands
+from ...module_utils._model.managed import RUN_SITE, SITE
 from .._terminal import printable
 from . import problems
 from .fleet import Report

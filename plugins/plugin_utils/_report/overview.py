@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from ...module_utils._advice import isa
+from ...module_utils._advice.gpus import isa
 from ...module_utils._formats import gfx
-from ...module_utils._probe.model import SEVERITIES, Facts, Install, Severity
+from ...module_utils._model.facts import Facts
+from ...module_utils._model.findings import SEVERITIES, Severity
+from ...module_utils._model.installs import Install
 from . import problems
 from .fleet import Host, active_version
 

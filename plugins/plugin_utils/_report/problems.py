@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...module_utils._advice import deferral, smoke
-from ...module_utils._probe.model import Finding, Severity
+from ...module_utils._advice import smoke
+from ...module_utils._model import deferral
+from ...module_utils._model.findings import Finding, Severity
 from .._outcome import SmokeTest
 from .fleet import Host
 

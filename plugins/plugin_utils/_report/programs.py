@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from ...module_utils._advice import runtime
-from ...module_utils._probe.model import Facts
-from ...module_utils._probe.records import Scope
+from ...module_utils._advice.gpus import runtime
+from ...module_utils._model.facts import Facts
+from ...module_utils._model.scope import Scope
 
 Runs = Literal["runs", "fails", "unknown"]
 _WORDS: dict[bool | None, Runs] = {True: "runs", False: "fails", None: "unknown"}

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import jinja2
 
-from ...module_utils._probe.records import plain
+from ...module_utils._model.plain import plain
 from .._terminal import printable
 from . import history, overview, programs
 from .fleet import Report, counted

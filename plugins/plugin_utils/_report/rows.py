@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ...module_utils._advice import subjects
+from ...module_utils._advice.programs import subjects
 from ...module_utils._formats import gfx
-from ...module_utils._probe.model import Facts, Finding
-from ...module_utils._probe.records import Gpu
+from ...module_utils._model.facts import Facts
+from ...module_utils._model.findings import Finding
+from ...module_utils._model.gpus import Gpu
 from .._outcome import HostVerdict
 from . import history, problems
 from .fleet import Host, Report, Status, active_version

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ...module_utils._change import files
 from ...module_utils._formats.errors import FormatError
-from ...module_utils._probe.managed import decode_record
+from ...module_utils._model.managed import decode_record
 from .. import _facts, _secrets
 from .._outcome import Outcome, SmokeTest
 from . import fleet, history, metrics, render, rows

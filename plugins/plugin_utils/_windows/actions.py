@@ -10,10 +10,10 @@ from ansible import constants
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 
-from ...module_utils._change.tensile_library import Request
+from ...module_utils._change.tensile.tensile_library import WantedFolder
 from ...module_utils._formats.errors import Refused
-from ...module_utils._probe.published import published
-from ...module_utils._probe.records import plain
+from ...module_utils._model.plain import plain
+from ...module_utils._model.published import published
 from ...modules import rocm_facts, tensile_library
 from .. import _facts, _packs
 from .._sending import SendingAction, send
@@ -37,7 +37,7 @@ def ensure_library(action: SendingAction, pack: _packs.Pack | None, max_bytes: i
     # The type `path` would expand the controller's own variables and home.
     arguments = {**tensile_library.ARGUMENTS, "path": {"type": "str", "required": True}}
     checked = action.validate_argument_spec(arguments, mutually_exclusive=tensile_library.EXCLUSIVE)[1]
-    request = Request(**{name: _facts.native(checked[name]) for name in Request._fields})
+    request = WantedFolder(**{name: _facts.native(checked[name]) for name in WantedFolder._fields})
     request = request._replace(pack_id=pack.id if pack else None, pack_archive=str(pack.archive) if pack else None)
     try:
         result, warnings = library.ensure(

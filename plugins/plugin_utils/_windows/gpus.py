@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from ...module_utils._formats import gfx
-from ...module_utils._probe.records import Gpu
+from ...module_utils._model.gpus import Gpu
 from .remote import Adapter, System
 
 _IDS = re.compile(r"pci\\ven_([0-9a-f]{4})&dev_([0-9a-f]{4})")

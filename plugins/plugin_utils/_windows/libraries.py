@@ -5,12 +5,13 @@ from __future__ import annotations
 import ntpath
 from collections.abc import Iterable
 
-from ...module_utils._change import staging
-from ...module_utils._formats import gfx, tensile
+from ...module_utils._change.tensile import staging
+from ...module_utils._formats import gfx
+from ...module_utils._formats.binary import tensile
 from ...module_utils._formats.errors import FormatError
-from ...module_utils._probe import tensile as probe
-from ...module_utils._probe.host import Host, Problem
-from ...module_utils._probe.records import Tensile, target_folder
+from ...module_utils._model.tensile import Tensile, target_folder
+from ...module_utils._probe.fs.host import Host, Problem
+from ...module_utils._probe.sdk import tensile as probe
 from . import paths
 from .mirror import LIBRARY, mirrored
 from .remote import Listing, Remote

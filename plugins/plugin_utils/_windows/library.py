@@ -8,13 +8,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from ...module_utils._change import scratch, tensile_library
+from ...module_utils._change import scratch
 from ...module_utils._change.changes import Changes, Result
-from ...module_utils._change.tensile_library import Request
-from ...module_utils._formats import gfx, tensile
+from ...module_utils._change.tensile import tensile_library
+from ...module_utils._change.tensile.tensile_library import WantedFolder
+from ...module_utils._formats import gfx
+from ...module_utils._formats.binary import tensile
 from ...module_utils._formats.errors import FormatError, Refused
-from ...module_utils._probe import tensile as probe
-from ...module_utils._probe.host import Host
+from ...module_utils._probe.fs.host import Host
+from ...module_utils._probe.sdk import tensile as probe
 from .._checksums import digest
 from . import paths
 from .mirror import LIBRARY, Mirror, mirrored
@@ -36,7 +38,7 @@ class Outcome(NamedTuple):
     warnings: list[str]
 
 
-def ensure(remote: Remote, request: Request, max_bytes: int, check_mode: bool) -> Outcome:
+def ensure(remote: Remote, request: WantedFolder, max_bytes: int, check_mode: bool) -> Outcome:
     path, target = paths.clean(request.path), gfx.parse(request.gfx)
     if path is None or "*" in path:
         raise Refused(f"path: {request.path} is not a full path on a drive of this Windows host.")
@@ -54,7 +56,7 @@ def ensure(remote: Remote, request: Request, max_bytes: int, check_mode: bool) -
         raise Refused(f"{listing.path} could not be read: {error}. Nothing was changed.") from None
 
 
-def _without_a_directory(remote: Remote, request: Request, path: str, record: Record, check_mode: bool) -> Outcome:
+def _without_a_directory(remote: Remote, request: WantedFolder, path: str, record: Record, check_mode: bool) -> Outcome:
     if request.state == "present":
         raise Refused(
             f"path: {request.path} is not a directory. Give the Tensile directory, such as "
@@ -67,7 +69,7 @@ def _without_a_directory(remote: Remote, request: Request, path: str, record: Re
 
 
 class _Job:
-    def __init__(self, remote: Remote, mirror: Mirror, listing: Listing, request: Request, record: Record) -> None:
+    def __init__(self, remote: Remote, mirror: Mirror, listing: Listing, request: WantedFolder, record: Record) -> None:
         self.remote, self.mirror, self.listing, self.request, self.record = remote, mirror, listing, request, record
         self.folder = f"{LIBRARY}/{request.gfx}"
         mirror.local(scratch.SCRATCH).mkdir(parents=True)  # where a pack is unpacked

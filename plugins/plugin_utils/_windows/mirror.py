@@ -16,9 +16,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, TypeVar, cast
 
-from ...module_utils._formats import tensile
+from ...module_utils._formats.binary import tensile
 from ...module_utils._formats.errors import FormatError
-from ...module_utils._probe.host import Host
+from ...module_utils._probe.fs.host import Host
 from .remote import Entry, Listing, Piece, Range, Remote, unpack
 
 LIBRARY = "/library"

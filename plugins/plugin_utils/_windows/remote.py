@@ -7,10 +7,11 @@ import zlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple, TypeVar
 
-from ...module_utils._formats import elf, tensile
+from ...module_utils._formats.binary import elf, tensile
 from ...module_utils._formats.errors import FormatError, Refused
-from ...module_utils._probe import state
-from ...module_utils._probe.records import plain, target_folder
+from ...module_utils._model import state
+from ...module_utils._model.plain import plain
+from ...module_utils._model.tensile import target_folder
 
 RECORD_KEY = r"HKLM\SOFTWARE\gpulab-rocm"
 _RECORD_SCHEMA = 1

@@ -5,13 +5,18 @@ from __future__ import annotations
 import ntpath
 from collections.abc import Iterator
 
-from ...module_utils._advice import inventory, isa, offers, runtime
+from ...module_utils._advice.gpus import isa, runtime
+from ...module_utils._advice.programs import inventory
 from ...module_utils._advice.rules.coverage import tensile_stale
 from ...module_utils._advice.rules.rule import Raised, rule, severity_of
-from ...module_utils._formats import commands
-from ...module_utils._probe.managed import RUN_SITE
-from ...module_utils._probe.model import Facts, Install, Subject
-from ...module_utils._probe.records import Gpu, target_folder
+from ...module_utils._advice.sdk import available_releases
+from ...module_utils._formats.text import commands
+from ...module_utils._model.facts import Facts
+from ...module_utils._model.findings import Subject
+from ...module_utils._model.gpus import Gpu
+from ...module_utils._model.installs import Install
+from ...module_utils._model.managed import RUN_SITE
+from ...module_utils._model.tensile import target_folder
 from . import paths
 
 
@@ -31,7 +36,11 @@ def _how_to_add(facts: Facts, install: Install, target: str, first: str = "") ->
         return f"Reinstall {install.workload or 'the HIP SDK'}."
     on_request = isa.tensile_donor(install, target, best_effort=True)
     other = f"try {on_request}'s code (rocm_best_effort: true)" if on_request else "add a pack (rocm_tensile_packs)"
-    better = f"a build of the program that has {target}" if install.workload else offers.suggestion(facts, target)
+    better = (
+        f"a build of the program that has {target}"
+        if install.workload
+        else available_releases.suggestion(facts, target)
+    )
     return f"Install {better}, or {other}. {first}".strip()
 
 
@@ -146,7 +155,7 @@ def kernels_missing(facts: Facts) -> Raised:
                 Subject("gpu", gpu.pci),
                 f"The SDK in {install.path} was not built for {target}. The added files cover GEMM only, so routines "
                 "such as axpy and gemv are expected to fail.",
-                f"Install {offers.suggestion(facts, target)}. If GEMM is enough, list kernels_missing in rocm_ignore_findings.",
+                f"Install {available_releases.suggestion(facts, target)}. If GEMM is enough, list kernels_missing in rocm_ignore_findings.",
             )
 
 

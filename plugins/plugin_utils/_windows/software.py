@@ -8,11 +8,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ...module_utils._formats.versions import version_tuple
-from ...module_utils._probe.environment import REDIRECT
-from ...module_utils._probe.host import ABSENT, Problem
-from ...module_utils._probe.model import Blas, Install, Layout, Program, Reference, Workload
-from ...module_utils._probe.records import SYSTEM, Tensile
-from ...module_utils._probe.summary import summarize
+from ...module_utils._model.installs import Blas, Install, Layout, Reference
+from ...module_utils._model.programs import Program, Workload
+from ...module_utils._model.scope import SYSTEM
+from ...module_utils._model.tensile import Tensile
+from ...module_utils._probe.fs.host import ABSENT, Problem
+from ...module_utils._probe.places.environment import REDIRECT
+from ...module_utils._probe.programs.summary import summarize
 from . import libraries, paths
 from .libraries import Libraries
 from .remote import Place, Record, Remote, Search

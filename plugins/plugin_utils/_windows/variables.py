@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from ...module_utils._probe.environment import GPU_VARIABLE
-from ...module_utils._probe.model import Setting
-from ...module_utils._probe.records import SYSTEM, Scope
+from ...module_utils._model.places import Setting
+from ...module_utils._model.scope import SYSTEM, Scope
+from ...module_utils._probe.places.environment import GPU_VARIABLE
 from . import paths
 from .remote import Account, System
 

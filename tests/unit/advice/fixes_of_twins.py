@@ -1,6 +1,6 @@
 """For a broken host of test_findings.py, what its finding's fix says to do. Where that is to install, files appear."""
 
-from ansible_collections.gpulab.rocm.plugins.module_utils._change import driver_options
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.boot import driver_options
 
 from unit import binaries
 from unit.machine import FIRST, LIBRARY

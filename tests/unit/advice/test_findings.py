@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 from ansible_collections.gpulab.rocm.plugins.module_utils._advice.assessment import assess
-from ansible_collections.gpulab.rocm.plugins.module_utils._advice.routes import Policy
+from ansible_collections.gpulab.rocm.plugins.module_utils._advice.gpus.routes import Policy
 from ansible_collections.gpulab.rocm.plugins.module_utils._advice.rules.catalogue import RULES
-from ansible_collections.gpulab.rocm.plugins.module_utils._change import tensile_library
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile import tensile_library
 
 from lab.hardware import GIB, Card
 from unit import binaries
@@ -289,7 +289,7 @@ def truncated_master(m, broken):
 
 @case("tensile_stale", ["gfx1031"])
 def upgraded(m, broken):
-    tensile_library.ensure(m.changes(), tensile_library.Request(LIBRARY, "gfx1031"))
+    tensile_library.ensure(m.changes(), tensile_library.WantedFolder(LIBRARY, "gfx1031"))
     if broken:
         m.rocm(keys=["name", "index", "new"])
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from ansible_collections.gpulab.rocm.plugins.module_utils._advice.rules.catalogue import RULES
-from ansible_collections.gpulab.rocm.plugins.module_utils._change import tensile_library
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile import tensile_library
 
 from lab.hardware import Card
 from unit import binaries
@@ -355,7 +355,7 @@ def a_wheel_with_a_donor(m):
     (folder,) = (
         each for each in m.plan("tensile", rocm_tensile_workloads="/srv/venv")["folders"] if SITE in each["path"]
     )
-    tensile_library.ensure(m.changes(), tensile_library.Request(folder["path"], folder["gfx"]))
+    tensile_library.ensure(m.changes(), tensile_library.WantedFolder(folder["path"], folder["gfx"]))
 
 
 @case("container_lacks_device", "warning", "--device /dev/kfd --device /dev/dri")
@@ -488,7 +488,7 @@ def our_spec_after_a_card_was_given_up(m):
 
 def add_tensile_files(m):
     for folder in m.plan("tensile")["folders"]:
-        tensile_library.ensure(m.changes(), tensile_library.Request(**folder))
+        tensile_library.ensure(m.changes(), tensile_library.WantedFolder(**folder))
 
 
 @case("tuned_kernels_suspect", "warning", "puts in the generic kernels", ["gfx803"])

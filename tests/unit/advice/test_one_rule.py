@@ -1,8 +1,10 @@
 """Where a rule has several users, they agree."""
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._advice import smoke, subjects
-from ansible_collections.gpulab.rocm.plugins.module_utils._change import driver_options, packages
+from ansible_collections.gpulab.rocm.plugins.module_utils._advice import smoke
+from ansible_collections.gpulab.rocm.plugins.module_utils._advice.programs import subjects
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.boot import driver_options
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.sdk import packages
 
 from unit.machine import COVERED, FIRST, SECOND
 

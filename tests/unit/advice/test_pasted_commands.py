@@ -9,8 +9,8 @@ import subprocess
 import pytest
 from ansible import context
 from ansible_collections.gpulab.rocm.plugins.module_utils._command import doctor
-from ansible_collections.gpulab.rocm.plugins.module_utils._formats import commands
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.records import plain
+from ansible_collections.gpulab.rocm.plugins.module_utils._formats.text import commands
+from ansible_collections.gpulab.rocm.plugins.module_utils._model.plain import plain
 from ansible_collections.gpulab.rocm.plugins.plugin_utils import _facts, _invocation
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._outcome import Outcome
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._report import fleet, next_step, render, rows, terminal

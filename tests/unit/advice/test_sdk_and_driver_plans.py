@@ -1,7 +1,7 @@
 from pathlib import Path
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._advice import repository_files, sdk_choice
+from ansible_collections.gpulab.rocm.plugins.module_utils._advice.sdk import repository_files, sdk_choice
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
 
 BOOT_ID = "/proc/sys/kernel/random/boot_id"

@@ -1,7 +1,8 @@
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._advice import runtime, smoke
+from ansible_collections.gpulab.rocm.plugins.module_utils._advice import smoke
+from ansible_collections.gpulab.rocm.plugins.module_utils._advice.gpus import runtime
 from ansible_collections.gpulab.rocm.plugins.module_utils._advice.smoke import Outcome, Stage
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.records import SYSTEM
+from ansible_collections.gpulab.rocm.plugins.module_utils._model.scope import SYSTEM
 
 from lab.hardware import GIB, Card
 from unit.machine import FIRST

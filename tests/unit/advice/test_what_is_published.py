@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._advice import releases
+from ansible_collections.gpulab.rocm.plugins.module_utils._advice.sdk import releases
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats import gfx
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._plans import sdk

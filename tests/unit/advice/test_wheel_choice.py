@@ -1,10 +1,11 @@
 """From cards, a Python and a system to an index and its pins."""
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._advice.wheel_choice import Card, Wanted, choose
-from ansible_collections.gpulab.rocm.plugins.module_utils._advice.wheel_indexes import INDEXES, parse_mirror
-from ansible_collections.gpulab.rocm.plugins.module_utils._formats import gfx, index_page, requirements
+from ansible_collections.gpulab.rocm.plugins.module_utils._advice.python.wheel_choice import Card, Wanted, choose
+from ansible_collections.gpulab.rocm.plugins.module_utils._advice.python.wheel_indexes import INDEXES, parse_mirror
+from ansible_collections.gpulab.rocm.plugins.module_utils._formats import gfx
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
+from ansible_collections.gpulab.rocm.plugins.module_utils._formats.text import index_page, requirements
 
 AMD, PYTORCH = "https://stable.repo.amd.com/rocm/whl-next/", "https://download.pytorch.org/whl/"
 LAST_FOR_VEGA = ["torch==2.9.1+rocm6.3", "torchvision==0.24.1+rocm6.3", "torchaudio==2.9.1+rocm6.3"]

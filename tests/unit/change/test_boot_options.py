@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._change import driver_options
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.boot import driver_options
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
 
 from unit.machine import KERNEL

@@ -4,10 +4,10 @@ import subprocess
 
 import pytest
 from ansible_collections.gpulab.rocm.plugins.module_utils._command import doctor, env, run
-from ansible_collections.gpulab.rocm.plugins.module_utils._formats.environment import pam_environment
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe import accounts
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.caller import Caller
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.host import Host
+from ansible_collections.gpulab.rocm.plugins.module_utils._formats.text.environment import pam_environment
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs.host import Host
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.places import accounts
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.places.caller import Caller
 
 V, ADDED = "HSA_OVERRIDE_GFX_VERSION", "--offload-arch=gfx1030"
 FLAGS = ("HIPCC_COMPILE_FLAGS_APPEND", "HIPCC_LINK_FLAGS_APPEND", "HIPFLAGS")

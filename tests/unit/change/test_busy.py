@@ -5,13 +5,9 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.gpulab.rocm.plugins.action.step import SPARING_JOBS
-from ansible_collections.gpulab.rocm.plugins.module_utils._change import (
-    environment,
-    link,
-    packages,
-    runtime,
-    tensile_library,
-)
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.runtime import environment, runtime
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.sdk import link, packages
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile import tensile_library
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Deferred
 
 from unit.machine import LIBRARY
@@ -89,7 +85,7 @@ def test_the_controller_is_asked_about_a_job_with_no_step(host, answer, expected
 
 
 def tensile(state):
-    return lambda changes: tensile_library.ensure(changes, tensile_library.Request(LIBRARY, "gfx1031", state))
+    return lambda changes: tensile_library.ensure(changes, tensile_library.WantedFolder(LIBRARY, "gfx1031", state))
 
 
 TAKING = {

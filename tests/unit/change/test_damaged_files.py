@@ -6,8 +6,9 @@ import signal
 import sys
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._change import driver_options, smoke_build
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.boot import driver_options
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
+from ansible_collections.gpulab.rocm.plugins.module_utils._trial import smoke_build
 
 from unit.machine import LIBRARY, STATE, in_a_child
 
@@ -117,7 +118,7 @@ def test_a_damaged_manifest_is_no_licence_to_delete(host, manifest, name, state)
 
 @pytest.mark.stress
 def test_uninstall_leaves_nothing_after_sigkill_at_any_point(host):
-    from ansible_collections.gpulab.rocm.plugins.module_utils._change import debris
+    from ansible_collections.gpulab.rocm.plugins.module_utils._change import killed_runs
 
     def killed_at(step):
         seen = []
@@ -137,7 +138,7 @@ def test_uninstall_leaves_nothing_after_sigkill_at_any_point(host):
         host.set_environment(rocm_runtime_state="absent")
         changes = host.changes()
         with changes.exclusive():
-            debris.sweep(changes)
+            killed_runs.sweep(changes)
         assert (step, host.snapshot()) == (step, before)
         if status == 0:
             break

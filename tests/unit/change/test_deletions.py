@@ -6,8 +6,11 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._change import debris, placed, scratch, smoke_build, staging
-from ansible_collections.gpulab.rocm.plugins.module_utils._change.packages import PACKAGE_CACHE
+from ansible_collections.gpulab.rocm.plugins.module_utils._change import killed_runs, own_files, scratch
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.sdk.packages import PACKAGE_CACHE
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile import staging
+from ansible_collections.gpulab.rocm.plugins.module_utils._model import managed
+from ansible_collections.gpulab.rocm.plugins.module_utils._trial import smoke_build
 
 from unit.machine import LIBRARY, Machine
 
@@ -21,7 +24,7 @@ SPEC = "/etc/cdi/gpulab-rocm.json"
 def sweep(machine, check_mode=False):
     changes = machine.changes(check_mode)
     with changes.exclusive():
-        return debris.sweep(changes)
+        return killed_runs.sweep(changes)
 
 
 def test_a_sweep_tells_our_temporary_files_from_other_programs(machine):
@@ -71,14 +74,14 @@ def test_a_packs_member_cannot_leave_the_scratch_folder(machine, tmp_path):
 
 def test_an_empty_folder_that_was_there_before_our_file_stays(machine):
     machine.path("/etc/cdi").mkdir()
-    placed.ensure(machine.changes(), {SPEC: placed.File("{}")})
-    placed.remove(machine.changes(), SPEC)
+    own_files.ensure(machine.changes(), {SPEC: own_files.File("{}")})
+    own_files.remove(machine.changes(), SPEC)
     assert machine.path("/etc/cdi").is_dir()
 
 
 def test_a_folder_that_we_made_stays_while_it_holds_anothers_file(machine):
-    placed.ensure(machine.changes(), {SPEC: placed.File("{}")})
-    placed.remove(machine.file("/etc/cdi/nvidia.json").changes(), SPEC)
+    own_files.ensure(machine.changes(), {SPEC: own_files.File("{}")})
+    own_files.remove(machine.file("/etc/cdi/nvidia.json").changes(), SPEC)
     assert machine.path("/etc/cdi/nvidia.json").exists()
 
 
@@ -97,8 +100,8 @@ def built():
     """A host with ada's build of the smoke test. pytest's own folders are closed to other accounts."""
     with tempfile.TemporaryDirectory() as top:
         os.chmod(top, 0o755)
-        machine = Machine(Path(top)).file(f"{smoke_build.CACHE}/{ADA}/smoke-1")
-        os.chown(machine.path(f"{smoke_build.CACHE}/{ADA}"), ADA, ADA)
+        machine = Machine(Path(top)).file(f"{managed.SMOKE_CACHE}/{ADA}/smoke-1")
+        os.chown(machine.path(f"{managed.SMOKE_CACHE}/{ADA}"), ADA, ADA)
         yield machine
 
 
@@ -106,12 +109,12 @@ def built():
 @pytest.mark.parametrize("check_mode", [True, False])
 def test_the_smoke_tests_builds_stay_in_check_mode_alone(built, check_mode):
     smoke_build.remove(built.changes(check_mode))
-    assert built.path(f"{smoke_build.CACHE}/{ADA}/smoke-1").exists() == check_mode
+    assert built.path(f"{managed.SMOKE_CACHE}/{ADA}/smoke-1").exists() == check_mode
 
 
 @needs_root
 def test_root_does_not_delete_for_an_account_what_it_moved_among_its_builds(built):
-    roots = f"{smoke_build.CACHE}/{ADA}/moved/roots"
+    roots = f"{managed.SMOKE_CACHE}/{ADA}/moved/roots"
     changes = built.file(roots).changes()
     smoke_build.remove(changes)
     assert built.path(roots).exists()

@@ -3,8 +3,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._change import tensile_library
-from ansible_collections.gpulab.rocm.plugins.module_utils._change.environment import Wanted, ensure
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.runtime.environment import Wanted, ensure
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile import tensile_library
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
 
 from unit.machine import LIBRARY, STATE
@@ -108,5 +108,5 @@ def test_what_release_1_stored_is_still_read(machine):
     assert machine.plan("driver", rocm_driver_state="absent")["mask"]["state"] == "absent"
     assert machine.package("hipcc", "5.7.1-6").plan("sdk", rocm_sdk_state="absent")["packages"]["remove"] == ["hipcc"]
     machine.set_environment(rocm_runtime_state="absent")
-    tensile_library.ensure(machine.changes(), tensile_library.Request(LIBRARY, "gfx1031", "absent"))
+    tensile_library.ensure(machine.changes(), tensile_library.WantedFolder(LIBRARY, "gfx1031", "absent"))
     assert (machine.facts().environment, sorted(machine.facts().managed)) == ([], ["boot", "packages"])

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.gpulab.rocm.plugins.module_utils._command import env, run
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.host import Host
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs.host import Host
 
 from unit import binaries
 from unit.machine import COVERED, STATE, Machine
@@ -156,7 +156,7 @@ def test_a_converged_run_lists_no_folder(host, path, monkeypatch):
     (built(host, path) if path else host).serve()
     mark = host.root.parent / "listed"
     mark.touch()
-    monkeypatch.setattr(f"{PROBE}.breakable._listing", lambda *_arguments: mark.unlink())
+    monkeypatch.setattr(f"{PROBE}.programs.breakable._listing", lambda *_arguments: mark.unlink())
     assert (host.serve().served["changed"], mark.exists()) == (False, True)
 
 
@@ -165,8 +165,8 @@ def test_a_home_that_hangs_costs_only_its_own_time_and_is_held_back_until_it_is_
     entries = Host.entries
     with monkeypatch.context() as patch:
         patch.setattr(Host, "entries", lambda self, at: time.sleep(60) if at == "/home/ada" else entries(self, at))
-        patch.setattr(f"{PROBE}.breakable.MOST_SECONDS", 1.5)
-        patch.setattr(f"{PROBE}.breakable.MOST_SECONDS_AGAIN", 0.5)
+        patch.setattr(f"{PROBE}.programs.breakable.MOST_SECONDS", 1.5)
+        patch.setattr(f"{PROBE}.programs.breakable.MOST_SECONDS_AGAIN", 0.5)
         assert "/home/ada/ could not be searched to the end" in host.plan("runtime")["warnings"][0]
         assert who_has_it(host.serve()) == ["bo"]
     assert who_has_it(host.serve()) == ["ada", "bo"]

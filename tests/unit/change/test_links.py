@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._change import link, therock_links
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.sdk import link, therock_links
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
 
 from unit.stand_ins import calls, tool

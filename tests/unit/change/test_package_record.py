@@ -1,7 +1,7 @@
 """An owner's record holds only what that owner installed."""
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._change import packages
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.sdk import packages
 
 OURS = ["hipcc", "libamdhip64-5", "rocm-device-libs-17"]
 

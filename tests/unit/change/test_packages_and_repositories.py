@@ -3,9 +3,9 @@
 import os
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._advice.repository_files import Repository
-from ansible_collections.gpulab.rocm.plugins.module_utils._change import packages, repository
-from ansible_collections.gpulab.rocm.plugins.module_utils._formats import openpgp
+from ansible_collections.gpulab.rocm.plugins.module_utils._advice.sdk.repository_files import Repository
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.sdk import packages, repository
+from ansible_collections.gpulab.rocm.plugins.module_utils._formats.binary import openpgp
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
 
 from unit.stand_ins import calls, tool

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._change import tensile_library
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile import tensile_library
 
 SITE, INSIDE = "/srv/venv/lib/python3.12/site-packages", "torch/lib/rocblas/library"
 RECORD, OTHERS = f"{SITE}/torch-2.5.1+rocm6.2.dist-info/RECORD", f"{SITE}/pip-25.0.dist-info/RECORD"
@@ -16,7 +16,7 @@ def host(machine):
 
 
 def ensure(machine, check_mode=False, **request):
-    request = tensile_library.Request(f"{SITE}/{INSIDE}", "gfx1031", **request)
+    request = tensile_library.WantedFolder(f"{SITE}/{INSIDE}", "gfx1031", **request)
     return tensile_library.ensure(machine.changes(check_mode), request)
 
 

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._change import acl, environment, runtime
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.runtime import acl, environment, runtime
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
 
 from unit.machine import STATE

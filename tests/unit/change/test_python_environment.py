@@ -12,13 +12,13 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._advice.wheel_indexes import Install
-from ansible_collections.gpulab.rocm.plugins.module_utils._change import python_environment, python_stage
+from ansible_collections.gpulab.rocm.plugins.module_utils._advice.python.wheel_indexes import Install
 from ansible_collections.gpulab.rocm.plugins.module_utils._change.changes import Changes
-from ansible_collections.gpulab.rocm.plugins.module_utils._change.python_environment import Request
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.python import python_environment, python_stage
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.python.python_environment import WantedEnvironment
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Deferred, Refused
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe import rights
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.host import Host
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs import rights
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs.host import Host
 
 from unit import binaries
 from unit.machine import in_a_child
@@ -105,7 +105,9 @@ def install(monkeypatch):
         monkeypatch.setattr(python_environment, "Installer", Mock(return_value=Mock(make_venv=make_venv, install=pip)))
         changes = Changes(Host(), check_mode)
         changes.busy_with = lambda: list(holders)
-        python_environment.ensure(changes, Request(str(path), owner, "/none", "3.12", packages=["new"], **request))
+        python_environment.ensure(
+            changes, WantedEnvironment(str(path), owner, "/none", "3.12", packages=["new"], **request)
+        )
         return changes
 
     return ensure
@@ -113,7 +115,7 @@ def install(monkeypatch):
 
 def remove(path, owner=OWNER.pw_name, host=None):
     changes = Changes(Host())
-    python_environment.remove(changes, Request(str(path), owner, "", "3.12", host=host))
+    python_environment.remove(changes, WantedEnvironment(str(path), owner, "", "3.12", host=host))
     return changes
 
 
@@ -521,5 +523,5 @@ def test_on_a_busy_host_no_environment_is_deleted(top):
     path, changes = venv(top / "venv", created=True), Changes(Host())
     changes.busy_with = lambda: ["Slurm job 1"]
     with pytest.raises(Deferred):
-        python_environment.remove(changes, Request(str(path), OWNER.pw_name, "/none", "3.12"))
+        python_environment.remove(changes, WantedEnvironment(str(path), OWNER.pw_name, "/none", "3.12"))
     assert (path / SITE / "old").is_dir()

@@ -6,10 +6,10 @@ import time
 from pathlib import Path
 from unittest.mock import Mock
 
+from ansible_collections.gpulab.rocm.plugins.module_utils._advice.python.wheel_indexes import Install
 from ansible_collections.gpulab.rocm.plugins.module_utils._advice.smoke import Outcome
-from ansible_collections.gpulab.rocm.plugins.module_utils._advice.wheel_indexes import Install
 from ansible_collections.gpulab.rocm.plugins.module_utils._change import session
-from ansible_collections.gpulab.rocm.plugins.module_utils._change.python_installer import Installer
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.python.python_installer import Installer
 
 from unit.machine import in_a_child
 

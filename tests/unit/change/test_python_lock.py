@@ -5,8 +5,8 @@ import signal
 import time
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._change import python_lock
 from ansible_collections.gpulab.rocm.plugins.module_utils._change.files import Busy
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.python import python_lock
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
 
 from unit.machine import in_a_child

@@ -14,11 +14,11 @@ import urllib.request
 from contextlib import ExitStack
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._advice.wheel_indexes import Install
-from ansible_collections.gpulab.rocm.plugins.module_utils._change import python_mirror, python_relay
-from ansible_collections.gpulab.rocm.plugins.module_utils._change.python_mirror import Mirror, Route
-from ansible_collections.gpulab.rocm.plugins.module_utils._formats import urls
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.host import Host
+from ansible_collections.gpulab.rocm.plugins.module_utils._advice.python.wheel_indexes import Install
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.python import python_mirror, python_relay
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.python.python_mirror import Mirror, Route
+from ansible_collections.gpulab.rocm.plugins.module_utils._formats.text import urls
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs.host import Host
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec

@@ -7,8 +7,8 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._change.python_stage import Stage
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.accounts import User
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.python.python_stage import Stage
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.places.accounts import User
 
 from unit.machine import in_a_child
 

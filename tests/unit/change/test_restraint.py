@@ -4,8 +4,8 @@ import grp
 import os
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._change import acl, admission, cdi, environment
-from ansible_collections.gpulab.rocm.plugins.module_utils._change.environment import Wanted
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.runtime import acl, cdi, environment, group_access
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.runtime.environment import Wanted
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
 
 from unit.stand_ins import calls, tool
@@ -68,5 +68,5 @@ def test_a_group_gets_back_the_access_that_the_admin_had_given_it(machine):
     acl.restore(device, 4242, read_only)
     for groups in (["class"], []):
         changes = machine.changes()
-        admission.ensure(changes, admission.decide(changes, groups, exclusive=True))
+        group_access.ensure(changes, group_access.decide(changes, groups, exclusive=True))
     assert acl.given_to(device, 4242) == read_only

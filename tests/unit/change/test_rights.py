@@ -12,11 +12,11 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.gpulab.rocm.plugins.module_utils._change import files, session
-from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile_library import Request, ensure
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile.tensile_library import WantedFolder, ensure
 from ansible_collections.gpulab.rocm.plugins.module_utils._command.refresh import refresh
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.host import Host
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.records import plain
+from ansible_collections.gpulab.rocm.plugins.module_utils._model.plain import plain
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs.host import Host
 
 from unit import binaries
 from unit.binaries import SHARD
@@ -66,7 +66,7 @@ def as_member(*command):
 
 def serve_venv(machine, **variables):
     for folder in machine.plan("tensile", rocm_tensile_workloads=VENV, **variables)["folders"]:
-        ensure(machine.changes(), Request(**folder))
+        ensure(machine.changes(), WantedFolder(**folder))
 
 
 def copies_of_the_secret(machine):
@@ -78,7 +78,7 @@ def test_a_donor_file_that_is_a_link_to_roots_file(host, sharing):
     host.torch().link(f"{BUNDLED}/{SHARD}_fallback.dat", os.path.relpath("/etc/token", BUNDLED))
     allow(host.path(BUNDLED), ADA) if sharing == "acl" else give(host, VENV, *SHARINGS[sharing])
     with pytest.raises(Refused):
-        ensure(host.changes(), Request(BUNDLED, "gfx1031"))
+        ensure(host.changes(), WantedFolder(BUNDLED, "gfx1031"))
     assert (copies_of_the_secret(host), host.path(f"{BUNDLED}/gfx1031").exists()) == (["etc/token"], False)
 
 
@@ -120,7 +120,7 @@ def test_a_link_does_not_choose_whose_rights_are_used(host, owner):
     give(host.torch().torch(venv="/srv/theirs"), "/srv/theirs", owner).ask(workloads=[VENV])
     theirs = BUNDLED.replace(VENV, "/srv/theirs")
     give(host.remove(BUNDLED).link(BUNDLED, theirs), VENV, ADA)
-    for attempt in (lambda: serve_venv(host), lambda: ensure(host.changes(), Request(BUNDLED, "gfx1031"))):
+    for attempt in (lambda: serve_venv(host), lambda: ensure(host.changes(), WantedFolder(BUNDLED, "gfx1031"))):
         with pytest.raises(Refused, match="only what each of them could"):
             attempt()
     assert not host.path(f"{theirs}/gfx1031").exists()
@@ -234,7 +234,7 @@ def test_no_process_outlives_its_program(script, tmp_path):
 
 
 def test_refresh_writes_no_more_than_the_owner_of_an_environment_could(host):
-    ensure(give(host.torch(), VENV, ADA).changes(), Request(BUNDLED, "gfx1031"))
+    ensure(give(host.torch(), VENV, ADA).changes(), WantedFolder(BUNDLED, "gfx1031"))
     host.remove(BUNDLED).link(BUNDLED, LIBRARY)
     os.lchown(host.path(BUNDLED), ADA, 0)
     assert (refresh(Host(str(host.root))), host.path(f"{LIBRARY}/gfx1031").exists()) == (1, False)

@@ -8,15 +8,17 @@ import tarfile
 import msgpack
 import pytest
 from ansible_collections.gpulab.rocm.plugins.module_utils._advice import smoke
-from ansible_collections.gpulab.rocm.plugins.module_utils._advice.routes import Policy
-from ansible_collections.gpulab.rocm.plugins.module_utils._change import smoke_build, smoke_test, tensile_folder
-from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile_library import Request, ensure
-from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile_refresh import bring_up_to_date
+from ansible_collections.gpulab.rocm.plugins.module_utils._advice.gpus.routes import Policy
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile import tensile_folder
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile.tensile_library import WantedFolder, ensure
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile.tensile_refresh import bring_up_to_date
 from ansible_collections.gpulab.rocm.plugins.module_utils._command.refresh import refresh
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe import succession
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.host import Host
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.records import plain
+from ansible_collections.gpulab.rocm.plugins.module_utils._model import managed
+from ansible_collections.gpulab.rocm.plugins.module_utils._model.plain import plain
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs.host import Host
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.sdk import succession
+from ansible_collections.gpulab.rocm.plugins.module_utils._trial import smoke_build, smoke_test
 from ansible_collections.gpulab.rocm.plugins.plugin_utils import _outcome, _past_proof
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._report import fleet, problems, stored
 
@@ -56,8 +58,8 @@ def run_smoke_test(monkeypatch):
         others = "untouched" if first == "untouched" else "correct"
         monkeypatch.setattr(smoke_test, "Session", Session)
         monkeypatch.setattr(smoke_build, "build", lambda *_arguments: smoke_build.Build("smoke"))
-        machine.record(**{"smoke": {"cache": smoke_build.CACHE}, **machine.facts().managed})
-        asked = smoke_test.Request("", "", Policy(), user="ada", **request)
+        machine.record(**{"smoke": {"cache": managed.SMOKE_CACHE}, **machine.facts().managed})
+        asked = smoke_test.WantedTest("", "", Policy(), user="ada", **request)
         return plain(smoke_test.run(machine.changes(check_mode), asked))
 
     return run
@@ -70,7 +72,7 @@ def converge(machine, proven=None, **variables):
         pack = folder.pop("src", None)
         given = {"pack_id": os.path.basename(pack), "pack_archive": pack} if pack else {}
         changes = machine.changes()
-        changed |= ensure(changes, Request(**folder, **given, proven=proven))["changed"]
+        changed |= ensure(changes, WantedFolder(**folder, **given, proven=proven))["changed"]
         machine.warnings += changes.warnings
     return changed
 
@@ -222,7 +224,7 @@ def report_as_1_2_did(machine, result):
     """Which kept no proof on the host, and no digest in the facts."""
     folder = machine.root.parent / "report"
     tested = result and _outcome.smoke_test({"rocm_smoke_test_result": result})
-    machine.record(smoke={"cache": smoke_build.CACHE})
+    machine.record(smoke={"cache": managed.SMOKE_CACHE})
     stored.update(folder, fleet.report([fleet.host_entry("node", _outcome.Outcome(machine.facts(), tested))]), [])
     text = (folder / "report.json").read_text()
     old = json.loads(

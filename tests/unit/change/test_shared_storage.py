@@ -5,8 +5,9 @@ import os
 import time
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._change import files, tensile_folder
+from ansible_collections.gpulab.rocm.plugins.module_utils._change import files
 from ansible_collections.gpulab.rocm.plugins.module_utils._change.changes import Changes
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile import tensile_folder
 
 from unit.machine import LIBRARY, in_a_child
 

@@ -1,8 +1,8 @@
 """Slurm's two files go only where its configuration is seen not to name them."""
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._change import slurm
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.host import MAX_TEXT_BYTES
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.runtime import slurm
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs.host import MAX_TEXT_BYTES
 
 from unit.machine import STATE
 

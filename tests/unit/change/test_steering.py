@@ -6,13 +6,16 @@ import shutil
 import time
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._change import debris, smoke_test, tensile_refresh
-from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile_library import Request, ensure
+from ansible_collections.gpulab.rocm.plugins.module_utils._change import killed_runs
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile import tensile_refresh
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile.tensile_library import WantedFolder, ensure
 from ansible_collections.gpulab.rocm.plugins.module_utils._command.refresh import refresh
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe import accounts, protection
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.host import Host
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.records import plain
+from ansible_collections.gpulab.rocm.plugins.module_utils._model.plain import plain
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs import protection
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs.host import Host
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.places import accounts
+from ansible_collections.gpulab.rocm.plugins.module_utils._trial import smoke_test
 
 from unit import binaries
 from unit.change.test_rights import ADA, GROUP, OTHER, PREFIX, SECRET, give, host, pytestmark  # noqa: F401
@@ -35,7 +38,7 @@ def carry_out(machine, **variables):
     warnings = []
     for folder in machine.plan("tensile", **variables)["folders"]:
         changes = machine.changes()
-        ensure(changes, Request(**folder))
+        ensure(changes, WantedFolder(**folder))
         warnings += changes.warnings
     return warnings
 
@@ -112,7 +115,7 @@ def test_what_lies_behind_a_declared_link_is_read_with_its_makers_rights(lab):
 
 def with_a_copy(machine):
     """Of a venv that has our folder, with a stray file in it."""
-    ensure(machine.changes(), Request(f"{THEIRS}/{INNER}", "gfx1031"))
+    ensure(machine.changes(), WantedFolder(f"{THEIRS}/{INNER}", "gfx1031"))
     shutil.copytree(machine.path(THEIRS), machine.path(OWN), symlinks=True)
     return machine
 
@@ -163,9 +166,9 @@ def test_a_stray_file_in_an_accounts_folder_does_not_stop_the_uninstall(lab):
 
 def test_a_recorded_folder_that_has_become_a_link_leaves_the_record_of_its_target(lab):
     give(lab.add_tensile().venv(OWN).torch(venv=OWN), "/home/ada", ADA)
-    ensure(lab.changes(), Request(f"{OWN}/{INNER}", "gfx1031"))
+    ensure(lab.changes(), WantedFolder(f"{OWN}/{INNER}", "gfx1031"))
     give(lab.remove(f"{OWN}/{INNER}").link(f"{OWN}/{INNER}", LIBRARY), "/home/ada", ADA)
-    ensure(lab.changes(), Request(f"{OWN}/{INNER}", "gfx1031", "absent"))
+    ensure(lab.changes(), WantedFolder(f"{OWN}/{INNER}", "gfx1031", "absent"))
     assert lab.facts().managed["tensile"][f"{LIBRARY}/gfx1031"] == {"source": "retarget:gfx1030"}
 
 
@@ -198,7 +201,7 @@ def test_what_an_account_moves_among_the_scratch_folders_is_not_swept(lab):
     lab.file("/var/tmp/gpulab-rocm-file").file("/var/tmp/gpulab-rocm-open/bo's").path(
         "/var/tmp/gpulab-rocm-open"
     ).chmod(0o777)
-    assert not debris.sweep(lab.changes())["changed"]
+    assert not killed_runs.sweep(lab.changes())["changed"]
 
 
 def test_an_install_that_links_to_a_folder_with_an_accounts_file_is_alterable(lab):
@@ -250,7 +253,9 @@ def test_the_smoke_test_runs_nobodys_code_as_someone_else(lab, monkeypatch, open
     monkeypatch.setattr(accounts, "connecting_user", lambda: "keeper")
     opening(lab.remove(f"{PREFIX}/bin").append("/etc/group", f"bo:x:{OTHER}:\n"))
     listed = {"pytorch" if is_named else "owned_pytorch": [THEIRS]}
-    smoke_test.run(lab.changes(), smoke_test.Request("", "", smoke_test.Policy(sdk_wanted=False), user=user, **listed))
+    smoke_test.run(
+        lab.changes(), smoke_test.WantedTest("", "", smoke_test.Policy(sdk_wanted=False), user=user, **listed)
+    )
     assert ran == ([runs_as] if runs_as else [])
 
 

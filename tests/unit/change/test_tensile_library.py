@@ -8,8 +8,8 @@ import tarfile
 
 import msgpack
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._change import tensile_folder
-from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile_library import Request, ensure
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile import tensile_folder
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile.tensile_library import WantedFolder, ensure
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
 
 from unit import binaries
@@ -25,12 +25,12 @@ def host(machine):
 
 
 def add(machine, check_mode=False, gfx="gfx1031", **request):
-    return ensure(machine.changes(check_mode), Request(LIBRARY, gfx, **request))
+    return ensure(machine.changes(check_mode), WantedFolder(LIBRARY, gfx, **request))
 
 
 def converge(machine, **variables):
     folders = machine.plan("tensile", **variables)["folders"]
-    return [ensure(machine.changes(), Request(**each))["changed"] for each in folders]
+    return [ensure(machine.changes(), WantedFolder(**each))["changed"] for each in folders]
 
 
 def coverage(machine, gfx="gfx1031"):
@@ -192,7 +192,7 @@ def test_a_newer_manifest_is_not_overwritten(host):
 
 
 def test_unlike_gpus_get_a_warning(host):
-    ensure(host.gpus("gfx1031", "gfx1100").changes(), Request(LIBRARY, "gfx1031"))
+    ensure(host.gpus("gfx1031", "gfx1100").changes(), WantedFolder(LIBRARY, "gfx1031"))
     assert "unlike_gpus_clash" in host.ids()
 
 

@@ -3,7 +3,7 @@
 import tarfile
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile_library import Request, ensure
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile.tensile_library import WantedFolder, ensure
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
 
 from unit import binaries
@@ -13,7 +13,7 @@ from unit.machine import LIBRARY
 
 def converge(machine, **variables):
     return [
-        ensure(machine.changes(), Request(**each))["changed"]
+        ensure(machine.changes(), WantedFolder(**each))["changed"]
         for each in machine.plan("tensile", **variables)["folders"]
     ]
 
@@ -27,7 +27,9 @@ def add_pack(machine, tmp_path, files):
     machine.files("/pack", files)
     with tarfile.open(tmp_path / "pack.tar", "w") as archive:
         archive.add(machine.path("/pack"), "pack")
-    return ensure(machine.changes(), Request(LIBRARY, "gfx906", pack_id="1", pack_archive=str(tmp_path / "pack.tar")))
+    return ensure(
+        machine.changes(), WantedFolder(LIBRARY, "gfx906", pack_id="1", pack_archive=str(tmp_path / "pack.tar"))
+    )
 
 
 @pytest.mark.parametrize("typed", [["gfx803"], "GFX803", 803, "gfx803, gfx906"])

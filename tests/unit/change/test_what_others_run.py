@@ -9,8 +9,8 @@ import sys
 from types import SimpleNamespace
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._change import acl, admission, hooks, slurm
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.managed import COMMAND, TASK_PROLOG
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.runtime import acl, group_access, hooks, slurm
+from ansible_collections.gpulab.rocm.plugins.module_utils._model.managed import COMMAND, TASK_PROLOG
 
 from unit.stand_ins import calls, tool
 
@@ -118,7 +118,7 @@ def test_a_jobs_libraries_do_not_reach_the_prologs_command(node, name):
 def rebooted(machine):
     """A host that admitted a group, and whose devices were then made anew."""
     changes = machine.gpus("gfx1030").file("/etc/group", f"class:x:{CLASS}:\n").changes()
-    admission.ensure(changes, admission.decide(changes, ["class"], exclusive=False))
+    group_access.ensure(changes, group_access.decide(changes, ["class"], exclusive=False))
     return machine.gpus("gfx1030")
 
 
@@ -129,8 +129,10 @@ def udev_matches(rule, event):
 
 def udev_adds(machine, device, environment=None, **keys):
     event = {"ACTION": "add", "KERNEL": os.path.basename(device), **keys}
-    paths = {"$devnode": machine.path(device), admission.SCRIPT: machine.path(admission.SCRIPT)}
-    for rule, command in re.findall(r'^([^#].*)RUN\+="(.*)"$', machine.path(admission.RULES).read_text(), re.MULTILINE):
+    paths = {"$devnode": machine.path(device), group_access.SCRIPT: machine.path(group_access.SCRIPT)}
+    for rule, command in re.findall(
+        r'^([^#].*)RUN\+="(.*)"$', machine.path(group_access.RULES).read_text(), re.MULTILINE
+    ):
         if udev_matches(rule, event):
             subprocess.run([paths.get(word, word) for word in command.split()], env=environment, check=True)
 

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._change import driver_options
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.boot import driver_options
 
 from unit.machine import KERNEL, LIBRARY, STATE
 from unit.stand_ins import calls, tool

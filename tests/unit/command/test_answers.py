@@ -4,9 +4,9 @@ import json
 
 import pytest
 from ansible_collections.gpulab.rocm.plugins.module_utils._command import doctor, env, run
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe import accounts
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.caller import Caller
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.host import Host
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs.host import Host
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.places import accounts
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.places.caller import Caller
 
 from lab.hardware import Card
 from unit import binaries

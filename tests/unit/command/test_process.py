@@ -10,7 +10,7 @@ import sys
 import zipfile
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._formats import executable_zip
+from ansible_collections.gpulab.rocm.plugins.module_utils._formats.binary import executable_zip
 from ansible_collections.gpulab.rocm.plugins.plugin_utils import _command_archive
 
 pytestmark = pytest.mark.sweep

@@ -2,9 +2,9 @@ import os
 import shutil
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._change import tensile_library
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile import tensile_library
 from ansible_collections.gpulab.rocm.plugins.module_utils._command.refresh import refresh
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.host import Host
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs.host import Host
 
 from unit import binaries
 from unit.machine import COVERED, LIBRARY
@@ -40,7 +40,7 @@ def test_with_nothing_to_do_it_takes_no_lock_and_says_nothing(host, capfd):
 
 
 def test_a_changed_rocblas_and_a_programs_own(host):
-    tensile_library.ensure(host.torch().changes(), tensile_library.Request(BUNDLED, "gfx1031"))
+    tensile_library.ensure(host.torch().changes(), tensile_library.WantedFolder(BUNDLED, "gfx1031"))
     for library in (LIBRARY, BUNDLED):
         upgrade(host, library)
     assert host.ids() == ["tensile_stale"] * 2
@@ -69,7 +69,7 @@ def test_files_that_are_not_needed_or_cannot_be_made_go(host, targets):
 
 def test_a_removed_environment_gives_the_system_nothing(machine):
     tensile_library.ensure(
-        machine.gpus("gfx1031").rocm().torch().changes(), tensile_library.Request(BUNDLED, "gfx1031")
+        machine.gpus("gfx1031").rocm().torch().changes(), tensile_library.WantedFolder(BUNDLED, "gfx1031")
     )
     shutil.rmtree(machine.path("/srv/venv"))
     assert (refreshed(machine), machine.facts().managed, machine.path(f"{LIBRARY}/gfx1031").exists()) == (0, {}, False)

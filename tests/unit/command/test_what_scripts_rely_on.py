@@ -2,7 +2,7 @@
 
 import pytest
 from ansible_collections.gpulab.rocm.plugins.module_utils._command import doctor, env
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.host import Host
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs.host import Host
 
 ROCR = "ROCR_VISIBLE_DEVICES"
 

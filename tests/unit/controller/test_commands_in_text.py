@@ -1,4 +1,4 @@
-"""No message puts a value into a command by itself: `_formats/commands.py` does that."""
+"""No message puts a value into a command by itself: `_formats/text/commands.py` does that."""
 
 import ast
 import re
@@ -8,7 +8,7 @@ import pytest
 
 PLUGINS = Path(__file__).resolve().parents[3] / "plugins"
 # The last two quote for our own reader of shell, and show nothing.
-MAY_USE_SHLEX = ("_formats/commands.py", "_probe/glance.py", "_probe/launchers.py")
+MAY_USE_SHLEX = ("_formats/text/commands.py", "_probe/launch_facts.py", "_probe/programs/launchers.py")
 PROGRAMS = (
     "ansible|ansible-playbook|apt|apt-get|ausearch|chgrp|chmod|chown|conda|cp|dkms|dnf|docker|dpkg|env|flatpak|"
     "gpulab-rocm|grubby|journalctl|kill|ldconfig|ldd|ln|mkdir|modprobe|mokutil|mv|pacman|patchelf|pip|podman|rm|rpm|"

@@ -3,16 +3,16 @@
 import json
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._advice import offers, repositories
-from ansible_collections.gpulab.rocm.plugins.module_utils._advice.repository_files import (
+from ansible_collections.gpulab.rocm.plugins.module_utils._advice.sdk import available_releases, repositories
+from ansible_collections.gpulab.rocm.plugins.module_utils._advice.sdk.repository_files import (
     Repository,
     checked,
     without_secrets,
 )
-from ansible_collections.gpulab.rocm.plugins.module_utils._change import repository
-from ansible_collections.gpulab.rocm.plugins.module_utils._formats import urls
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.sdk import repository
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.records import plain
+from ansible_collections.gpulab.rocm.plugins.module_utils._formats.text import urls
+from ansible_collections.gpulab.rocm.plugins.module_utils._model.plain import plain
 from ansible_collections.gpulab.rocm.plugins.plugin_utils import _secrets, _variables
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._outcome import Outcome
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._report import fleet, stored
@@ -47,7 +47,7 @@ def test_any_other_is_secret_unless_it_is_marked(path):
 @pytest.mark.parametrize("system", ["ubuntu-24.04", "rocky-9.4", "sles-15.6"])
 def test_the_sdks_mirror_is_refused_and_the_way_out_is_named(machine, system):
     facts = machine.system(system).facts()
-    release = next(each for each in offers.for_system(facts.system) if each.scheme)
+    release = next(each for each in available_releases.for_system(facts.system) if each.scheme)
     with pytest.raises(Refused, match="Give the token as a login") as refused:
         repositories.for_sdk(release, facts.system, repositories.Mirror(f"{SERVER}/{TOKEN}"))
     assert TOKEN not in str(refused.value)

@@ -1,7 +1,7 @@
 """What the controller asks of a host, and what it makes of the answer."""
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.records import plain
+from ansible_collections.gpulab.rocm.plugins.module_utils._model.plain import plain
 from ansible_collections.gpulab.rocm.plugins.plugin_utils import _outcome, _variables
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._plans import shared
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._plans.plan import for_tasks

@@ -14,8 +14,8 @@ import yaml
 from ansible.module_utils import basic
 from ansible_collections.gpulab.rocm.plugins.module_utils._advice.assessment import probe_failures
 from ansible_collections.gpulab.rocm.plugins.module_utils._advice.rules.catalogue import RULES
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.host import Problem
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.model import Facts
+from ansible_collections.gpulab.rocm.plugins.module_utils._model.facts import Facts
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs.host import Problem
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._windows.rules import RULES as ON_WINDOWS
 
 PROJECT = Path(__file__).resolve().parents[3]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import jmespath
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.records import plain
+from ansible_collections.gpulab.rocm.plugins.module_utils._model.plain import plain
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._outcome import Failure, Outcome
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._report import fleet, overview, render, stored, terminal
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._report.rows import of_report as rows

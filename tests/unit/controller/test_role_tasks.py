@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from ansible_collections.gpulab.rocm.plugins.module_utils._advice.repository_files import Repository
+from ansible_collections.gpulab.rocm.plugins.module_utils._advice.sdk.repository_files import Repository
 from ansible_collections.gpulab.rocm.plugins.plugin_utils import _variables
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._plans import (
     driver,

@@ -3,8 +3,8 @@
 import uuid
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._advice.deferral import Deferral
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
+from ansible_collections.gpulab.rocm.plugins.module_utils._model.deferral import Deferral
 from ansible_collections.gpulab.rocm.plugins.plugin_utils import _ledger, _outcome, _rollout
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._ledger import Entry
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._report import fleet, render, rows, stored

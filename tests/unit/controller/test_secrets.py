@@ -6,8 +6,8 @@ import json
 import threading
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._formats import urls
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
+from ansible_collections.gpulab.rocm.plugins.module_utils._formats.text import urls
 from ansible_collections.gpulab.rocm.plugins.plugin_utils import _packs, _secrets, _variables
 
 SHAPES = [

@@ -3,9 +3,9 @@
 import json
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._advice import python_sharing
+from ansible_collections.gpulab.rocm.plugins.module_utils._advice.python import python_sharing
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.python_records import Receipt
+from ansible_collections.gpulab.rocm.plugins.module_utils._model.python import Receipt
 
 from unit.controller.test_python_plan import SITE, plan, receipt
 

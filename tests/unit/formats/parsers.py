@@ -10,36 +10,38 @@ from typing import NamedTuple
 
 import msgpack as reference
 import zstandard
-from ansible_collections.gpulab.rocm.plugins.module_utils._formats import (
+from ansible_collections.gpulab.rocm.plugins.module_utils._formats import gfx, versions
+from ansible_collections.gpulab.rocm.plugins.module_utils._formats.binary import (
     bundle,
     compression,
     elf,
-    environment,
-    fish,
-    gfx,
-    index_page,
-    kernel_options,
     kpack,
     ld_cache,
     msgpack,
     openpgp,
+    tensile,
+)
+from ansible_collections.gpulab.rocm.plugins.module_utils._formats.text import (
+    environment,
+    fish,
+    index_page,
+    kernel_options,
     pyvenv,
     requirements,
     run_arguments,
     shell,
     slurm,
-    tensile,
     tokens,
     urls,
-    versions,
 )
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe import block, managed
+from ansible_collections.gpulab.rocm.plugins.module_utils._formats.text import environment_block as block
+from ansible_collections.gpulab.rocm.plugins.module_utils._model import managed
 
 from unit import binaries
 
 EXEMPT = {
     "commands": "it only writes",
-    "binary": "reads at an offset, for the parsers that are here",
+    "reads": "reads at an offset, for the parsers that are here",
     "build_variables": "it only writes",
     "errors": "holds no code",
     "executable_zip": "reads only what the collection itself has packed",

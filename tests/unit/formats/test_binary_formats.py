@@ -7,11 +7,11 @@ import zlib
 import msgpack as reference
 import pytest
 import zstandard
-from ansible_collections.gpulab.rocm.plugins.module_utils._formats import (
+from ansible_collections.gpulab.rocm.plugins.module_utils._formats import gfx
+from ansible_collections.gpulab.rocm.plugins.module_utils._formats.binary import (
     bundle,
     compression,
     elf,
-    gfx,
     kpack,
     msgpack,
     openpgp,

@@ -43,8 +43,8 @@ def fuzz(name, rounds):
 
 
 def test_every_module_of_formats_is_in_the_table_or_exempt():
-    modules = {path.stem for path in Path(errors.__file__).parent.glob("*.py")}
-    in_the_table = {parser.module.__name__.partition("._formats.")[2] for parser in PARSERS.values()}
+    modules = {path.stem for path in Path(errors.__file__).parent.rglob("*.py")}
+    in_the_table = {parser.module.__name__.rpartition(".")[2] for parser in PARSERS.values()}
     assert modules - in_the_table == set(EXEMPT)
 
 

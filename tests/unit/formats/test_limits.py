@@ -7,18 +7,9 @@ import zlib
 
 import msgpack
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._formats import (
-    bundle,
-    elf,
-    index_page,
-    kernel_options,
-    kpack,
-    ld_cache,
-    slurm,
-    tensile,
-    urls,
-)
+from ansible_collections.gpulab.rocm.plugins.module_utils._formats.binary import bundle, elf, kpack, ld_cache, tensile
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import FormatError
+from ansible_collections.gpulab.rocm.plugins.module_utils._formats.text import index_page, kernel_options, slurm, urls
 
 from unit import binaries
 from unit.formats.parsers import PARSERS, WHEEL, cache_with_one_string, elf_with_one_string, repeated

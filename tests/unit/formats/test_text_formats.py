@@ -1,7 +1,7 @@
 import subprocess
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._formats import environment, fish, kernel_options, shell
+from ansible_collections.gpulab.rocm.plugins.module_utils._formats.text import environment, fish, kernel_options, shell
 from hypothesis import given
 from hypothesis import strategies as st
 

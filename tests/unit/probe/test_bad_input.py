@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.records import plain
+from ansible_collections.gpulab.rocm.plugins.module_utils._model.plain import plain
 
 from unit import binaries
 from unit.machine import LIBRARY, in_a_child

@@ -10,11 +10,11 @@ import traceback
 from pathlib import Path
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._change import tensile_library
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile import tensile_library
 from ansible_collections.gpulab.rocm.plugins.module_utils._command.refresh import refresh
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe import mounts
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.host import Host
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.records import plain
+from ansible_collections.gpulab.rocm.plugins.module_utils._model.plain import plain
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs import mounts
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs.host import Host
 
 from unit.machine import LIBRARY
 
@@ -113,7 +113,7 @@ def test_one_silent_mount_leaves_another_readable(host):
 
 @pytest.mark.sweep
 def test_the_hook_ends_and_keeps_the_record_of_what_it_cannot_reach(host):
-    tensile_library.ensure(host.torch().changes(), tensile_library.Request(BUNDLED, "gfx1031"))
+    tensile_library.ensure(host.torch().changes(), tensile_library.WantedFolder(BUNDLED, "gfx1031"))
     assert with_mounts(host, {"/srv/venv": EVERYTHING}, lambda: refresh(Host(str(host.root)))) == 1
     assert host.path("/var/lib/gpulab-rocm/state.json").read_text().count(BUNDLED) == 1
 

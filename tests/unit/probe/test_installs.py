@@ -2,8 +2,8 @@ import shutil
 import zlib
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe import tensile
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.host import Host
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs.host import Host
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.sdk import tensile
 
 from unit import binaries
 from unit.binaries import SHARD

@@ -1,9 +1,9 @@
 """What was not gathered is null."""
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.model import SUBSETS
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.published import published
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.records import plain
+from ansible_collections.gpulab.rocm.plugins.module_utils._model.facts import SUBSETS
+from ansible_collections.gpulab.rocm.plugins.module_utils._model.plain import plain
+from ansible_collections.gpulab.rocm.plugins.module_utils._model.published import published
 
 
 @pytest.mark.parametrize("subset", ["min", *SUBSETS, *(f"!{name}" for name in SUBSETS)])

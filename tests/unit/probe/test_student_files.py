@@ -5,7 +5,7 @@ import os
 import signal
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.records import plain
+from ansible_collections.gpulab.rocm.plugins.module_utils._model.plain import plain
 
 from unit import binaries
 from unit.machine import FIRST

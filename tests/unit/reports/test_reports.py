@@ -3,9 +3,9 @@
 import re
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._inspection import Request, inspect
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.host import Host
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.records import plain
+from ansible_collections.gpulab.rocm.plugins.module_utils._inspection import Question, inspect
+from ansible_collections.gpulab.rocm.plugins.module_utils._model.plain import plain
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs.host import Host
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._facts import revive
 
 from unit.reports import commonplace, first, programs, surroundings
@@ -18,7 +18,7 @@ CASES = [(each, name) for each in SETS for name in vars(each) if name.startswith
 
 def faults(tmp_path, module, name):
     options = getattr(module, name)(tmp_path / "host")
-    facts = inspect(Host(str(tmp_path / "host")), Request(**options))
+    facts = inspect(Host(str(tmp_path / "host")), Question(**options))
     assert plain(revive(plain(facts), checked=True)) == plain(facts)
     return [f"{each.message} {each.fix}" for each in facts.findings if each.severity != "info"]
 

@@ -10,10 +10,10 @@ import os
 import shutil
 import zipfile
 
-from ansible_collections.gpulab.rocm.plugins.module_utils._advice.routes import Policy
-from ansible_collections.gpulab.rocm.plugins.module_utils._change import tensile_library
-from ansible_collections.gpulab.rocm.plugins.module_utils._inspection import Request
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.records import plain
+from ansible_collections.gpulab.rocm.plugins.module_utils._advice.gpus.routes import Policy
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile import tensile_library
+from ansible_collections.gpulab.rocm.plugins.module_utils._inspection import Question
+from ansible_collections.gpulab.rocm.plugins.module_utils._model.plain import plain
 from ansible_collections.gpulab.rocm.plugins.plugin_utils import _facts, _packs, _variables
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._plans import windows
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._windows import inspection, library
@@ -80,11 +80,11 @@ class Pc:
 
     def facts(self, users=None, workloads=(), subsets=("all",), **policy):
         """As the plans get them, by way of Ansible's variables."""
-        request = Request(users, workloads, subsets=subsets, policy=Policy(**policy))
+        request = Question(users, workloads, subsets=subsets, policy=Policy(**policy))
         return _facts.revive(plain(inspection.inspect(self.remote, request)))
 
     def library(self, path=LIBRARY, gfx="gfx1031", check=False, max_bytes=1 << 30, **options):
-        return library.ensure(self.remote, tensile_library.Request(path, gfx, **options), max_bytes, check).result
+        return library.ensure(self.remote, tensile_library.WantedFolder(path, gfx, **options), max_bytes, check).result
 
     def plan(self, role="tensile", **variables):
         checked = _variables.validate(variables)

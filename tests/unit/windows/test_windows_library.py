@@ -4,10 +4,10 @@ import json
 import os
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._change import tensile_library
 from ansible_collections.gpulab.rocm.plugins.module_utils._change.changes import Changes
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile import tensile_library
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
-from ansible_collections.gpulab.rocm.plugins.module_utils._probe.host import Host
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs.host import Host
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._windows import mirror
 
 from unit import binaries
@@ -37,7 +37,7 @@ def test_the_files_are_those_that_linux_gets(pc, shape, generic, monkeypatch):
     pc.sdk(**shape).library(generic=generic)
     ours = contents(pc.local(FOLDER))
     pc.library(state="absent")
-    request = tensile_library.Request(LIBRARY[2:].replace("\\", "/"), "gfx1031", generic=generic)
+    request = tensile_library.WantedFolder(LIBRARY[2:].replace("\\", "/"), "gfx1031", generic=generic)
     tensile_library.ensure(Changes(Host(str(pc.drive))), request)
     assert ours == contents(pc.local(FOLDER))
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from ..._formats import commands
-from ..._probe.managed import RUN_SITE
-from ..._probe.model import Device, Facts, Place, Subject
+from ..._formats.text import commands
+from ..._model.facts import Facts
+from ..._model.findings import Subject
+from ..._model.managed import RUN_SITE
+from ..._model.places import Device, Place
 from .rule import Raised, rule, severity_of
 
 _PASS_IN = "Start the container or job with the devices, such as --device /dev/kfd --device /dev/dri."

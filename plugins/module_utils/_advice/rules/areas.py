@@ -5,7 +5,7 @@ from __future__ import annotations
 from types import ModuleType
 from typing import Iterator
 
-from ..._probe.model import Facts
+from ..._model.facts import Facts
 from . import access, coverage, driver, environment, installs
 from .rule import Rule
 

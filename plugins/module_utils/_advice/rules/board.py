@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Iterator
 
 from ..._formats.versions import version_tuple
-from ..._probe.model import Facts, Subject
-from ..._probe.records import Gpu
-from ..._probe.surroundings import Board, Slot
+from ..._model.facts import Facts
+from ..._model.findings import Subject
+from ..._model.gpus import Gpu
+from ..._model.machine import Board, Slot
 from .driver import REBUILD
 from .rule import Raised, rule
 

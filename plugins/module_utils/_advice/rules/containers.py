@@ -5,13 +5,15 @@ from __future__ import annotations
 import re
 from typing import Iterator
 
-from ..._formats import commands, gfx
-from ..._probe.accounts import KFD
-from ..._probe.managed import CDI_KIND, CDI_SPEC, RUN_SITE
-from ..._probe.model import Facts, Subject
-from ..._probe.records import Gpu
-from ..._probe.surroundings import Containers, Guest
-from .. import isa, runtime
+from ..._formats import gfx
+from ..._formats.text import commands
+from ..._model.cluster import Containers, Guest
+from ..._model.facts import Facts
+from ..._model.findings import Subject
+from ..._model.gpus import Gpu
+from ..._model.managed import CDI_KIND, CDI_SPEC, RUN_SITE
+from ..._probe.places.accounts import KFD
+from ..gpus import isa, runtime
 from .rule import Raised, rule
 
 # Images on AMD's classic releases have no code for these, and a sibling's runs on them.

@@ -5,11 +5,18 @@ from __future__ import annotations
 from typing import Iterator
 
 from ..._formats import gfx
-from ..._probe.environment import effective, in_force
-from ..._probe.managed import RUN_SITE
-from ..._probe.model import Facts, Install, Severity, Subject
-from ..._probe.records import SYSTEM, Gpu, Origin, target_folder
-from .. import inventory, isa, offers, routes, runtime, tuning
+from ..._model.facts import Facts
+from ..._model.findings import Severity, Subject
+from ..._model.gpus import Gpu
+from ..._model.installs import Install
+from ..._model.managed import RUN_SITE
+from ..._model.scope import SYSTEM
+from ..._model.tensile import Origin, target_folder
+from ..._probe.places.environment import effective, in_force
+from ..gpus import isa, routes, runtime, tuning
+from ..gpus.isa import lacks_hipblaslt
+from ..programs import inventory
+from ..sdk import available_releases
 from .environment import IN_JOBS
 from .rule import Raised, rule
 
@@ -41,7 +48,7 @@ def _to_get_the_override(facts: Facts, gpu: Gpu) -> str:
         first = "Follow the fix of slurm_prolog_missing. Then run" if facts.slurm.spreads_variables else "Run"
         return f"{first} {RUN_SITE}, which sets the override."
     in_jobs = IN_JOBS if runtime.unserved_scheduler(facts) else ""
-    return f"{in_jobs}To have the override all the same, set {named}. Or install {offers.suggestion(facts, gpu.gfx or '')}."
+    return f"{in_jobs}To have the override all the same, set {named}. Or install {available_releases.suggestion(facts, gpu.gfx or '')}."
 
 
 def _fix(facts: Facts, install: Install, gpu: Gpu) -> str:
@@ -62,16 +69,16 @@ def _fix(facts: Facts, install: Install, gpu: Gpu) -> str:
             if gpu.donor and not has_gemm
             else ""
         )
-        return f"{files}Install {offers.suggestion(facts, gpu.gfx or '')}."
+        return f"{files}Install {available_releases.suggestion(facts, gpu.gfx or '')}."
     if gpu.route == "override":
         return f"Run {RUN_SITE}: it adds Tensile files from {gpu.donor} and sets the override (rocm_runtime_override: auto)."
     if has_gemm:
-        return f"Install {offers.suggestion(facts, gpu.gfx or '')}."
+        return f"Install {available_releases.suggestion(facts, gpu.gfx or '')}."
     if gpu.donor:
-        return f"Run {RUN_SITE}, which adds files from {gpu.donor}. All of BLAS needs {offers.suggestion(facts, gpu.gfx or '')}."
+        return f"Run {RUN_SITE}, which adds files from {gpu.donor}. All of BLAS needs {available_releases.suggestion(facts, gpu.gfx or '')}."
     on_request = [donor for donor in isa.donors(gpu.gfx, True) if donor not in isa.donors(gpu.gfx)]
     other = f"try {on_request[0]}'s code (rocm_best_effort: true)" if on_request else "add a pack (rocm_tensile_packs)"
-    return f"Install {offers.suggestion(facts, gpu.gfx or '')}, or {other}."
+    return f"Install {available_releases.suggestion(facts, gpu.gfx or '')}, or {other}."
 
 
 def _blame(install: Install, gpu: Gpu) -> tuple[Severity, Subject]:
@@ -91,7 +98,7 @@ def legacy_gpu_breaks_runtime(facts: Facts) -> Raised:
                 Subject("software", "runtime") if everyone else Subject("gpu", gpu.pci),
                 f"ROCm {version} refuses {gpu.pci} ({gpu.gfx})"
                 + (", and then finds no GPU at all, even if that card is hidden." if everyone else "."),
-                f"Install {offers.suggestion(facts, 'gfx803')}; or run jobs in containers that are not given its render node.",
+                f"Install {available_releases.suggestion(facts, 'gfx803')}; or run jobs in containers that are not given its render node.",
             )
 
 
@@ -103,7 +110,9 @@ def rdna1_launches_fail(facts: Facts) -> Raised:
         for gpu in facts.compute_gpus:
             if runtime.cannot_launch(gpu.gfx, install.runtime_version, kernel):
                 better = (
-                    "a build on ROCm 7.14 or earlier" if install.workload else offers.suggestion(facts, gpu.gfx or "")
+                    "a build on ROCm 7.14 or earlier"
+                    if install.workload
+                    else available_releases.suggestion(facts, gpu.gfx or "")
                 )
                 yield (
                     *_blame(install, gpu),
@@ -269,12 +278,6 @@ def _clashes(facts: Facts, install: Install, view: runtime.View) -> Raised:
                 if cause == "tuned" and other.compute
                 else one_kind,
             )
-
-
-def lacks_hipblaslt(install: Install, target: str) -> bool:
-    targets = install.hipblaslt.tensile.targets if install.hipblaslt else None
-    found = targets.get(isa.set_for(targets, target)) if targets else None
-    return targets is not None and (found is None or found.complete is False)
 
 
 @rule("installs", "environment")

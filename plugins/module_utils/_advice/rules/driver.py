@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from typing import Callable
 
-from ..._formats import commands
-from ..._formats.kernel_options import integer
+from ..._formats.text import commands
+from ..._formats.text.kernel_options import integer
 from ..._formats.versions import version_tuple
-from ..._probe import boot, reboot
-from ..._probe.managed import MARK
-from ..._probe.model import Driver, Facts, Subject
-from ..._probe.records import Gpu
-from .. import mask
+from ..._model.facts import Facts
+from ..._model.findings import Subject
+from ..._model.gpus import Gpu
+from ..._model.machine import Driver
+from ..._model.managed import MARK
+from ..._probe.machine import boot, reboot
+from ..boot import mask
 from .rule import Raised, Rule
 
 GIB = 1 << 30

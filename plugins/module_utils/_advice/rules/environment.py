@@ -5,22 +5,22 @@ from __future__ import annotations
 import re
 from typing import Iterator
 
-from ..._formats import commands, gfx
+from ..._formats import gfx
+from ..._formats.text import commands
 from ..._formats.versions import version_tuple
-from ..._probe.environment import in_force
-from ..._probe.managed import RUN_SITE
-from ..._probe.model import Facts, Setting, Severity, Subject
-from ..._probe.records import SYSTEM, Gpu, Scope
-from .. import isa, routes, runtime
+from ..._model.facts import Facts
+from ..._model.findings import Severity, Subject
+from ..._model.gpus import Gpu
+from ..._model.managed import RUN_SITE
+from ..._model.places import Setting
+from ..._model.scope import SYSTEM, Scope
+from ..._probe.places.environment import in_force
+from ..environment.current_settings import card_layout
+from ..gpus import isa, routes, runtime
 from .rule import Raised, rule
 
 _THEN_RUN = f"and run {RUN_SITE}, which sets what is needed"
 IN_JOBS = 'In a job, start programs with gpulab-rocm run, or begin with eval "$(gpulab-rocm env)". '
-
-
-def card_layout(gpus: list[Gpu]) -> dict[str, str]:
-    """What the settings were made for. Node numbers and device indices both follow from it."""
-    return {gpu.pci: f"{gpu.gfx} {gpu.runtime_nodes} {gpu.uuid}" for gpu in runtime.present(gpus)}
 
 
 def _scopes(facts: Facts) -> list[Scope]:

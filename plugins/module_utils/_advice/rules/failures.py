@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from typing import Iterator, NamedTuple
 
-from ..._probe.model import Answer, Cause, Facts, Place, Program, Severity, Subject, Workload
-from ..._probe.records import SYSTEM, Gpu
-from .. import judge
+from ..._model.facts import Facts
+from ..._model.findings import Severity, Subject
+from ..._model.gpus import Gpu
+from ..._model.places import Place
+from ..._model.programs import Answer, Cause, Program, Workload
+from ..._model.scope import SYSTEM
+from ..programs import judge
 from .rule import severity_of
 
 

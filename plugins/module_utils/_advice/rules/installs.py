@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import posixpath
 
-from ..._formats import commands, families
-from ..._probe.environment import effective
-from ..._probe.managed import RUN_SITE
-from ..._probe.model import Facts, Install, Severity, Subject
-from .. import runtime, strays
+from ..._formats import families
+from ..._formats.text import commands
+from ..._model.facts import Facts
+from ..._model.findings import Severity, Subject
+from ..._model.installs import Install
+from ..._model.managed import RUN_SITE
+from ..._probe.places.environment import effective
+from ..gpus import runtime
+from ..sdk import strays
 from .rule import Raised, rule
 
 

@@ -5,9 +5,11 @@ from __future__ import annotations
 import posixpath
 from typing import Iterator
 
-from ..._probe.faults import Fault, FaultKind
-from ..._probe.model import Facts, Subject
-from .. import judge, remedies
+from ..._model.facts import Facts
+from ..._model.findings import Subject
+from ..._model.programs import Fault, FaultKind
+from ..programs import judge
+from . import remedies
 from .failures import Judged, judged
 from .rule import Raised, rule
 

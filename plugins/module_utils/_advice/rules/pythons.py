@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from ..._probe.managed import RUN_SITE
-from ..._probe.model import Facts, Subject
+from ..._model.facts import Facts
+from ..._model.findings import Subject
+from ..._model.managed import RUN_SITE
 from .rule import Raised, rule
 
 

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import Callable, Iterator, NamedTuple, Tuple
 
-from ..._probe.model import Facts, Need, Severity, Subject
+from ..._model.facts import Facts
+from ..._model.findings import Severity, Subject
+from ..._model.places import Need
 
 # Each item is a severity, a subject, what was seen, and the fix.
 Raised = Iterator[Tuple[Severity, Subject, str, str]]

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from ..._formats import commands
-from ..._probe.accounts import KFD
-from ..._probe.model import Facts, RestrictionKind, Severity, Subject
+from ..._formats.text import commands
+from ..._model.facts import Facts
+from ..._model.findings import Severity, Subject
+from ..._model.places import RestrictionKind
+from ..._probe.places.accounts import KFD
 from .rule import Raised, rule
 
 _RESTRICTIONS: dict[RestrictionKind, tuple[Severity, str, str]] = {

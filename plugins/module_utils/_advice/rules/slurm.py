@@ -5,10 +5,12 @@ from __future__ import annotations
 import posixpath
 from typing import Iterator
 
-from ..._probe.managed import RUN_SITE, TASK_PROLOG
-from ..._probe.model import Facts, Severity, Subject
-from ..._probe.surroundings import Slurm
-from .. import jobs, routes
+from ..._model.cluster import Slurm
+from ..._model.facts import Facts
+from ..._model.findings import Severity, Subject
+from ..._model.managed import RUN_SITE, TASK_PROLOG
+from ..environment import jobs
+from ..gpus import routes
 from .rule import Raised, rule
 
 _METHODS = ("rsmi", "off", "nvml", "nvidia", "oneapi", "nrt")

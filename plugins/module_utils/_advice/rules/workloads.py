@@ -2,11 +2,19 @@
 
 from __future__ import annotations
 
-from ..._formats import commands, gfx
-from ..._probe.managed import MARK, RUN_SITE
-from ..._probe.model import Answer, Facts, Place, Program, Subject
-from ..._probe.records import Gpu
-from .. import companions, inventory, isa, judge, offers, pip_line, remedies, runtime
+from ..._formats import gfx
+from ..._formats.text import commands
+from ..._model.facts import Facts
+from ..._model.findings import Subject
+from ..._model.gpus import Gpu
+from ..._model.managed import MARK, RUN_SITE
+from ..._model.places import Place
+from ..._model.programs import Answer, Program
+from ..gpus import isa, runtime
+from ..programs import companions, inventory, judge
+from ..python import pip_line
+from ..sdk import available_releases
+from . import remedies
 from .failures import Failure, Judged, failures, judged
 from .rule import Raised, rule
 
@@ -176,7 +184,7 @@ def workload_tensile_missing(facts: Facts) -> Raised:
             fix = (
                 _another_build(facts, program, target)
                 if install.workload
-                else f"Install {offers.suggestion(facts, target)}."
+                else f"Install {available_releases.suggestion(facts, target)}."
             )
         elif each.judged.workload.is_among(facts.declared_environments) or not install.workload:
             fix = f"Run {RUN_SITE}."

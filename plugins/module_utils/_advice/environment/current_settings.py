@@ -1,0 +1,56 @@
+"""Tells when a run cannot see what an earlier one served, and so must not take its settings away."""
+
+from __future__ import annotations
+
+from ..._formats import gfx
+from ..._model.facts import Facts
+from ..._model.gpus import Gpu
+from ..._model.scope import SYSTEM
+from ..gpus import isa, routes, runtime
+
+
+def current_variables(facts: Facts) -> dict[str, str]:
+    """What we have set. Our files tell it even where the record is lost."""
+    written = {each.name: each.value or "" for each in facts.environment if each.managed and each.scope == SYSTEM}
+    return dict(facts.record.runtime.variables) or written
+
+
+def missing_cards(facts: Facts, policy: routes.Policy) -> dict[str, str]:
+    """The target of each recorded card that is not seen now, by its address. One that moved is not missing.
+
+    A card that was not there before means that the hardware was changed on purpose.
+    """
+    recorded = {pci: layout.partition(" ")[0] for pci, layout in (facts.record.runtime.cards or {}).items()}
+    for gpu in runtime.present(facts.gpus):
+        same = [pci for pci, target in recorded.items() if target == str(gpu.gfx)]
+        if not same:
+            return {}
+        del recorded[gpu.pci if gpu.pci in same else same[0]]
+    given_up = routes.parse_gpu_names(policy.ignore_gpus)
+    if facts.compute_gpus and not policy.use_integrated:  # beside those cards, an integrated GPU was never served
+        given_up += [target for target, row in gfx.TARGETS.items() if row.apu]
+    return {pci: target for pci, target in recorded.items() if pci not in given_up and target not in given_up}
+
+
+def why_blind(facts: Facts, policy: routes.Policy, has_named_targets: bool, is_automatic: bool) -> str | None:
+    """What this run lacks to tell whether the present settings are still needed."""
+    missing = missing_cards(facts, policy)
+    if missing:
+        cards = " and ".join(f"{pci} ({target})" for pci, target in missing.items())
+        return f"{cards} is missing (if that is meant, list it in rocm_ignore_gpus)"
+    if not facts.gpus and facts.record.runtime.cards is None and not has_named_targets:
+        return "no GPU is found (if that is meant, set rocm_runtime_state: absent)"
+    if facts.routed_by is None:
+        needs_one = facts.sdk_wanted or is_automatic
+        return "no ROCm install is found" if facts.compute_gpus and needs_one else None
+    runs_as = runtime.view(facts.gpus, current_variables(facts), facts.routed_by.runtime_version).runs_as
+    for gpu in facts.compute_gpus:
+        target = runs_as[gpu.pci] or ""
+        if not gpu.has_route and target != gpu.gfx and isa.is_safe(gpu.gfx or "", target, policy.best_effort):
+            return f"the install no longer serves {gpu.pci}, or cannot be read"
+    return None
+
+
+def card_layout(gpus: list[Gpu]) -> dict[str, str]:
+    """What the settings were made for. Node numbers and device indices both follow from it."""
+    return {gpu.pci: f"{gpu.gfx} {gpu.runtime_nodes} {gpu.uuid}" for gpu in runtime.present(gpus)}

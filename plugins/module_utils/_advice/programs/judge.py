@@ -1,0 +1,195 @@
+"""Whether a program will use each GPU in a place, and if not, why."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Iterable, Mapping, Tuple, Union
+
+from ..._formats.versions import version_tuple
+from ..._model.facts import Facts
+from ..._model.gpus import Gpu
+from ..._model.installs import Install
+from ..._model.places import Place, Setting
+from ..._model.programs import Answer, Cause, Program, Workload
+from ..._model.scope import SYSTEM, Scope
+from ..._probe.places.accounts import KFD
+from ..._probe.places.environment import in_force
+from ..gpus import isa, runtime
+from . import companions
+
+# A cause and a few words. None where nothing stands in the way.
+_Obstacle = Union[Tuple[Cause, str], None]
+# These count even in the login of a program that a unit starts.
+_OF_AN_ACCOUNT: tuple[Cause, ...] = ("access", "override")
+
+
+def judge(facts: Facts, program: Program, place: Place) -> list[Answer]:
+    variables = variables_of(facts, program, place.scope)
+    return [judge_one(facts, program, place, gpu, variables) for gpu in facts.gpus]
+
+
+def judge_one(facts: Facts, program: Program, place: Place, gpu: Gpu, variables: Mapping[str, str]) -> Answer:
+    """With other variables than the place's own, it tells whether a change would help."""
+    owner = runtime_of(facts, program)
+    view = runtime.view(facts.gpus, dict(variables), runtime_version(facts, program))
+    xnack = variables.get("HSA_XNACK") == "1"
+    devices = {each.pci: isa.device_id(view.runs_as[each.pci] or "", each.sramecc, xnack) for each in facts.gpus}
+    found = _of_the_program(program, gpu, variables) or _of_the_place(facts, program, place, gpu)
+    found = found or _not_judged(program, gpu)
+    found = found or _of_the_runtime(facts, program, gpu, view, owner)
+    found = found or _of_the_code(facts, program, gpu.pci, view, devices)
+    if found and program.has_vulkan and found[0] not in ("closed", "access", "switched_off"):
+        found = "unknown", f"it goes on with Vulkan, which is not judged, since {found[1]}"
+    if not found:
+        return Answer(place.scope, gpu.pci, True, target=devices[gpu.pci])
+    return Answer(place.scope, gpu.pci, None if found[0] == "unknown" else False, *found, devices[gpu.pci])
+
+
+def code_lacking(facts: Facts, program: Program, target: str, sramecc: bool | None = None) -> Cause | None:
+    """What it or its rocBLAS is known to lack for a GPU that is alone and passes as `target`."""
+    view = runtime.View(False, {"": target}, [""], {})
+    variables = variables_of(facts, program, program.places[0] if program.places else SYSTEM)
+    device = isa.device_id(target, sramecc, variables.get("HSA_XNACK") == "1")
+    found = _of_the_code(facts, program, "", view, {"": device})
+    return found[0] if found and found[0] != "unknown" else None
+
+
+def answered(facts: Facts, workload: Workload) -> Workload:
+    places = {place.scope: place for place in facts.places}
+    programs = [
+        each._replace(answers=[answer for scope in each.places for answer in judge(facts, each, places[scope])])
+        for each in workload.programs
+    ]
+    return replace(workload, programs=programs, runs_on=runs_on(facts, programs))
+
+
+def runs_on(facts: Facts, programs: Iterable[Program]) -> dict[str, bool | None]:
+    """True only where each program runs in each place where it is meant to."""
+    results: dict[str, set[bool | None]] = {gpu.pci: set() for gpu in facts.gpus}
+    for program in programs:
+        for answer in [] if program.is_extension else program.answers:
+            if program.need != "may" or answer.cause in _OF_AN_ACCOUNT:
+                results[answer.gpu].add(answer.runs)
+    return {pci: False if False in found else (True if found == {True} else None) for pci, found in results.items()}
+
+
+def settings_of(facts: Facts, program: Program, scope: Scope) -> dict[str, Setting]:
+    last = {**in_force(facts.environment, scope), **{each.name: each for each in program.settings}}
+    return {name: each for name, each in last.items() if each.value is not None}
+
+
+def variables_of(facts: Facts, program: Program, scope: Scope) -> dict[str, str]:
+    return {name: each.value or "" for name, each in settings_of(facts, program, scope).items()}
+
+
+def blas_of(facts: Facts, program: Program) -> Install | None:
+    """The install whose rocBLAS it loads, with the Tensile folder that it opens."""
+    install = next((each for each in facts.installs if each.path == program.install), None)
+    if install and install.rocblas and program.tensile:
+        return replace(install, rocblas=replace(install.rocblas, tensile=program.tensile))
+    return install
+
+
+def runtime_of(facts: Facts, program: Program) -> Install | None:
+    hip = next((path for name, path in program.libraries.items() if name.startswith("libamdhip64")), None)
+    return next((each for each in facts.installs if hip and each.hip_library == hip), blas_of(facts, program))
+
+
+def runtime_version(facts: Facts, program: Program) -> str | None:
+    owner = runtime_of(facts, program)
+    stated = (owner.runtime_version if owner else None) or program.hip_version
+    return stated or (facts.routed_by.runtime_version if facts.routed_by else None)
+
+
+def switch_that_is_off(program: Program, variables: Mapping[str, str]) -> str | None:
+    """The variable that tells a program to keep to the CPU."""
+    if program.name == "jax" and not {"", "rocm", "gpu"} & set(variables.get("JAX_PLATFORMS", "").split(",")):
+        return "JAX_PLATFORMS"
+    if program.name == "ollama" and variables.get("OLLAMA_LLM_LIBRARY", "").startswith(("cpu", "cuda")):
+        return "OLLAMA_LLM_LIBRARY"
+    return None
+
+
+def _of_the_program(program: Program, gpu: Gpu, variables: Mapping[str, str]) -> _Obstacle:
+    faults = sorted((each for each in program.faults if each.stops), key=lambda each: each.kind == "unreadable")
+    if faults and faults[0].kind == "unreadable":
+        return "unknown", f"{faults[0].wanted} cannot be told from {faults[0].found}"
+    if program.platform == "cuda" or (program.platform == "cpu" and not faults):
+        return "platform", f"it is built for {'CUDA' if program.platform == 'cuda' else 'the CPU'}"
+    if faults:
+        return "library", f"it does not get {faults[0].wanted or 'its GPU code'}"
+    mismatch = next((each for each in companions.mismatches(program, [gpu]) if each.stops), None)
+    if mismatch:
+        return "companion", mismatch.seen
+    switch = switch_that_is_off(program, variables)
+    return ("switched_off", f"{switch} keeps it off the GPU") if switch else None
+
+
+def _of_the_place(facts: Facts, program: Program, place: Place, gpu: Gpu) -> _Obstacle:
+    """One render node that is there and closed hides every GPU from ROCm."""
+    if str(place.scope) in program.closed:
+        return "closed", f"{program.closed[str(place.scope)]} keeps it from the program"
+    needed = [KFD, *gpu.render_nodes] if program.platform != "vulkan" else gpu.render_nodes
+    denied = [path for path in place.denied if program.platform != "vulkan" or path in needed]
+    if denied:
+        return "access", f"{place.account} may not open {denied[0]}"
+    fence = next((each for each in place.restrictions if each.kind == "devices" and program.platform != "vulkan"), None)
+    if fence:
+        return "access", f"{fence.line} withholds the devices"
+    unusable = [each for each in facts.devices if each.path in needed and (each.open_error or not each.present)]
+    return ("access", f"{unusable[0].path} cannot be opened") if unusable and facts.expects_devices else None
+
+
+def _not_judged(program: Program, gpu: Gpu) -> _Obstacle:
+    if program.platform is None:
+        return "unknown", "it starts a container, whose contents are not read"
+    if program.platform != "rocm":
+        return "unknown", f"which GPUs {program.platform} supports is not judged"
+    return None if gpu.gfx else ("unknown", "the GPU's target is not known")
+
+
+def _of_the_runtime(facts: Facts, program: Program, gpu: Gpu, view: runtime.View, owner: Install | None) -> _Obstacle:
+    version, target = runtime_version(facts, program), view.runs_as[gpu.pci] or ""
+    if view.broken or gpu.pci not in view.visible or gpu.driver != "amdgpu" or gpu.kfd_nodes == []:
+        return "runtime", "the runtime does not see this GPU"
+    lacking = next(
+        (each for each in facts.tool_faults if owner and each.by == owner.hip_library and "comgr" in each.wanted), None
+    )
+    if lacking:
+        return "runtime", f"HIP does not get {lacking.wanted}"
+    if runtime.rejects(gpu, version):
+        return "runtime", f"ROCm {version} refuses {gpu.gfx}"
+    if runtime.cannot_launch(gpu.gfx, version, facts.system.kernel) or (
+        owner and runtime.needs_for_kernel(facts, gpu, owner)
+    ):
+        return "runtime", f"ROCm {version} does not go with this kernel"
+    if not isa.is_safe(gpu.gfx or "", target, best_effort=True):
+        return "override", f"{view.overridden_by[gpu.pci]} sends {gpu.gfx} the code of {target}"
+    return None
+
+
+def _of_the_code(facts: Facts, program: Program, own: str, view: runtime.View, devices: dict[str, str]) -> _Obstacle:
+    """`own` is the address of the GPU that is asked about."""
+    owner, install = runtime_of(facts, program), blas_of(facts, program)
+    patched = bool(owner and owner.sibling_fallback)
+
+    def fits(pci: str) -> bool:
+        return not program.targets or any(isa.runs(code, devices[pci], patched) for code in program.targets)
+
+    if not fits(own):
+        return "code", f"it holds no code for {devices[own]}"
+    # HIP 5 gives up on a program if any visible GPU lacks code; later ones stop at the first such GPU.
+    is_old = (0,) < version_tuple(program.hip_version) < (6,)
+    loaded_first = view.visible if is_old else view.visible[: view.visible.index(own)]
+    unfit = next((pci for pci in loaded_first if not fits(pci)), None)
+    if unfit:
+        return "neighbour", f"it has no code for the visible {unfit} ({devices[unfit]})"
+    target = view.runs_as[own] or ""
+    if install and install.rocblas and install.rocblas.tensile.targets is None:
+        return "unknown", "its Tensile files could not be read"
+    if install and install.rocblas and not isa.has_gemm(install, target):
+        return "tensile", f"its rocBLAS has no complete Tensile set for {target}"
+    # A framework calls all of BLAS. Of another program it is not known whether it needs more than GEMM.
+    if install and install.rocblas and program.framework and not isa.has_kernels(install, target):
+        return "kernels", f"its rocBLAS has no kernels for {target}"
+    return None

@@ -1,0 +1,276 @@
+"""What has to be done so that a declared Python environment uses the GPU."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from typing import Iterable, NamedTuple, Sequence
+
+from ..._formats import gfx
+from ..._formats.errors import Refused
+from ..._formats.text import requirements
+from ..._formats.versions import version_tuple
+from ..._model.facts import Facts
+from ..._model.programs import Program
+from ..._model.python import Interpreter, PythonEnvironment, Receipt
+from ..._probe.programs.frameworks import is_of_a_build
+from ..gpus import runtime
+from . import builds, python_sharing, wheel_choice
+from .wheel_choice import Card, Pick, Wanted
+from .wheel_indexes import FRAMEWORKS, Install
+
+# The wheel that holds a framework's GPU code.
+_MAIN = {"torch": "torch", "jax": "jaxlib|jax_rocm.*", "tensorflow": "tensorflow.*"}
+_CONSENT = "rocm_python_replace: true replaces it."
+
+
+class Declared(NamedTuple):
+    path: str
+    owner: str | None = None
+    frameworks: Sequence[str] = ("torch",)
+    packages: Sequence[str] = ()
+    wheels: Sequence[str] = ()
+    python: str | None = None
+
+    @property
+    def accounts(self) -> list[str]:
+        """The owner, and the one whose home the path names."""
+        in_home_of = self.path[1:].partition("/")[0] if self.path.startswith("~") else None
+        return list(dict.fromkeys(filter(None, [self.owner, in_home_of])))
+
+
+class Work(NamedTuple):
+    path: str  # as it was typed, so that the host sees who can steer it
+    owner: str
+    interpreter: Interpreter
+    frameworks: dict[str, list[str]]  # each with the targets that the index promises
+    remove: list[str]
+    installs: list[Install]
+    wheels: list[str]
+    forbid: list[str]
+    needs_ensurepip: bool
+    seen: str  # what this was decided on
+
+
+class Decision(NamedTuple):
+    work: Work | None
+    notes: list[str]
+    warnings: list[str]
+
+
+def decide(
+    facts: Facts, found: PythonEnvironment, declared: Declared, cards: Sequence[Card], replace: bool
+) -> Decision:
+    owner = _owner(found, declared)
+    require_fit_for(found, owner)
+    in_wheels = [name for name in FRAMEWORKS if _wheels_of(declared, name)]
+    declared = declared._replace(frameworks=list(dict.fromkeys([*declared.frameworks, *in_wheels])))
+    extended = [name for name in declared.frameworks if _only_lacks_devices(facts, found, declared, name, cards)]
+    judged = [name for name in declared.frameworks if name not in extended]
+    verdicts = {name: _verdict(facts, found, declared, name, cards, replace) for name in judged}
+    replaced = [name for name, (is_coming, _warning) in verdicts.items() if is_coming]
+    coming = [name for name in declared.frameworks if name in (*extended, *replaced)]
+    warnings = [warning for _is_coming, warning in verdicts.values() if warning]
+    from_an_index = [name for name in coming if not _wheels_of(declared, name)]
+    interpreter, pick = _pick(facts, found, declared, from_an_index, cards)
+
+    # The wheels of a framework that stays would replace it, or be built for another one.
+    staying = [name for name in declared.frameworks if name not in coming and _differs(found, declared, name)]
+    held_back = [path for path in declared.wheels if staying and _is_of(path, *staying)]
+    rest = [path for path in declared.wheels if path not in held_back]
+    wheels = [path for path in rest if builds.wheels_lacking(found, [path]) or (coming and _is_of(path, *coming))]
+    has_work = coming or wheels or builds.packages_moved(found, declared.packages)
+    is_unlisted = python_sharing.is_unlisted(facts, found, cards, listed_as(facts))
+    if not (has_work or is_unlisted or found.kind == "missing" or found.is_half_made):
+        return Decision(None, [], warnings)
+
+    on_rocm = [name for name in FRAMEWORKS if name in declared.frameworks or _is_on_rocm(facts, found, name)]
+    old_builds = [name for name in found.packages if replaced and is_of_a_build(name, *replaced)]
+    old_rocm = _rocm_in_the_way(found, pick, replace) if pick and set(on_rocm) <= set(replaced) else []
+    can_get_pip = "pip" in found.packages or interpreter.has_ensurepip or found.has_uv
+    work = Work(
+        path=declared.path,
+        owner=owner,
+        interpreter=interpreter,
+        frameworks={name: _promised(pick, cards) if name in from_an_index else [] for name in declared.frameworks},
+        remove=[*old_builds, *old_rocm],
+        installs=pick.installs if pick else [],
+        wheels=wheels,
+        forbid=[rival for name in on_rocm for rival in builds.RIVALS[name]],
+        needs_ensurepip=(bool(has_work) or found.kind == "missing") and not can_get_pip,
+        seen=python_sharing.fingerprint(found),
+    )
+    return Decision(work, _notes(found, pick) if pick else [], warnings)
+
+
+def listed_as(facts: Facts) -> str | None:
+    """A host without a GPU does not use the environment. It builds an image, or builds for others."""
+    return facts.python.host if facts.python and facts.compute_gpus else None
+
+
+def _owner(found: PythonEnvironment, declared: Declared) -> str:
+    if found.kind == "base":
+        raise Refused("it is the system's Python, or another one's own packages. Name a folder for a venv.")
+    if found.kind == "other":
+        raise Refused("something is there that cannot be read as a venv or a conda environment.")
+    owner = declared.owner or found.owner
+    if owner is None:
+        raise Refused("it would lie in the folder of an account that is gone.")
+    return owner
+
+
+def require_fit_for(found: PythonEnvironment, owner: str) -> None:
+    """The work is done as the owner, so nobody else may have a say in which folder it is done in."""
+    if found.kind != "missing" and owner != found.owner:
+        raise Refused(f"{found.path} belongs to {found.owner or 'an account that is gone'}, not to {owner}.")
+    others = [name for name in found.alterable_by if name != owner]
+    if others:
+        raise Refused(
+            f"{found.path} or the way to it can be altered by {others[0]}, so nothing is done there as {owner}. "
+            "Name its real owner, or close the folders above it to others (chmod +t keeps a shared one open)."
+        )
+
+
+def _only_lacks_devices(
+    facts: Facts, found: PythonEnvironment, declared: Declared, name: str, cards: Sequence[Card]
+) -> bool:
+    """Whether the role's own build would serve more cards with their packages. Adding those takes nothing away."""
+    program, receipt = builds.program_in(facts, found.path, name), found.receipt or Receipt()
+    if not (program and found.interpreter and (receipt.created or receipt.hosts)) or _wheels_of(declared, name):
+        return False
+    if builds.why_broken(facts, program, ()) or not _short_of_the_index(facts, found, program, cards):
+        return False
+    pick = wheel_choice.choose(python_sharing.wanted(facts, found, [name], cards, found.interpreter.version))
+    return builds.lacks_a_device(found, pick.installs) and not builds.lacks_a_pin(found, pick.installs)
+
+
+def _verdict(
+    facts: Facts, found: PythonEnvironment, declared: Declared, name: str, cards: Sequence[Card], replace: bool
+) -> tuple[bool, str | None]:
+    """Whether a framework is to be installed, and a warning where one stays that is not all that it could be."""
+    program, is_a_wheel = builds.program_in(facts, found.path, name), bool(_wheels_of(declared, name))
+    if program is None or program.framework is None:
+        if not replace and _has_the_main_part(found.packages, name):
+            raise Refused(f"it has a {name} that could not be judged. {_CONSENT}")
+        return True, None
+    title, why = f"{name} {program.framework.version}", builds.why_broken(facts, program, cards, is_a_wheel)
+    if why and found.interpreter and not is_a_wheel:
+        _require_a_build_for_all(python_sharing.wanted(facts, found, [name], cards, found.interpreter.version))
+    # One that it only sees among the system's packages is hidden by the new one, and stays where it is.
+    if why and not replace and any(is_of_a_build(each, name) for each in found.packages):
+        raise Refused(f"its {title} will not use the GPU, since {why}. {_CONSENT}")
+    if why:
+        return True, None
+    if is_a_wheel:
+        short = "is not the one in wheels" if _differs(found, declared, name) else None
+    else:
+        short = _short_of_the_index(facts, found, program, cards)
+    return bool(short and replace), f"{title} in {found.path} {short}. {_CONSENT}" if short and not replace else None
+
+
+def _require_a_build_for_all(wanted: Wanted) -> None:
+    """Consent is not asked for where it would not help."""
+    if wanted.keeps:
+        wheel_choice.choose(wanted)
+
+
+def _short_of_the_index(facts: Facts, found: PythonEnvironment, program: Program, cards: Sequence[Card]) -> str | None:
+    """A card, or an override of the host's, that it does not serve and the index's build would."""
+    try:
+        version = found.interpreter.version if found.interpreter else ""
+        pick = wheel_choice.choose(python_sharing.wanted(facts, found, [program.name], cards, version))
+    except Refused:
+        return None
+    if any(builds.runs_as(facts, program, card.gfx) for card in cards if card.gfx not in pick.runs_as):
+        return None  # a card that works is not given up for another
+    lacking = [own for own in pick.runs_as if not builds.runs_as(facts, program, own)]
+    in_force = {gpu.runs_as or "" for gpu in facts.compute_gpus if gpu.runs_as != gpu.gfx}
+    lacking += [each for each in pick.holds if each in in_force and not builds.serves(facts, program, each)]
+    return f"does not serve {', '.join(lacking)}" if lacking else None
+
+
+def _pick(
+    facts: Facts, found: PythonEnvironment, declared: Declared, frameworks: list[str], cards: Sequence[Card]
+) -> tuple[Interpreter, Pick | None]:
+    """A new environment gets the system's default Python, unless another one has a better build."""
+    interpreters = _interpreters(facts, found, declared)
+    if not frameworks:
+        return interpreters[0], None
+    if not cards:
+        raise Refused("the GPU's target is not known, so no build can be chosen.")
+    picks, asked = [], [python_sharing.wanted(facts, found, frameworks, cards, each.version) for each in interpreters]
+    for interpreter, wanted in zip(interpreters, asked):
+        with suppress(Refused):
+            picks.append((interpreter, wheel_choice.choose(wanted)))
+    if not picks:  # which says what would work
+        return interpreters[0], wheel_choice.choose(asked[0])
+    return max(picks, key=lambda each: each[1].merit(cards))
+
+
+def _interpreters(facts: Facts, found: PythonEnvironment, declared: Declared) -> list[Interpreter]:
+    if found.kind != "missing":
+        if found.interpreter is None:
+            raise Refused("its Python is gone, or is now another version. Move the environment away to get a new one.")
+        offered = [found.interpreter]
+    else:
+        offered = facts.python.interpreters if facts.python else []
+    wanted = version_tuple(declared.python)
+    named = [each for each in offered if not wanted or version_tuple(each.version) == wanted]
+    archives = [requirements.archive(path.rpartition("/")[2]) for path in declared.wheels]
+    fitting = [each for each in named if all(archive and archive.suits(each.version) for archive in archives)]
+    if not fitting:
+        needs = "the Python that its wheels are built for" if named else f"Python {declared.python or 3}"
+        has = ", ".join(each.version for each in offered) or "none"
+        raise Refused(f"it needs {needs}, and {'the host' if found.kind == 'missing' else 'it'} has {has}.")
+    return fitting
+
+
+def _rocm_in_the_way(found: PythonEnvironment, pick: Pick, replace: bool) -> list[str]:
+    """PyPI's placeholders, and with consent a ROCm from pip that is of another release or may be damaged."""
+    brought = dict(map(requirements.pinned, pick.installs[0].brings))
+    installed = {name: version for name, version in found.packages.items() if brought and is_of_a_build(name, "rocm")}
+    return [
+        name
+        for name, version in installed.items()
+        if version_tuple(version) < (1,) or (replace and (name in brought or version not in brought.values()))
+    ]
+
+
+def _wheels_of(declared: Declared, framework: str) -> dict[str, str]:
+    held = builds.in_wheels(declared.wheels)
+    names = [name for name in held if is_of_a_build(name, framework)]
+    return {name: held[name] for name in names} if _has_the_main_part(names, framework) else {}
+
+
+def _has_the_main_part(names: Iterable[str], framework: str) -> bool:
+    return any(is_of_a_build(name, framework) and re.fullmatch(_MAIN[framework], name) for name in names)
+
+
+def _differs(found: PythonEnvironment, declared: Declared, framework: str) -> bool:
+    """Whether the wheels would put another version in the place of one that is installed."""
+    wheels = _wheels_of(declared, framework)
+    return any(found.packages.get(name, version) != version for name, version in wheels.items())
+
+
+def _is_of(path: str, *frameworks: str) -> bool:
+    return any(is_of_a_build(name, *frameworks) for name in builds.in_wheels([path]))
+
+
+def _is_on_rocm(facts: Facts, found: PythonEnvironment, framework: str) -> bool:
+    program = builds.program_in(facts, found.path, framework)
+    return bool(program and program.platform == "rocm")
+
+
+def _promised(pick: Pick | None, cards: Sequence[Card]) -> list[str]:
+    if pick is None:
+        return []
+    in_use = {*pick.runs_as.values(), *(target for card in cards for target in card.passes_as)}
+    return [target for target in pick.holds if target in in_use]
+
+
+def _notes(found: PythonEnvironment, pick: Pick) -> list[str]:
+    pins = " ".join(pin for each in pick.installs for pin in each.pins)
+    overrides = [
+        f"On {own} it needs {runtime.OVERRIDE}={gfx.override_value(target)}." for own, target in pick.overrides.items()
+    ]
+    return [" ".join([f"{found.path} gets {pins}. {pick.reason}", *overrides, *pick.notes])]

@@ -1,0 +1,159 @@
+"""The words for what a program does not get, and for what would give it that."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+
+from ..._formats.text import commands
+from ..._model.facts import Facts
+from ..._model.managed import RUN_SITE
+from ..._model.programs import Fault, FaultKind, Program
+from ..python import builds, pip_line
+from ..sdk import available_releases
+
+_ROCM_BUILDS = {
+    "torch": "Install the ROCm build of torch, from PyTorch's ROCm index or AMD's.",
+    "tensorflow": "Install the ROCm build, tensorflow-rocm, in its place.",
+    "jax": "Install the ROCm build: JAX's ROCm plugin and PJRT packages (pip install 'jax[rocm7-local]').",
+    "cupy": "Install the ROCm build, such as cupy-rocm-7-0, in its place.",
+    "onnxruntime": "Install the ROCm build, onnxruntime-rocm or onnxruntime-migraphx, in its place.",
+    "vllm": "Install the ROCm build of vLLM, from its ROCm index.",
+}
+_IN_PROFILE_ML = re.compile(r"lib(MIOpen|rccl|rocm_smi64|roctx64|(roc|hip)(blas|blaslt|fft|rand|solver|sparse))\.")
+# What was seen and its fix. The fields are the fault's, and the command that `_command_for` gives.
+_WORDS: dict[FaultKind, tuple[str, str]] = {
+    "cache": ("{wanted} is installed as {elsewhere}, but the loader's cache does not list it", "Run ldconfig."),
+    "stack": (
+        "{wanted} asks for an executable stack, which glibc 2.41 and later refuse to a library opened at run time",
+        "Install a newer build, or run {command}",
+    ),
+    "damaged": ("{found}, which is taken for {wanted}, is no library", "Install that file again, or remove it."),
+    "interpreter": ("its Python, {wanted}, is gone", "Make the environment anew, or install that Python again."),
+    "shadowed": (
+        "{found} is loaded in place of its own {elsewhere}, and may be of another build",
+        "Remove that older copy and the rest of its install, or its folder from LD_LIBRARY_PATH. Then run ldconfig.",
+    ),
+    "two_llvms": (
+        "ROCm loads {wanted} and Mesa loads {found}, and two versions of LLVM in one process are reported to abort it",
+        "Install a Mesa and a ROCm that are built on one LLVM.",
+    ),
+    "device_code": (
+        "no package with GPU code for {by} is installed",
+        "Install it again with this GPU's extra, as in torch[device-gfx1100].",
+    ),
+    "vulkan_driver": (
+        "it is built for Vulkan, and no Vulkan driver for a Radeon is installed",
+        "Install Mesa's (mesa-vulkan-drivers, or vulkan-radeon).",
+    ),
+    "flatpak": (
+        "the Flatpak sandbox of {wanted} holds no HIP, and hides the host's ROCm",
+        "Use a build from outside Flatpak, such as the portable one from its makers.",
+    ),
+    "flatpak_device": (
+        "the Flatpak sandbox of {wanted} is not given /dev/kfd",
+        "Run {command}",
+    ),
+    "snap_device": (
+        "the snap's AppArmor profile, {found}, has no rule for /dev/kfd",
+        "Update snapd, whose opengl interface has one now, and run {command}",
+    ),
+    "steam": (
+        "Steam's Linux runtime, where Steam starts it, is reported not to load the host's HIP",
+        "Start a copy of it outside Steam.",
+    ),
+}
+
+
+def rocm_build_of(facts: Facts, program: Program) -> str:
+    if program.framework:
+        return pip_line.advice(facts, program) or _ROCM_BUILDS[program.name]
+    if program.is_extension:
+        return f"Install the ROCm build of {program.name}, or uninstall it."
+    if re.search("llama|ggml|whisper", program.path + program.name):
+        return "Rebuild it with cmake -DGGML_HIP=ON, or install the ROCm build (Debian: libggml0-backend-hip)."
+    return "Install the ROCm build of it, or rebuild it with HIP."
+
+
+def for_fault(facts: Facts, fault: Fault, program: Program | None = None) -> tuple[str, str]:
+    """What was seen, and its fix."""
+    if fault.kind == "missing":
+        seen, fix = f"{fault.by} needs {fault.wanted}, which the loader cannot find", _to_supply(facts, fault, program)
+    elif fault.kind == "version":
+        seen, fix = f"{fault.by} needs {fault.wanted}, which {fault.found} lacks", _to_get_the_version(fault)
+    elif fault.kind == "back_end":
+        lies = f", but in {posixpath.dirname(fault.elsewhere)}, where it does not look" if fault.elsewhere else ""
+        seen = f"its ROCm back end is not in {fault.wanted}{lies}"
+        fix = f"Unpack Ollama's ROCm archive, of the same version, so that it lies in {fault.wanted}."
+    elif fault.kind == "variant":
+        number = re.findall("[0-9]+", posixpath.basename(fault.elsewhere or ""))
+        seen = f"it opens {fault.wanted}, after torch's ROCm, and has no such file"
+        fix = "Install a bitsandbytes that is built for that ROCm." + "".join(
+            f" Or set {commands.assignment('BNB_ROCM_VERSION', each)}." for each in number
+        )
+    else:
+        seen, fix = (text.format(**fault._asdict(), command=_command_for(fault)) for text in _WORDS[fault.kind])
+    if program and program.own_file:
+        fix = f"Correct the library paths that {program.own_file} sets: it loads without them."
+    elif program and builds.is_the_builds_fault(facts, program, fault):
+        line = pip_line.advice(facts, program)
+        fix = line if line and fault.kind == "device_code" else " Or: ".join(filter(None, [fix, line]))
+    return seen, fix
+
+
+def _command_for(fault: Fault) -> str:
+    if fault.kind == "stack":
+        return commands.line("patchelf", "--clear-execstack", fault.wanted)
+    if fault.kind == "flatpak_device":
+        return commands.line("flatpak", "override", "--device=all", *commands.operands(fault.wanted))
+    if fault.kind == "snap_device":
+        return commands.line("snap", "connect", *commands.operands(f"{fault.wanted}:opengl"))
+    return ""
+
+
+def _to_get_the_version(fault: Fault) -> str:
+    if fault.elsewhere:
+        return (
+            f"Update that copy (conda: libstdcxx-ng), or make it a link to {fault.elsewhere}, which has it."
+            if "libstdc++" in fault.elsewhere
+            else f"Remove that copy, so that {fault.elsewhere} is loaded."
+        )
+    if fault.wanted.startswith(("GLIBC", "CXXABI")):
+        return "Install a build that is made for this system, or build it here."
+    return "Install the version of that library which it was built with, or build it here."
+
+
+def _to_supply(facts: Facts, fault: Fault, program: Program | None) -> str:
+    if fault.elsewhere:
+        folder = posixpath.dirname(fault.elsewhere)
+        is_shared = any(folder.startswith(f"{each.path}/") and not each.workload for each in facts.installs)
+        listed = (
+            f"List {folder} in /etc/ld.so.conf.d and run ldconfig, or put"
+            if is_shared or folder == "/usr/local/lib"
+            else "Put"
+        )
+        return f"{listed} {'it' if is_shared else folder} on LD_LIBRARY_PATH where the program runs."
+    hip = next((name for name in program.libraries if name.startswith("libamdhip64")), "") if program else ""
+    bundle = next((each for each in facts.installs if each.workload and fault.by.startswith(f"{each.path}/")), None)
+    if bundle or (program and program.name == "ollama"):
+        return "It should bring that itself. Install it again, or a release that does."
+    if program and builds.comes_with_rocm(fault.wanted) and hip and not program.libraries[hip]:
+        return _to_get_hip(facts, hip.partition(".so.")[2])
+    stem = fault.wanted.partition(".so")[0][len("lib") :]
+    if facts.active and stem in facts.active.components:
+        return f"It is built for another release than ROCm {facts.active.version}. Install a build for that, or rebuild it."
+    if _IN_PROFILE_ML.match(fault.wanted) and facts.sdk_wanted:
+        return "Install those libraries: rocm_sdk_profile: ml has them."
+    return "Install the package that has it, or a build that is made for this system."
+
+
+def _to_get_hip(facts: Facts, major: str) -> str:
+    if not major:
+        return f"Install HIP with its development package, which has that name: run {RUN_SITE}."
+    release = available_releases.with_hip(facts, major)
+    if release:
+        return f"Install {release}, which has HIP {major}. Or install a build for this host's ROCm."
+    system = available_releases.system_name(facts.system)
+    return (
+        f"No ROCm with HIP {major} is offered for {system}. Install a build for this host's ROCm, or use a container."
+    )

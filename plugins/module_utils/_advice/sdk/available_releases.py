@@ -1,0 +1,105 @@
+"""Which releases the tables offer to a host, and which of them to advise."""
+
+from __future__ import annotations
+
+from ..._formats import families
+from ..._formats.versions import version_tuple
+from ..._model.facts import Facts
+from ..._model.gpus import Gpu
+from ..._model.machine import System
+from ..gpus import runtime
+from . import releases
+from .releases import Release
+
+_UBUNTU_VERSIONS = {
+    suite: name.partition("-")[2] for name, suite in releases.APT_SUITES.items() if name.startswith("ubuntu")
+}
+
+
+def system_name(system: System) -> str:
+    """`ubuntu-24.04`, `rhel-9.4` or `arch`. A derivative goes by what it is built on."""
+    family = families.named(system.family)
+    if "ubuntu" in family.ids and system.codename in _UBUNTU_VERSIONS:
+        return f"ubuntu-{_UBUNTU_VERSIONS[system.codename]}"
+    name = family.goes_by if family.goes_by and system.distribution not in family.apart else system.distribution
+    return f"{name}" if family.rolling else f"{name}-{system.version or system.codename}"
+
+
+def lists(release: Release, system: System) -> bool:
+    """Whether the table names this very system, or all of its major version."""
+    name = system_name(system)
+    return name in release.systems.split() or (release.is_therock and supports(release, system))
+
+
+def supports(release: Release, system: System) -> bool:
+    """AMD has one repository for each major version of RHEL and SLES, so it serves the point releases to come."""
+    name, _dash, version = system_name(system).partition("-")
+    if name != families.named(system.family).goes_by or not version_tuple(version):
+        return system_name(system) in release.systems.split()
+    major, *point = version_tuple(version)
+    listed = [version_tuple(each.partition("-")[2]) for each in release.systems.split() if each.startswith(f"{name}-")]
+    # CentOS Stream has no point release, and is ahead of them all.
+    return any(each[0] == major and (not point or list(each[1:]) <= point) for each in listed)
+
+
+def for_system(system: System) -> list[Release]:
+    listed = [each for each in (*releases.DISTRIBUTIONS, *releases.AMD) if supports(each, system)]
+    name, _dash, version = system_name(system).partition("-")
+    newest = releases.NEWEST_LISTED.get(name)
+    if newest and version_tuple(version) > version_tuple(newest):
+        model = next(each for each in releases.DISTRIBUTIONS if f"{name}-{newest}" in each.systems.split())
+        return [model._replace(version=""), *listed]
+    return listed
+
+
+def legacy_gpu(facts: Facts) -> Gpu | None:
+    """A card that ROCm 7 and later refuse, whether or not it is meant for compute."""
+    return next((gpu for gpu in facts.gpus if gpu.driver in (None, "amdgpu") and runtime.rejects(gpu, "7")), None)
+
+
+def has_rdna1_at_risk(facts: Facts) -> bool:
+    """Whether ROCm 10.0 fails on a card here, now or after the next boot. That later ones do not is not known."""
+    kernels = [facts.system.kernel, *(each.release for each in (facts.driver.kernels if facts.driver else []))]
+    return any(runtime.cannot_launch(gpu.gfx, "10.0", kernel) for gpu in facts.compute_gpus for kernel in kernels)
+
+
+def suggestion(facts: Facts, target: str) -> str:
+    """What to install for a target, in words that follow `Install`."""
+    if not facts.sdk_wanted:
+        return f"a build of the program that has {target}"
+    if facts.windows:
+        return f"a HIP SDK that has {target}"
+    worth_trying = [each for each in for_system(facts.system) if each.covers(target) and _could_help(facts, each)]
+    if worth_trying:
+        return _with_its_variables(facts, max(worth_trying, key=lambda each: version_tuple(each.version)))
+    own_build = f"a rocBLAS built for {target} (rocm_sdk_local_packages)"
+    if releases.DISTRIBUTIONS[0].covers(target):
+        return f"Debian 13's ROCm, as the system or in a container (rocm_sdk_source: none), or {own_build}"
+    return own_build
+
+
+def with_hip(facts: Facts, major: str) -> str | None:
+    """The newest release on offer for this system that has that HIP, in words that follow `Install`."""
+    offered = [each for each in for_system(facts.system) if each.version and _could_help(facts, each)]
+    fitting = [each for each in offered if str(min(version_tuple(each.version)[0], 7)) == major]
+    return _with_its_variables(facts, max(fitting, key=lambda each: version_tuple(each.version))) if fitting else None
+
+
+def _could_help(facts: Facts, release: Release) -> bool:
+    numbers, active = version_tuple(release.version), facts.active
+    if legacy_gpu(facts) and not () < numbers < (7,):
+        return False
+    if has_rdna1_at_risk(facts) and numbers >= (10,):
+        return False
+    if active is None or release.is_therock:  # TheRock adds a target to a release that is there
+        return True
+    is_installed = active.layout == "distro" if release.scheme is None else active.version == release.version
+    return not is_installed
+
+
+def _with_its_variables(facts: Facts, release: Release) -> str:
+    consent = "; rocm_sdk_migrate: true if the present one is in its way" if facts.active else ""
+    if release.scheme is None:
+        return f"the distribution's ROCm (rocm_sdk_source: distro, with no rocm_sdk_version{consent})"
+    version = releases.short(release.version)
+    return f'AMD\'s ROCm {version} (rocm_sdk_source: amd, rocm_sdk_version: "{version}"{consent})'

@@ -1,0 +1,49 @@
+"""One way to get an install, as the package manager is asked about it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple, Sequence
+
+from ..._formats.versions import version_tuple
+from . import package_names
+from .repository_files import Repository
+
+
+class Limit(NamedTuple):
+    """The versions that will do."""
+
+    before: str
+    why: str
+    since: str = "0"
+
+
+class Candidate(NamedTuple):
+    title: str
+    installing: Sequence[str]
+    removing: Sequence[str] = ()
+    repository: Repository | None = None
+    without: Sequence[str] = ()  # repositories of ours that have to go for it
+    extras: Sequence[str] = ()  # installed too, where they are offered
+    version_of: str | None = None  # a distribution's package that has the number of its ROCm
+    limits: Sequence[Limit] = ()
+    afterwards: Sequence[str] = ()  # removed once it is installed
+
+
+def why_unfit(candidate: Candidate, version: str) -> str | None:
+    for limit in candidate.limits:
+        if not version_tuple(limit.since) <= version_tuple(version) < version_tuple(limit.before):
+            return f"the index offers ROCm {version}. {limit.why}"
+    return None
+
+
+def why_unresolved(candidate: Candidate, offered: set[str], complaint: str) -> str:
+    """`complaint` is what the package manager said."""
+    lacking = [name for name in candidate.installing if name not in offered]
+    if not lacking:
+        return f"its packages do not resolve. {complaint}"
+    series = package_names.therock_targets(offered)
+    if series and lacking[0].startswith("amdrocm"):
+        instead = "; ".join(f"{name} for {', '.join(targets)}" for name, targets in series.items())
+    else:
+        instead = ", ".join(name for name in candidate.installing if name in offered) or "none of its packages"
+    return f"the repository lacks {', '.join(lacking)}. It offers {instead}."

@@ -1,0 +1,73 @@
+"""Which installed packages have to go for a release."""
+
+from __future__ import annotations
+
+import re
+
+from ..._formats.errors import Refused
+from ..._formats.versions import version_tuple
+from ..._model.facts import Facts
+from ..._model.installs import Package
+from . import sdk_link, strays
+from .releases import CLASSIC, Release
+from .sdk_choice import Choice
+
+
+def of_other_releases(facts: Facts, release: Release, choice: Choice) -> list[str]:
+    """They can stay until the release is installed, and go only on request."""
+    return [each.name for each in facts.packages or [] if choice.remove_others and _of_another_release(each, release)]
+
+
+def is_installed_unversioned(facts: Facts, release: Release) -> bool:
+    """AMD's classic packages come with and without the version in their names, and the two kinds do not mix."""
+    return any(
+        each.name == "rocm-core"
+        and each.vendor == "amd"
+        and version_tuple(each.version)[:3] == version_tuple(release.version)
+        for each in facts.packages or []
+    )
+
+
+def in_the_way(facts: Facts, release: Release, choice: Choice) -> list[str]:
+    """They go only with consent."""
+    rivals, why = _rivals(facts, release)
+    if choice.migrate:
+        return rivals
+    if (rivals or sdk_link.blocks(facts, release)) and not _is_active(facts, release):
+        raise Refused(
+            f"{release.title} would lay {why}. rocm_sdk_migrate: true removes "
+            f"{', '.join(rivals[:6]) or 'the link'}{' and more' if len(rivals) > 6 else ''} first. Nothing was changed."
+        )
+    return []
+
+
+def _rivals(facts: Facts, release: Release) -> tuple[list[str], str]:
+    """The packages that cannot stay beside a release, and why."""
+    amd, distro = strays.sdk_packages(facts, "amd"), strays.sdk_packages(facts, "distro")
+    therock = [name for name in amd if name.startswith("amdrocm")]
+    classic = [name for name in amd if name not in therock]
+    if release.scheme is None:
+        return amd, "the distribution's packages over AMD's"
+    if distro:
+        return distro, "AMD's packages over the distribution's"
+    if release.scheme != CLASSIC:
+        return classic, "TheRock's layout over the classic /opt/rocm link"
+    if therock:
+        return therock, "a classic release over TheRock's /opt/rocm folder"
+    unversioned = [name for name in classic if not re.search(r"[0-9]\.[0-9]+\.[0-9]+$", name)]
+    why = "a second release beside packages that have no version in their names"
+    return [] if is_installed_unversioned(facts, release) else unversioned, why
+
+
+def _is_active(facts: Facts, release: Release) -> bool:
+    active = facts.active
+    if active is None:
+        return False
+    if release.scheme is None:
+        return active.layout == "distro"
+    return active.layout != "distro" and active.path == sdk_link.path_of(release)
+
+
+def _of_another_release(package: Package, release: Release) -> bool:
+    match = re.search(r"([0-9]+\.[0-9]+(?:\.[0-9]+)?)(?:-gfx\w+)?$", package.name)
+    return package.vendor == "amd" and match is not None and not f"{release.version}.".startswith(f"{match[1]}.")

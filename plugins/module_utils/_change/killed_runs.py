@@ -1,0 +1,56 @@
+"""Removes what a killed run left half made. No record names it, so it is found by its name."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import shutil
+
+from .._formats.text import environment_block
+from .._model.managed import MARK, OWN_FOLDER, SMOKE_CACHE
+from .._model.state import STATE_FILE
+from . import files, scratch
+from .changes import Changes, Result
+from .runtime.environment import UNITS
+from .sdk.packages import PACKAGE_CACHE
+
+_RECORD_FOLDER = posixpath.dirname(STATE_FILE)
+_OUTSIDE_ETC = (
+    "/opt",
+    "/run",
+    "/usr/local/bin",
+    "/usr/lib/zypp/plugins/commit",
+    "/usr/lib/python3*/*-packages/dnf-plugins",
+)
+_WRITTEN_IN = ("/etc", "/etc/*", "/etc/*/*", "/etc/dnf/*/actions.d", f"{UNITS}/*.d", *_OUTSIDE_ETC, _RECORD_FOLDER)
+_OWN_FOLDERS = (OWN_FOLDER, _RECORD_FOLDER, PACKAGE_CACHE, SMOKE_CACHE, posixpath.dirname(PACKAGE_CACHE))
+
+
+def sweep(changes: Changes) -> Result:
+    for path in _temporary_files(changes):
+        folder, name = posixpath.split(path)
+        if changes.note(path, "left by an interrupted run\n", ""):
+            with changes.inside(changes.host.way(folder)) as local:
+                os.unlink(os.path.join(local, name))
+                files.prune(local, changes.host.outside(changes.host.way(UNITS)))
+    copies = [] if changes.state.holds else changes.host.glob(PACKAGE_CACHE)
+    for path in (*scratch.folders(changes), *copies):
+        if changes.note(path, "left by an interrupted run\n", ""):
+            shutil.rmtree(changes.local(path))
+    for folder in _OWN_FOLDERS:
+        if changes.host.is_dir(folder) and not changes.host.names(folder) and changes.note(folder, "empty\n", ""):
+            os.rmdir(changes.local(folder))
+    return changes.result()
+
+
+def _temporary_files(changes: Changes) -> list[str]:
+    """A folder of such a name is someone else's."""
+    host = changes.host
+    folders = [*host.glob(*_WRITTEN_IN), posixpath.dirname(host.real(environment_block.PATH) or environment_block.PATH)]
+    paths = [
+        f"{folder}/{name}"
+        for folder in sorted(set(filter(None, map(host.real, folders))))
+        for name in host.names(folder)
+        if name.startswith(".") and name.endswith(f".{MARK}~")
+    ]
+    return [path for path in paths if not host.is_dir(path) or host.link_target(path)]

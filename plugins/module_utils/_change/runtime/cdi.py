@@ -1,0 +1,79 @@
+"""Writes our CDI spec, in the newest version that every installed engine reads."""
+
+from __future__ import annotations
+
+import json
+import re
+from contextlib import suppress
+from typing import Iterator, Mapping, NamedTuple, Sequence, TypedDict
+
+from ..._formats.errors import Refused
+from ..._formats.versions import version_tuple
+from ..._model.managed import CDI_KIND, CDI_SPEC
+from .. import own_files
+from ..changes import Changes
+
+
+class Device(TypedDict):
+    name: str
+    nodes: list[str]
+    group_ids: list[int]
+    variables: dict[str, str]
+    excludes: list[str]
+
+
+class _Engine(NamedTuple):
+    reads_ours: tuple[int, ...]  # version 0.5.0, the first with names that start with a digit
+    reads_groups: tuple[int, ...]  # version 0.7.0. An older one refuses the whole spec for that field
+
+
+_GUARD = "/dev/gpulab-rocm/the-override-of-gpu-{}-does-not-suit-the-other-GPU--ask-for-gpu=all-alone"
+_ENGINES = {"podman": _Engine((4, 3), (5, 1)), "dockerd": _Engine((25,), (26, 1))}
+
+
+def provide(changes: Changes, devices: Sequence[Device]) -> None:
+    readers = [(engine, version) for engine, version in _installed(changes) if not () < version < engine.reads_ours]
+    with_groups = bool(readers) and all(version >= engine.reads_groups for engine, version in readers)
+    own_files.ensure(changes, {CDI_SPEC: own_files.File(spec(devices, with_groups)) if devices else None})
+
+
+def spec(devices: Sequence[Device], with_groups: bool) -> str:
+    listed = [{"name": each["name"], "containerEdits": _edits(each, devices, with_groups)} for each in devices]
+    return (
+        json.dumps({"cdiVersion": "0.7.0" if with_groups else "0.5.0", "kind": CDI_KIND, "devices": listed}, indent=1)
+        + "\n"
+    )
+
+
+def _edits(device: Device, devices: Sequence[Device], with_groups: bool) -> Mapping[str, object]:
+    edits: dict[str, object] = {
+        "deviceNodes": [{"path": path} for path in device["nodes"]],
+        "env": [f"{name}={value}" for name, value in sorted(device["variables"].items())],
+        "mounts": _guards(device, devices),
+        "additionalGids": device["group_ids"] if with_groups else [],
+    }
+    return {key: value for key, value in edits.items() if value}
+
+
+def _guards(device: Device, devices: Sequence[Device]) -> list[dict[str, object]]:
+    """CDI cannot say that two devices do not go together. So one mounts a file where the other needs a folder.
+
+    The engine then refuses the container, and its message has the path, which says why.
+    """
+    paths = [_GUARD.format(device["name"])] if device.get("excludes") else []
+    excluding = [other["name"] for other in devices if device["name"] in other.get("excludes", ())]
+    paths += [f"{_GUARD.format(name)}/{device['name']}" for name in excluding]
+    return [{"hostPath": "/dev/null", "containerPath": path, "type": "bind", "options": ["bind"]} for path in paths]
+
+
+def _installed(changes: Changes) -> Iterator[tuple[_Engine, tuple[int, ...]]]:
+    """A version that cannot be learnt is empty. Root does not run what another account can alter."""
+    for name, engine in _ENGINES.items():
+        path = changes.host.first(*(f"{folder}/{name}" for folder in ("/usr/local/bin", "/usr/bin", "/usr/sbin")))
+        output = ""
+        if path and not changes.host.writers(path):
+            with suppress(Refused, OSError):
+                output = changes.run(changes.host.local(path), "--version")
+        found = re.search(r"version ([0-9.]+)", output)
+        if path:
+            yield engine, version_tuple(found[1] if found else None)

@@ -1,0 +1,122 @@
+"""Takes the first candidate that the package manager can supply, and fetches it, before any package changes."""
+
+from __future__ import annotations
+
+import re
+from contextlib import ExitStack
+from typing import NamedTuple, Sequence
+
+from ..._advice.sdk import candidates
+from ..._advice.sdk.candidates import Candidate
+from ..._advice.sdk.repository_files import Repository
+from ..._formats.errors import Absent, Refused
+from ..._formats.families import Manager
+from ..changes import Changes, Result
+from . import packages, repository
+from .package_queries import Queries
+from .repository import Fetch
+
+_FILE_IS_GONE = re.compile(r"\b404\b|not found", re.IGNORECASE)
+_REASONS_SHOWN = 4
+
+
+class Download(NamedTuple):
+    manager: Manager
+    candidates: Sequence[Candidate]
+    neighbours: Sequence[Repository] = ()  # a refusal names those that exist
+    new_repository: str | None = None  # one that the caller added for this install
+
+
+class _Taken(NamedTuple):
+    notes: list[str]
+    extras: list[str]
+
+
+def fetch(changes: Changes, request: Download, get: Fetch) -> Result:
+    """What cannot be had leaves no repository behind: its priority would mix the sources."""
+    try:
+        return _first_on_offer(changes, request, get)
+    except Refused:
+        if request.new_repository:
+            repository.remove(changes, request.new_repository)
+        raise
+
+
+def _first_on_offer(changes: Changes, request: Download, get: Fetch) -> Result:
+    """Only what is not there is passed over. A dead server or a wrong key must not decide which SDK a host gets."""
+    reasons: list[str] = []
+    for index, candidate in enumerate(request.candidates):
+        try:
+            taken = _take(changes, request.manager, candidate, get)
+        except Absent as error:
+            reasons.append(f"{candidate.title}: {error}")
+            continue
+        passed_over = [*_shortened(reasons), f"{candidate.title} is taken instead."] if reasons else []
+        return changes.result(chosen=index, notes=[*passed_over, *taken.notes], extras=taken.extras)
+    found = [each.name for each in request.neighbours if repository.is_published(each, get)]
+    elsewhere = [f"The server has these repositories for this system: {', '.join(found)}."] if found else []
+    raise Refused(" ".join([*_shortened(reasons), *elsewhere, "No package was installed or removed."]))
+
+
+def _shortened(reasons: list[str]) -> list[str]:
+    more = len(reasons) - _REASONS_SHOWN
+    return [*reasons[:_REASONS_SHOWN], f"{more} more cannot be had either."] if more > 0 else reasons
+
+
+def _take(changes: Changes, manager: Manager, candidate: Candidate, get: Fetch) -> _Taken:
+    packages.check_removal(changes, manager, [*candidate.removing, *candidate.afterwards])
+    packages.spare_running_jobs(changes, manager, candidate.removing, [])
+    queries, source = Queries(changes, manager), candidate.repository
+    with ExitStack() as trial:
+        was_in_place = trial.enter_context(repository.on_trial(changes, source, get)) if source else True
+        if changes.check_mode:
+            return _Taken(_rehearse(candidate, queries, was_in_place), [])
+        for name in candidate.without:
+            trial.enter_context(repository.set_aside(changes, name))
+        notes = _check_version(candidate, queries)
+        why_not = _why_unresolved(candidate, queries)
+        if why_not:
+            raise Absent(why_not)
+        extras = sorted(set(candidate.extras) & queries.offered()) if candidate.extras else []
+        installing = [*candidate.installing, *extras]
+        _download(queries, installing, candidate.removing)
+        # Here, so that the repository goes again: with its priority, the next upgrade would do what has to wait.
+        packages.spare_running_jobs(changes, manager, candidate.removing, installing)
+        return _Taken(notes, extras)
+
+
+def _rehearse(candidate: Candidate, queries: Queries, has_repository: bool) -> list[str]:
+    if not has_repository:
+        return [_unverified(candidate, "it adds no repository")]
+    notes, why_not = _check_version(candidate, queries), _why_unresolved(candidate, queries)
+    if why_not:
+        return [*notes, _unverified(candidate, f"it refreshes no package lists. By those on the host, {why_not}")]
+    return [*notes, "The packages resolve by the lists on the host. Check mode does not refresh those."]
+
+
+def _why_unresolved(candidate: Candidate, queries: Queries) -> str | None:
+    complaint = queries.complaint(candidate.installing, candidate.removing)
+    return complaint and candidates.why_unresolved(candidate, queries.offered(), complaint)
+
+
+def _unverified(candidate: Candidate, because: str) -> str:
+    return f"{candidate.title}: check mode could not verify that its packages exist and resolve, since {because.rstrip('.')}."
+
+
+def _check_version(candidate: Candidate, queries: Queries) -> list[str]:
+    version = candidate.version_of and queries.version(candidate.version_of)
+    if not version:
+        return []
+    unfit = candidates.why_unfit(candidate, version)
+    if unfit:
+        raise Absent(unfit)
+    return [] if f" {version} " in candidate.title else [f"The distribution's index offers ROCm {version}."]
+
+
+def _download(queries: Queries, installing: Sequence[str], removing: Sequence[str]) -> None:
+    try:
+        queries.download(installing, removing)
+    except Refused as error:
+        kept = ", so none of the old ones was removed" if removing else ""
+        kind = Absent if _FILE_IS_GONE.search(str(error)) else Refused
+        raise kind(f"The new packages cannot all be fetched{kept}. {error}") from None

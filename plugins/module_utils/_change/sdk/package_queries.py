@@ -1,0 +1,122 @@
+"""Questions to the package manager, and its download. None of them installs or removes anything."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from typing import Sequence
+
+from ..._formats.errors import Refused
+from ..._formats.families import Manager
+from ..._formats.versions import release
+from ..._probe.sdk.packages import dpkg_status
+from .. import scratch
+from ..changes import Changes, CommandFailed
+
+_APT_KEEPS_NO_CACHE = ("-oDir::Cache::pkgcache=", "-oDir::Cache::srcpkgcache=")
+
+# In the answer to a dry run: the part that lists what is installed and gets another version, and a name in that part.
+_REPLACED: dict[Manager, tuple[str, str]] = {
+    "apt": (r"(?s).+", r"(?m)^Inst (\S+) \["),
+    "dnf": (r"(?m)^(?:Upgrading|Downgrading|Reinstalling)[^:\n]*:\n(?: .*\n)+", r"(?m)^ (\S+)"),
+    "zypper": (r"going to be (?:upgraded|downgraded|reinstalled):\n((?: .*\n)+)", r"\S+"),
+}
+
+
+class Queries:
+    """In check mode they go by the package lists that the host has, and fetch none."""
+
+    def __init__(self, changes: Changes, manager: Manager) -> None:
+        self._changes, self._manager = changes, manager
+        offline: dict[Manager, Sequence[str]] = {
+            "apt": _APT_KEEPS_NO_CACHE,
+            "dnf": ["--cacheonly"],
+            "zypper": ["--no-refresh"],
+        }
+        self._offline = offline.get(manager, ()) if changes.check_mode else ()
+
+    def offered(self) -> set[str]:
+        """The name of every package on offer. None are where the lists cannot be read."""
+        with suppress(Refused):
+            if self._manager == "apt":
+                return set(self._run("apt-cache", "pkgnames").split())
+            if self._manager == "dnf":
+                return set(self._run("dnf", "--quiet", "repoquery", "--queryformat", "%{name}\\n").split())
+            if self._manager == "zypper":
+                found = self._run("zypper", "--non-interactive", "--xmlout", "search", "--type", "package")
+                return set(re.findall(r'<solvable [^>]*\bname="([^"]+)"', found))
+            return set(self._run("pacman", "--sync", "--list", "--quiet").split())
+        return set()
+
+    def version(self, name: str) -> str | None:
+        """Of the package that an install would take."""
+        with suppress(Refused):
+            if self._manager == "apt":
+                text = self._run("apt-cache", "show", "--no-all-versions", name)
+            elif self._manager == "dnf":
+                query = ("--latest-limit=1", "--queryformat", "Version: %{version}\\n")
+                text = self._run("dnf", "--quiet", "repoquery", *query, name)
+            elif self._manager == "zypper":
+                text = self._run("zypper", "--non-interactive", "info", name)
+            else:
+                text = self._run("pacman", "--sync", "--info", name)
+            found = re.search(r"^Version *: (\S+)", text, re.MULTILINE)
+            return release(found[1]) if found else None
+        return None
+
+    def complaint(self, installing: Sequence[str], removing: Sequence[str]) -> str | None:
+        """Why the transaction does not resolve, in the manager's words."""
+        try:
+            self._dry_run(installing, removing)
+        except Refused as error:
+            return str(error)
+        return None
+
+    def replaced_by(self, installing: Sequence[str]) -> list[str]:
+        """The installed packages to which an install would give another version."""
+        if self._manager == "pacman":
+            coming = self._run("pacman", "--sync", "--print", "--print-format=%n", *installing).split()
+            return sorted(set(coming) & set(self._run("pacman", "--query", "--quiet").split()))
+        part, name = _REPLACED[self._manager]
+        return sorted(set(re.findall(name, "".join(re.findall(part, self._dry_run(installing, []))))))
+
+    def _dry_run(self, installing: Sequence[str], removing: Sequence[str]) -> str:
+        try:
+            return self._install(installing, removing, download=False)
+        except CommandFailed as error:
+            # dnf has no dry run, and fails when its question is answered with no.
+            if self._manager == "dnf" and "Operation aborted" in error.output:
+                return error.output
+            raise
+
+    def download(self, installing: Sequence[str], removing: Sequence[str]) -> None:
+        self._install(installing, removing, download=True)
+
+    def _install(self, installing: Sequence[str], removing: Sequence[str], download: bool) -> str:
+        if self._manager == "apt":
+            return self._apt_install(installing, removing, "--download-only" if download else "--simulate")
+        if self._manager == "dnf":
+            mode = ["--assumeyes", "--downloadonly"] if download else ["--assumeno"]
+            erasing = ["--allowerasing"] if removing else []
+            return self._run("dnf", "install", *mode, *erasing, "--setopt=install_weak_deps=False", *installing)
+        if self._manager == "zypper":
+            going = (f"-{name}" for name in removing if name not in installing)
+            options = ("--download-only" if download else "--dry-run", "--no-recommends", "--auto-agree-with-licenses")
+            return self._run("zypper", "--non-interactive", "install", *options, "--", *installing, *going)
+        return self._run("pacman", "--sync", "--downloadonly" if download else "--print", "--noconfirm", *installing)
+
+    def _apt_install(self, installing: Sequence[str], removing: Sequence[str], mode: str) -> str:
+        """apt is shown the host as it will be after the removal, since both sources use names such as hipcc."""
+        command = ("install", mode, "--yes", "--no-install-recommends", "--no-remove", "-oDPkg::Lock::Timeout=600")
+        if not removing:
+            return self._run("apt-get", *command, *installing)
+        going = {f"Package: {name}" for name in removing}
+        stanzas = dpkg_status(self._changes.host).split("\n\n")
+        with scratch.folder(self._changes) as folder:
+            with open(f"{folder}/status", "w", encoding="utf-8") as stream:
+                stream.write("\n\n".join(each for each in stanzas if each.partition("\n")[0] not in going))
+            as_it_will_be = f"-oDir::State::status={folder}/status"
+            return self._run("apt-get", *command, *_APT_KEEPS_NO_CACHE, as_it_will_be, *installing)
+
+    def _run(self, program: str, *arguments: str) -> str:
+        return self._changes.run(program, *self._offline, *arguments)

@@ -1,0 +1,158 @@
+"""Bookkeeping around the package manager: which packages are ours, which are held, and what may be removed."""
+
+from __future__ import annotations
+
+import os
+from typing import Sequence
+
+from ..._advice.sdk import ownership
+from ..._formats.errors import Refused
+from ..._formats.families import Manager
+from ..._model.installs import Package
+from ..._model.managed import HEADER, MARK
+from ..._model.state import Owner, Packages, put
+from ..._probe.machine import reboot
+from ..._probe.sdk import dependencies
+from ..._probe.sdk import packages as probe
+from .. import files
+from ..changes import Changes, Result
+from .package_queries import Queries
+
+PACKAGE_CACHE = f"/var/cache/{MARK}/packages"
+_MOST_NAMED = 4
+_DRY_REMOVAL: dict[Manager, list[str]] = {
+    "apt": ["dpkg", "--no-act", "--force-hold", "--remove"],
+    "pacman": ["pacman", "--remove", "--print"],
+}
+_HOLD: dict[Manager, list[str]] = {
+    "apt": ["apt-mark", "hold"],
+    "dnf": ["dnf", "versionlock", "add"],
+    "zypper": ["zypper", "--non-interactive", "addlock"],
+}
+_RELEASE: dict[Manager, list[str]] = {
+    "apt": ["apt-mark", "unhold"],
+    "dnf": ["dnf", "versionlock", "delete"],
+    "zypper": ["zypper", "--non-interactive", "removelock"],
+}
+
+
+def check_removal(changes: Changes, manager: Manager, removing: Sequence[str]) -> None:
+    if removing:
+        try:
+            changes.run(*_DRY_REMOVAL.get(manager, ["rpm", "--erase", "--test"]), *removing)
+        except Refused as error:
+            raise Refused(f"Other packages depend on ones that were to be removed, so none was. {error}") from None
+
+
+def spare_running_jobs(changes: Changes, manager: Manager, removing: Sequence[str], installing: Sequence[str]) -> None:
+    """Ends the module where a transaction would remove or replace a package on a busy host."""
+    if removing:
+        changes.require_idle(f"removing {_some(removing)}")
+    elif installing and changes.busy_with():
+        replaced = _replaced(changes, manager, installing)
+        if replaced:
+            changes.require_idle(f"installing {_some(installing)}, which replaces {_some(replaced)}")
+
+
+def _replaced(changes: Changes, manager: Manager, installing: Sequence[str]) -> list[str]:
+    """A package file may be an older version, for which a dry run fails."""
+    named = [_identity(changes, manager, path)[0] for path in installing if path.startswith("/")]
+    present = [name for name in named if _versions(changes, manager, name)]
+    try:
+        return present or Queries(changes, manager).replaced_by(installing)
+    except Refused:
+        if changes.check_mode:  # it has added no repository, and has said that it could not verify the install
+            return []
+        raise
+
+
+def _some(names: Sequence[str]) -> str:
+    shown, more = ", ".join(map(os.path.basename, names[:_MOST_NAMED])), len(names) - _MOST_NAMED
+    return f"{shown} and {more} more packages" if more > 0 else shown
+
+
+def begin(
+    changes: Changes, owner: Owner, manager: Manager, removing: Sequence[str], installing: Sequence[str]
+) -> Result:
+    """Close what an interrupted run left open. Then note what is there, and what is about to be asked for."""
+    check_removal(changes, manager, removing)
+    spare_running_jobs(changes, manager, removing, installing)
+    if changes.check_mode and (removing or installing):
+        changes.note("packages", *("".join(f"{name}\n" for name in names) for names in (removing, installing)))
+    asked = [_identity(changes, manager, name)[0] if name.startswith("/") else name for name in installing]
+    installed = _installed(changes)
+    staying = sorted({each.name for each in ownership.concerning(owner, installed)} - set(removing))
+    with changes.recording() as state:
+        added = ownership.owned(owner, state.packages.get(owner), installed)
+        state.packages[owner] = Packages(added) if removing and not asked else Packages(added, staying, asked)
+    if owner == "driver" and (removing or installing):
+        changes.file(reboot.DRIVER_NOTE, f"{HEADER}\n")
+    return changes.result()
+
+
+def finish(changes: Changes, owner: Owner) -> Result:
+    with changes.recording() as state:
+        entry = state.packages.get(owner)
+        added = ownership.owned(owner, entry, _installed(changes), finished=True)
+        put(state.packages, owner, Packages(added) if added else None)
+    changes.changed = entry is not None
+    return changes.result(added=added)
+
+
+def hold(changes: Changes, manager: Manager, paths: Sequence[str]) -> Result:
+    """Hold each package file's package if that very version is installed, and release our other holds."""
+    wanted = dict(_identity(changes, manager, path) for path in paths)
+    absent = [path for path, name in zip(paths, wanted) if wanted[name] not in _versions(changes, manager, name)]
+    to_hold = {name: version for (name, version), path in zip(wanted.items(), paths) if path not in absent}
+    held = changes.state.holds
+    releasing = [name for name in held if held[name] != to_hold.get(name)]
+    if releasing:  # the next upgrade would replace them
+        changes.require_idle(f"releasing the hold on {_some(releasing)}")
+    for name in releasing:
+        if changes.note("held packages", f"{name}\n", "") and _versions(changes, manager, name):
+            changes.run(*_RELEASE[manager], name)
+        with changes.recording() as state:
+            del state.holds[name]
+    in_force = changes.run("apt-mark", "showhold").split() if manager == "apt" else held
+    for name, version in to_hold.items():
+        if (held.get(name) != version or name not in in_force) and changes.note("held packages", "", f"{name}\n"):
+            with changes.recording() as state:
+                state.holds[name] = version
+            try:
+                changes.run(*_HOLD[manager], name)
+            except Refused:
+                with changes.recording() as state:
+                    del state.holds[name]
+                raise
+    cache = changes.local(PACKAGE_CACHE)
+    for path in changes.host.glob(f"{PACKAGE_CACHE}/*"):
+        if path not in paths and changes.note(path, "a copied package file\n", ""):
+            os.unlink(changes.local(path))
+            files.prune(cache, changes.local("/var/cache"))
+    return changes.result(absent=absent)
+
+
+def _installed(changes: Changes) -> list[Package]:
+    found = probe.probe(changes.host)
+    if found is None:
+        raise Refused("The package database cannot be read.")
+    return dependencies.with_needs(changes.host, found)
+
+
+def _identity(changes: Changes, manager: Manager, path: str) -> tuple[str, str]:
+    if manager == "apt":
+        output = changes.run("dpkg-deb", "--show", "--showformat=${Package} ${Version}", path)
+    else:
+        output = changes.run("rpm", "-qp", "--nosignature", "--qf", "%{NAME} %{VERSION}-%{RELEASE}", path)
+    name, version = output.split()[-2:]
+    return name, version
+
+
+def _versions(changes: Changes, manager: Manager, name: str) -> list[str]:
+    try:
+        if manager == "apt":
+            rows = changes.run("dpkg-query", "--show", r"--showformat=${db:Status-Status} ${Version}\n", name)
+            return [row.split()[1] for row in rows.splitlines() if row.startswith("installed ")]
+        return changes.run("rpm", "-q", "--qf", r"%{VERSION}-%{RELEASE}\n", name).split()
+    except Refused:
+        return []

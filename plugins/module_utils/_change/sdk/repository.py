@@ -1,0 +1,236 @@
+"""Adds a signed package repository, and takes it out again if it is of no use."""
+
+from __future__ import annotations
+
+import os
+import re
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Callable, Iterator
+from urllib.parse import unquote
+
+from ..._advice.sdk import repository_files
+from ..._advice.sdk.repository_files import Files, Repository
+from ..._formats.binary import openpgp
+from ..._formats.errors import Absent, FormatError, Refused
+from ..._model import state as record
+from ..._model.managed import MARK
+from .. import scratch
+from ..changes import Changes, Result
+
+Fetch = Callable[[str, "str | None"], bytes]  # from a URL and its login; raises Absent for what is not there
+_APT_LISTS = "/var/lib/apt/lists"
+
+
+def add(changes: Changes, typed: Repository, refresh: bool, fetch: Fetch) -> Result:
+    repository = repository_files.checked(typed)
+    theirs = _added_by_someone_else(changes, repository)
+    if theirs:
+        return changes.result(msg=f"{theirs} already has this repository, and was left as it is.")
+    # AMD extends its key's life under one fingerprint, so the file is fetched anew before each install.
+    known = None if refresh else changes.read(repository_files.render(repository).key)
+    key = _checked_key(repository, known.encode() if known else _fetch_key(repository, fetch))
+    with _added(changes, repository, key, refresh):
+        return changes.result()
+
+
+@contextmanager
+def on_trial(changes: Changes, typed: Repository, fetch: Fetch) -> Iterator[bool]:
+    """It stays only if the block succeeds. Yields whether it was in place already."""
+    repository = repository_files.checked(typed)
+    if _added_by_someone_else(changes, repository):
+        yield True
+        return
+    key = _checked_key(repository, _fetch_key(repository, fetch))
+    if is_published(repository, fetch) is False:
+        raise Absent(f"there is no repository at {repository.url}.")
+    files = repository_files.render(repository)
+    was_in_place = changes.read(files.source) == files.texts[files.source]
+    with _added(changes, repository, key, refresh=True):
+        yield was_in_place
+
+
+@contextmanager
+def set_aside(changes: Changes, name: str) -> Iterator[None]:
+    """It comes back if the block fails."""
+    entry = changes.state.repositories.get(name)
+    texts = {path: changes.read(path) for path in _our_files(entry)}
+    with _undone_on_failure(changes, name, texts):
+        remove(changes, name)
+        yield
+
+
+def is_published(typed: Repository, fetch: Fetch) -> bool | None:
+    """None where the server does not say."""
+    try:
+        repository = repository_files.checked(typed)
+        for url in repository_files.index_urls(repository):
+            with suppress(Absent):
+                fetch(url, repository.login)
+                return True
+    except Refused:
+        return None
+    return False
+
+
+def remove(changes: Changes, name: str) -> Result:
+    for path in _our_files(changes.state.repositories.get(name)):
+        _remove_lists_named_after_a_token(changes, changes.read(path))
+        _put(changes, path, None)
+    _record(changes, name, None)
+    return changes.result()
+
+
+@contextmanager
+def _added(changes: Changes, repository: Repository, key: str, refresh: bool) -> Iterator[None]:
+    wanted, earlier = repository_files.render(repository), changes.state.repositories.get(repository.name)
+    paths = sorted({wanted.key, *wanted.texts, *_our_files(earlier)})
+    texts = {**dict.fromkeys(paths), wanted.key: key, **wanted.texts}
+    before = {path: changes.read(path) for path in paths}
+    refreshes = (refresh or before != texts) and not changes.check_mode
+    with _undone_on_failure(changes, repository.name, before), ExitStack() as cleanup:
+        _record(changes, repository.name, record.Repository(repository.manager, paths))
+        for path, text in texts.items():
+            _put(changes, path, text, f"key {', '.join(repository.fingerprints)}\n" if path == wanted.key else None)
+        if refreshes:
+            cleanup.callback(_remove_new_traces, changes, repository, _traces(changes, repository))
+            _refresh_or_refuse(changes, repository, wanted)
+        yield
+        cleanup.pop_all()
+    earlier_source = before[wanted.source] or ""
+    if f" {repository.url}\n" not in earlier_source:
+        _remove_lists_named_after_a_token(changes, earlier_source)
+    _record(changes, repository.name, record.Repository(repository.manager, sorted([wanted.key, *wanted.texts])))
+
+
+@contextmanager
+def _undone_on_failure(changes: Changes, name: str, texts: dict[str, str | None]) -> Iterator[None]:
+    entry, changed, shown = changes.state.repositories.get(name), changes.changed, len(changes.diff)
+    try:
+        yield
+    except (Refused, OSError):
+        if entry:
+            _record(changes, name, entry)  # a file is recorded before it is written
+        for path, text in texts.items():
+            _put(changes, path, text)
+        _record(changes, name, entry)
+        changes.changed, changes.diff[shown:] = changed, []
+        raise
+
+
+def _fetch_key(repository: Repository, fetch: Fetch) -> bytes:
+    try:
+        return fetch(repository.key_url, repository.login)
+    except Refused as error:
+        raise type(error)(f"The key at {error} Nothing was changed.") from None
+
+
+def _traces(changes: Changes, repository: Repository) -> set[str]:
+    """What a refresh leaves besides our files: apt's lists, or the keys in rpm's database."""
+    if repository.manager == "apt":
+        ending = repository.url.rpartition("/")[2]
+        return {name for name in changes.host.names(_APT_LISTS) if f"_{ending}_dists_" in name}
+    return set(re.findall(r"^gpg-pubkey-\S+", changes.run("rpm", "-qa", "gpg-pubkey"), re.MULTILINE))
+
+
+def _remove_new_traces(changes: Changes, repository: Repository, earlier: set[str]) -> None:
+    for name in _traces(changes, repository) - earlier:
+        with suppress(Refused, FileNotFoundError):  # the failure that led here is the one to tell
+            if repository.manager == "apt":
+                os.unlink(changes.local(f"{_APT_LISTS}/{name}"))
+            else:
+                changes.run("rpm", "--erase", name)
+
+
+def _remove_lists_named_after_a_token(changes: Changes, source: str | None) -> None:
+    """Earlier releases took such a mirror, and apt keeps a list until its next update of all sources."""
+    prefixes = tuple(repository_files.apt_list_prefixes(source or ""))
+    for name in changes.host.names(_APT_LISTS) if prefixes and not changes.check_mode else []:
+        if unquote(unquote(name)).startswith(prefixes):
+            os.unlink(changes.local(f"{_APT_LISTS}/{name}"))
+
+
+def _refresh_or_refuse(changes: Changes, repository: Repository, files: Files) -> None:
+    try:
+        _refresh(changes, repository, files)
+    except (Refused, OSError) as error:
+        raise Refused(
+            f"{repository.url} could not be refreshed, so its files are as they were before. {error}"
+        ) from None
+
+
+def _our_files(entry: record.Repository | None) -> list[str]:
+    return [path for path in entry.files if MARK in path] if entry else []
+
+
+def _record(changes: Changes, name: str, entry: record.Repository | None) -> None:
+    with changes.recording() as state:
+        record.put(state.repositories, name, entry)
+
+
+def _put(changes: Changes, path: str, text: str | None, summary: str | None = None) -> None:
+    """A file with a login is for root alone, and no diff shows one."""
+    before, after = (repository_files.without_secrets(each or "") for each in (changes.read(path), text))
+    mode = 0o600 if repository_files.holds_login(text or "") else 0o644
+    changes.file(path, text, ("", summary) if summary else (before, after), mode)
+
+
+def _added_by_someone_else(changes: Changes, repository: Repository) -> str | None:
+    """apt stops working when one repository is listed twice with different keys."""
+    patterns = (
+        "/etc/apt/sources.list",
+        "/etc/apt/sources.list.d/*.list",
+        "/etc/apt/sources.list.d/*.sources",
+        "/etc/yum.repos.d/*.repo",
+        "/etc/zypp/repos.d/*.repo",
+    )
+    scheme, _slashes, place = repository.url.rstrip("/").partition("://")
+    mention = re.compile(rf"^[^#\n]*{scheme}://(\S*@)?{re.escape(place)}/?(\s|$)", re.MULTILINE)
+    return next(
+        (
+            path
+            for path in changes.host.glob(*patterns)
+            if MARK not in path and mention.search(changes.host.read(path) or "")
+        ),
+        None,
+    )
+
+
+def _checked_key(repository: Repository, data: bytes) -> str:
+    """Only the packets that were checked are written, so nothing else in the download reaches the package manager."""
+    pinned = {re.sub(r"\s|^0X", "", each.upper()) for each in repository.fingerprints}
+    try:
+        packets = openpgp.dearmour(data)
+        found = openpgp.primary_fingerprints(packets)
+    except FormatError as error:
+        raise Refused(f"The key at {repository.key_url} was refused: {error}. Nothing was changed.") from None
+    if not set(found) <= pinned:
+        raise Refused(
+            f"The key at {repository.key_url} has fingerprint {', '.join(found)}, not {' or '.join(sorted(pinned))}. "
+            "Nothing was changed."
+        )
+    return openpgp.armour(packets)
+
+
+def _refresh(changes: Changes, repository: Repository, files: Files) -> None:
+    """This repository alone, so that someone else's broken one is not blamed on it."""
+    name = f"{MARK}-{repository.name}"
+    if repository.manager == "apt":
+        with scratch.folder(changes) as empty:
+            options = (
+                f"Dir::Etc::SourceParts={empty}",
+                "Dir::Etc::SourceList=/dev/null",
+                "APT::Get::List-Cleanup=0",
+                "APT::Update::Error-Mode=any",
+                "Acquire::Retries=1",
+            )
+            with open(f"{empty}/{name}.sources", "w", encoding="utf-8") as stream:
+                stream.write(files.texts[files.source])
+            output = changes.run("apt-get", "update", *(f"-o{option}" for option in options))
+        if "Failed to fetch" in output:  # apt before 2.2 only warns
+            raise Refused(output.strip()[-1500:])
+        return
+    changes.run("rpm", "--import", files.key)
+    if repository.manager == "dnf":
+        changes.run("dnf", "makecache", "--assumeyes", "--refresh", "--disablerepo=*", f"--enablerepo={name}")
+    else:
+        changes.run("zypper", "--non-interactive", "refresh", "--force", name)

@@ -1,0 +1,132 @@
+"""The part of MessagePack that Tensile and kpack use. Managed hosts have only the standard library."""
+
+from __future__ import annotations
+
+import struct
+from typing import Any
+
+from ..errors import FormatError
+
+MAX_DEPTH = 100
+
+_CONSTANTS = {0xC0: None, 0xC2: False, 0xC3: True}
+_NUMBERS = {0xCA + index: struct.Struct(f">{code}") for index, code in enumerate("fdBHIQbhiq")}
+_SIZED = {
+    0xC4: ("bytes", 1), 0xC5: ("bytes", 2), 0xC6: ("bytes", 4), 0xD9: ("str", 1), 0xDA: ("str", 2),
+    0xDB: ("str", 4), 0xDC: ("list", 2), 0xDD: ("list", 4), 0xDE: ("map", 2), 0xDF: ("map", 4),
+}  # fmt: skip
+
+# For each tag, the bytes that it takes and the values that follow as its items. No bytes: the size comes after it.
+_FIXED = [
+    *[(1, 0)] * 0x80,
+    *((1, 2 * size) for size in range(16)),
+    *((1, size) for size in range(16)),
+    *((1 + size, 0) for size in range(32)),
+    *((1 + _NUMBERS[tag].size if tag in _NUMBERS else int(tag in _CONSTANTS), 0) for tag in range(0xC0, 0xE0)),
+    *[(1, 0)] * 0x20,
+]
+
+
+def decode(data: bytes) -> Any:
+    """The first value in `data`."""
+    try:
+        return _value(data, 0, 0)[0]
+    except (IndexError, struct.error):
+        raise FormatError("MessagePack data is cut short") from None
+    except (UnicodeDecodeError, TypeError) as error:
+        raise FormatError(f"MessagePack data is damaged: {error}") from None
+
+
+def _value(data: bytes, at: int, depth: int) -> tuple[Any, int]:
+    tag = data[at]
+    at += 1
+    if 0xA0 <= tag < 0xC0:
+        kind, size = "str", tag & 0x1F
+    elif tag < 0x80:
+        return tag, at
+    elif tag < 0xA0:
+        kind, size = "map" if tag < 0x90 else "list", tag & 0x0F
+    elif tag >= 0xE0:
+        return tag - 0x100, at
+    elif tag in _CONSTANTS:
+        return _CONSTANTS[tag], at
+    elif tag in _NUMBERS:
+        return _NUMBERS[tag].unpack_from(data, at)[0], at + _NUMBERS[tag].size
+    elif tag in _SIZED:
+        kind, width = _SIZED[tag]
+        size = int.from_bytes(data[at : at + width], "big")
+        at += width
+    else:
+        raise FormatError(f"MessagePack type {tag:#x} is not supported")
+
+    if at + size > len(data):
+        raise FormatError("MessagePack data is cut short")
+    if kind == "str":
+        return data[at : at + size].decode(), at + size
+    if kind == "bytes":
+        return data[at : at + size], at + size
+    if depth >= MAX_DEPTH:
+        raise FormatError(f"MessagePack data nests deeper than {MAX_DEPTH}")
+    items = []
+    for _index in range(size if kind == "list" else 2 * size):
+        item, at = _value(data, at, depth + 1)
+        items.append(item)
+    return items if kind == "list" else dict(zip(items[::2], items[1::2])), at
+
+
+def check_whole(data: bytes) -> None:
+    """Refuse what `decode` would find cut short. It builds nothing, and so is several times faster."""
+    at, pending = 0, 1
+    try:
+        while pending:
+            tag = data[at]
+            step, items = _FIXED[tag]
+            if not step:
+                kind, width = _SIZED[tag]
+                size = int.from_bytes(data[at + 1 : at + 1 + width], "big")
+                items = {"list": size, "map": 2 * size}.get(kind, 0)
+                step = 1 + width + (0 if items else size)
+            at += step
+            pending += items - 1
+    except KeyError:
+        raise FormatError(f"MessagePack type {tag:#x} is not supported") from None
+    except IndexError:
+        at = len(data) + 1
+    if at > len(data):
+        raise FormatError("MessagePack data is cut short")
+
+
+def encode(value: Any) -> bytes:
+    if value is None or isinstance(value, bool):
+        return {None: b"\xc0", False: b"\xc2", True: b"\xc3"}[value]
+    if isinstance(value, int):
+        return _integer(value)
+    if isinstance(value, float):
+        return b"\xcb" + struct.pack(">d", value)
+    if isinstance(value, str):
+        text = value.encode()
+        return _header("str", len(text)) + text
+    if isinstance(value, bytes):
+        return _header("bytes", len(value)) + value
+    if isinstance(value, dict):
+        return _header("map", len(value)) + b"".join(encode(key) + encode(item) for key, item in value.items())
+    return _header("list", len(value)) + b"".join(map(encode, value))
+
+
+def _integer(value: int) -> bytes:
+    if -32 <= value < 128:
+        return bytes([value & 0xFF])
+    for tag in range(0xCC, 0xD0) if value > 0 else range(0xD0, 0xD4):
+        try:
+            return bytes([tag]) + _NUMBERS[tag].pack(value)
+        except struct.error:
+            continue
+    raise FormatError(f"{value} does not fit in 64 bits")
+
+
+def _header(kind: str, size: int) -> bytes:
+    first_tag, limit = {"str": (0xA0, 32), "map": (0x80, 16), "list": (0x90, 16), "bytes": (0, 0)}[kind]
+    if size < limit:
+        return bytes([first_tag | size])
+    tag, width = next((tag, width) for tag, (each, width) in _SIZED.items() if each == kind and size < 256**width)
+    return bytes([tag]) + size.to_bytes(width, "big")

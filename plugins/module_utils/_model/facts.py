@@ -1,0 +1,106 @@
+"""The facts. Field names are the keys that users see; docs/facts.md describes them. None means not known."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from .._formats.errors import Refused
+from .cluster import Containers, Slurm
+from .findings import Finding
+from .gpus import Gpu, Verdict
+from .installs import Install, Package, Reference
+from .machine import Board, Denial, Driver, System, Windows
+from .places import Account, Device, Group, Place, Setting
+from .programs import Breakable, Fault, OpenCl, Program, Workload
+from .python import Pythons
+from .state import State, from_stored
+
+SCHEMA = 1
+SUBSETS = ("gpus", "installs", "driver", "environment", "access", "workloads")
+
+
+@dataclass(frozen=True)
+class Facts:
+    """All that is known of a host."""
+
+    schema: int
+    root: str
+    subsets: list[str]
+    verdict: Verdict | None
+    system: System
+    gpus: list[Gpu]
+    installs: list[Install]
+    references: list[Reference]
+    packages: list[Package] | None
+    driver: Driver | None
+    environment: list[Setting]
+    devices: list[Device]
+    users: list[Account]
+    services: dict[str, bool]
+    workloads: list[Workload]
+    managed: dict[str, object] | None  # the record as it is stored
+    leftovers: list[str]
+    findings: list[Finding]
+    record_error: str | None = None
+    sdk_wanted: bool = True
+    places: list[Place] = field(default_factory=list)
+    tool_faults: list[Fault] = field(default_factory=list)  # of the active install's own libraries and tools
+    opencl: list[OpenCl] = field(default_factory=list)
+    board: Board | None = None
+    containers: Containers | None = None
+    slurm: Slurm | None = None
+    denials: list[Denial] = field(default_factory=list)
+    groups: list[Group] = field(default_factory=list)
+    python: Pythons | None = None
+    best_effort: bool = False
+    windows: Windows | None = None
+    breakable: Breakable | None = None  # None where nothing was looked for
+
+    @cached_property
+    def record(self) -> State:
+        """For judging. A plan first calls `require_record`, since one that cannot be read looks empty here."""
+        return from_stored(self.managed or {})
+
+    def require_record(self) -> None:
+        if self.record_error:
+            raise Refused(self.record_error)
+
+    @property
+    def active(self) -> Install | None:
+        return next((install for install in self.installs if install.active and install.usable), None)
+
+    @property
+    def routed_by(self) -> Install | None:
+        """The install that the routes and the environment are made for."""
+        return self.active or next((install for install in self.installs if install.leads), None)
+
+    @property
+    def reboot_required(self) -> bool:
+        return bool(self.driver and self.driver.reboot_required)
+
+    @property
+    def compute_gpus(self) -> list[Gpu]:
+        return [gpu for gpu in self.gpus if gpu.compute]
+
+    @property
+    def expects_devices(self) -> bool:
+        """A copied tree or a mounted image has no device files, and that says nothing."""
+        return self.root == "/" or any(device.present for device in self.devices)
+
+    @property
+    def programs(self) -> list[Program]:
+        return [program for workload in self.workloads for program in workload.programs]
+
+    @property
+    def declared_environments(self) -> list[str]:
+        """As they were typed."""
+        return [name for each in (self.python.environments if self.python else []) for name in each.declared_as]
+
+    def is_the_hosts(self, install: Install) -> bool:
+        """A shared install, or Ollama's in its usual folder: not one that came with a listed or a found program."""
+        listed = [workload.path for workload in self.workloads if workload.typed_as]
+        return not install.discovered and install.workload not in listed
+
+    def has(self, *subsets: str) -> bool:
+        return "all" in self.subsets or all(subset in self.subsets for subset in subsets)

@@ -1,0 +1,57 @@
+"""A GPU, and how it is routed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+Route = Literal["native", "fallback", "override", "tensile", "none"]
+Verdict = Literal["ready", "degraded", "blocked", "no_gpu"]
+
+
+class Container(NamedTuple):
+    """What a container needs to get one GPU alone."""
+
+    devices: list[str]
+    group_ids: list[int]
+    runtime_nodes: list[int]
+    environment: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Gpu:
+    """One physical card."""
+
+    pci: str
+    device_id: str
+    name: str
+    gfx: str | None
+    integrated: bool
+    driver: str | None
+    kfd_nodes: list[int] | None
+    compute_units: int | None
+    vram_bytes: int | None
+    vram_used_bytes: int | None
+    gtt_bytes: int | None
+    render_nodes: list[str]
+    runtime_nodes: list[int]
+    uuid: str | None
+    sramecc: bool | None
+    mes_firmware: int | None
+    # Filled in by the advice.
+    compute: bool = False
+    note: str | None = None
+    route: Route | None = None
+    donor: str | None = None
+    route_applied: bool = False
+    runs_as: str | None = None
+    verdict: Verdict | None = None
+    container: Container | None = None
+
+    @property
+    def works_as_it_is(self) -> bool:
+        return self.route == "native" or self.route == "fallback"
+
+    @property
+    def has_route(self) -> bool:
+        return self.route is not None and self.route != "none"

@@ -1,0 +1,78 @@
+"""The ROCm on a host: its installs and packages, and what leads to them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from .tensile import Tensile
+from .writer import Writer
+
+Layout = Literal["classic", "therock", "distro", "bundled"]
+Vendor = Literal["amd", "distro"]
+
+
+@dataclass(frozen=True)
+class Blas:
+    """rocBLAS or hipBLASLt."""
+
+    library: str | None
+    kernel_targets: list[str] | None
+    tensile: Tensile
+    found_as: str | None = None  # the Tensile directory before its links were followed
+
+
+@dataclass(frozen=True)
+class Install:
+    """One real directory of ROCm."""
+
+    path: str
+    aliases: list[str]
+    version: str | None
+    layout: Layout
+    active: bool
+    rocblas: Blas | None
+    hipblaslt: Blas | None
+    hip_library: str | None
+    runtime_version: str | None
+    sibling_fallback: bool
+    components: dict[str, str | None]
+    package: str | None
+    compiler: str | None
+    device_libs: str | None
+    cmake: dict[str, str]
+    headers: list[str]
+    rocm_smi_bindings: str | None
+    alterable: str | None = None  # of the active install: something in it that an ordinary account can change
+    protected: bool = False  # it is the active install, and only root can change it
+    workload: str | None = None
+    leads: bool = False  # on a host that wants no SDK and has none: the program's ROCm that the routes go by
+    discovered: bool = False  # of a program that was not listed, so that it has no say in what the roles do
+    steered_by: list[Writer] = field(default_factory=list)  # the account whose variables alone lead to it
+    on_path: bool | None = None  # on Windows: whether its bin is on PATH
+
+    @property
+    def usable(self) -> bool:
+        """False for the husk that a removed release leaves."""
+        return bool(self.hip_library or self.rocblas)
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A link, or a path in a configuration file, that is meant to lead to ROCm."""
+
+    kind: str
+    source: str
+    target: str
+    resolved: str | None
+
+
+@dataclass(frozen=True)
+class Package:
+    """An installed package."""
+
+    name: str
+    version: str
+    vendor: Vendor | None  # None for a package that is not part of ROCm
+    configured: bool = True
+    needs: list[str] | None = None  # read only while a transaction is open

@@ -1,0 +1,104 @@
+"""The operating system, the driver and the board."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from .._formats.families import FamilyName
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A module parameter, now and at the next boot."""
+
+    live: str | None
+    configured: str | None
+    set_in: list[str]
+    values: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """The running or the next kernel."""
+
+    release: str
+    headers: bool
+    dkms_built: bool
+
+
+@dataclass(frozen=True)
+class Driver:
+    """amdgpu, and what bears on loading it."""
+
+    loaded: bool
+    source: Literal["inbox", "dkms"]
+    ppfeaturemask: Parameter
+    reboot_required: bool
+    built_in: bool
+    blacklisted_in: list[str]
+    nomodeset: str | None
+    unknown_parameters: dict[str, str]
+    ttm_module: str
+    ttm_pages_limit: dict[str, Parameter]
+    kernels: list[Kernel]
+    dkms_installed: bool
+    secure_boot: bool | None
+    dkms_key_enrolled: bool | None
+    dkms_release: str | None  # the one that our repository of the driver leads to
+    loaded_by: str | None = None  # where it is blacklisted: the unit or script that loads it all the same
+
+
+@dataclass(frozen=True)
+class System:
+    """The operating system."""
+
+    distribution: str | None
+    version: str | None
+    codename: str | None
+    family: FamilyName | None
+    kernel: str | None
+    boot_id: str | None
+    memory_bytes: int | None
+    container: bool
+    wsl: bool
+    scheduler: str | None
+    other_discrete_gpu: bool
+    gcc: str | None
+    cxx_headers: bool | None
+    amd_apt_sources: list[str]
+    amd_apt_pinned: bool
+
+
+class Slot(NamedTuple):
+    """How one GPU is attached. None means not known."""
+
+    pci: str
+    memory_assigned: bool | None
+    atomics: bool | None
+    translated: bool  # the IOMMU translates its traffic
+    states_save_area: bool  # the kernel tells the runtime how much room a queue's waves need
+    missing_firmware: list[str]  # by the kernel's log, which is read only for a card with no driver
+
+
+class Board(NamedTuple):
+    slots: list[Slot]
+    virtual: bool
+    has_module: bool | None
+    has_firmware: bool | None
+    has_kfd: bool | None
+
+
+class Denial(NamedTuple):
+    """SELinux kept a program from a GPU device, under the policy that is still in force."""
+
+    command: str
+    domain: str
+    device: str
+
+
+class Windows(NamedTuple):
+    """What only a Windows host has to say."""
+
+    gpus_from: Literal["cim", "registry"]  # the registry also lists cards that have been removed
+    gpu_order: list[str]

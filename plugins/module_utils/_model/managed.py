@@ -1,0 +1,34 @@
+"""The marks by which the collection knows its own files."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from .._formats.errors import FormatError, NewerFormat
+
+MARK = "gpulab-rocm"
+HEADER = "# Managed by gpulab.rocm (format 1). Edits are overwritten."
+COMMAND = f"/usr/local/bin/{MARK}"
+SITE = "gpulab.rocm.site"
+RUN_SITE = f"`ansible-playbook {SITE}`"  # for messages
+OWN_FOLDER = f"/etc/{MARK}"
+TASK_PROLOG = f"{OWN_FOLDER}/slurm-task-prolog"
+GRES_LINES = f"{OWN_FOLDER}/slurm-gres.conf"
+CDI_SPEC, CDI_KIND, CDI_PLAIN = f"/etc/cdi/{MARK}.json", "gpulab.rocm/gpu", "-plain"
+
+
+def decode_record(data: bytes, schema: int) -> dict[str, Any]:
+    try:
+        record = json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise FormatError(f"not valid JSON: {error}") from None
+    number = record.get("schema") if isinstance(record, dict) else None
+    if not isinstance(number, int) or isinstance(number, bool) or number < 1:
+        raise FormatError("it has no schema number")
+    if number > schema:
+        raise NewerFormat(f"written by a newer gpulab.rocm (schema {number}); upgrade the collection")
+    return dict(record)
+
+
+SMOKE_CACHE = f"/var/cache/{MARK}/smoke"

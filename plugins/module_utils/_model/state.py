@@ -1,0 +1,250 @@
+"""The record of what the collection has changed on a host: its shape, and its stored form."""
+
+from __future__ import annotations
+
+import functools
+import json
+import re
+from dataclasses import dataclass, field
+from typing import (
+    Any,
+    Dict,
+    Literal,
+    Mapping,
+    NamedTuple,
+    Optional,
+    Sequence,
+    TypeVar,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
+
+from .._formats.errors import FormatError
+from .._formats.families import Manager
+from .._formats.gfx import TARGETS
+from .managed import MARK
+
+STATE_FILE = f"/var/lib/{MARK}/state.json"
+STATE_SCHEMA = 1
+
+Owner = Literal["sdk", "driver", "python"]
+Asker = Literal["role", "task"]
+BootKey = Literal["ppfeaturemask", "ttm"]
+BootMethod = Literal["modprobe", "grub", "grubby"]
+BootStep = Literal["initramfs", "grub", "grubby"]
+RuntimeStep = Literal["ldconfig", "reload"]
+_Key = TypeVar("_Key")
+_Entry = TypeVar("_Entry")
+_WORDS = {str: "text", bool: "true or false", int: "a number", list: "a list", dict: "a mapping"}
+
+
+class Packages(NamedTuple):
+    added: Sequence[str]
+    # While a transaction is open: the packages that were there, and those asked for.
+    before: Optional[Sequence[str]] = None
+    installing: Optional[Sequence[str]] = None
+
+
+class Repository(NamedTuple):
+    manager: Manager
+    files: Sequence[str]
+
+
+class Link(NamedTuple):
+    alternative: Optional[str]
+    previous: Optional[str]
+    manual: bool
+
+
+class BootRequest(NamedTuple):
+    """A whole value, or bits to switch."""
+
+    value: Optional[int] = None
+    on: int = 0
+    off: int = 0
+
+
+class Boot(NamedTuple):
+    name: str
+    value: Optional[str]
+    method: Optional[BootMethod]
+    previous: Optional[str]
+    pending: Sequence[BootStep] = ()
+    asked: Mapping[Asker, BootRequest] = {}  # empty in an early record
+
+
+class TensileFolder(NamedTuple):
+    source: Optional[str] = None
+    pending: bool = False
+    by_task: bool = False  # a task of the user's own chose its kernels, and the role leaves that choice alone
+
+
+class Builds(NamedTuple):
+    """What compilers are told."""
+
+    also_for: Mapping[str, str] = {}  # by a card's target, the one that is added to builds
+    any_override: Sequence[str] = ()  # the targets for an account whose own files set or unset the override
+    hip_packages: Sequence[str] = ()  # each install's hip-config.cmake
+
+
+class HeldBack(NamedTuple):
+    """Whose logins and jobs get no override."""
+
+    accounts: Sequence[str] = ()
+    variables: Mapping[str, str] = {}  # for those, in the place of the host's list of GPUs and lists of targets
+    by: Optional[str] = None  # the program, found and everyone's, that holds it back for all
+
+
+class Runtime(NamedTuple):
+    variables: Mapping[str, str] = {}
+    created_shared: bool = False
+    services: Sequence[str] = ()
+    groups: Mapping[str, Sequence[str]] = {}
+    pending: Sequence[RuntimeStep] = ()
+    restarts: Sequence[str] = ()
+    files: Sequence[str] = ()
+    cards: Optional[Mapping[str, str]] = None
+    withheld: Optional[str] = None
+    with_own_variables: Sequence[str] = ()  # the services whose variables are not the host's
+    builds: Builds = Builds()
+    held_back: HeldBack = HeldBack()
+
+
+class Choices(NamedTuple):
+    """What the inventory chose, so that the command on the host decides as the roles do."""
+
+    override: str = "auto"  # auto, never or a target
+    force: bool = False
+    passes_as: Mapping[str, str] = {}  # by target, what programs need that bring their own ROCm
+    ignore_gpus: Sequence[str] = ()
+    ignore_findings: Sequence[str] = ()
+    use_integrated: bool = False
+    best_effort: bool = False
+    sdk_wanted: bool = True
+    python_mirror: str = ""
+
+
+class Command(NamedTuple):
+    source: str  # the digest of what the controller sent
+    python: str  # the interpreter, and the bytecode that was compiled for it
+    sha256: str
+
+
+class Admitted(NamedTuple):
+    """A group that was given the devices."""
+
+    gid: int
+    had: Mapping[str, int] = {}  # by device, the permissions that someone else's ACL entry gave it before
+
+
+class Smoke(NamedTuple):
+    cache: str
+    proven: Mapping[str, str] = {}  # by target, the tuned kernels whose product was correct
+
+
+@dataclass
+class State:
+    """A section for each kind of change."""
+
+    packages: Dict[Owner, Packages] = field(default_factory=dict)
+    repositories: Dict[str, Repository] = field(default_factory=dict)
+    holds: Dict[str, str] = field(default_factory=dict)
+    link: Dict[str, Link] = field(default_factory=dict)
+    boot: Dict[BootKey, Boot] = field(default_factory=dict)
+    tensile: Dict[str, TensileFolder] = field(default_factory=dict)
+    runtime: Runtime = field(default_factory=Runtime)
+    choices: Choices = field(default_factory=Choices)
+    command: Optional[Command] = None
+    admitted: Dict[str, Admitted] = field(default_factory=dict)
+    placed: Sequence[str] = ()  # the files for the command, hooks, Slurm, CDI and udev, and the folders made for them
+    smoke: Optional[Smoke] = None
+
+
+def put(section: dict[_Key, _Entry], key: _Key, entry: _Entry | None) -> None:
+    """None drops the entry."""
+    if entry is None:
+        section.pop(key, None)
+    else:
+        section[key] = entry
+
+
+def from_stored(sections: Mapping[str, object]) -> State:
+    return decode(State, dict(sections), "")
+
+
+def decode(kind: type[_Entry], value: object, where: str) -> _Entry:
+    """A NamedTuple or a dataclass from JSON's values. Raises for any that is not of its type."""
+    decoded: _Entry = _decode(kind, value, where)
+    return decoded
+
+
+def to_stored(state: State) -> dict[str, object]:
+    sections = {name: _encode(section) for name, section in vars(state).items()}
+    return {name: section for name, section in sections.items() if section}
+
+
+def to_bytes(state: State) -> bytes:
+    return json.dumps({"schema": STATE_SCHEMA, **to_stored(state)}, indent=1, sort_keys=True).encode() + b"\n"
+
+
+def check_names(state: State) -> None:
+    """These reach commands and the file system."""
+    files = [path for each in state.repositories.values() for path in each.files]
+    for path in (*files, *state.link, *state.tensile, *state.placed):
+        _require(re.fullmatch(r"/[^\0]+", path), repr(path), "an absolute path")
+    for name in (*state.holds, *state.runtime.services, *state.runtime.restarts):
+        _require(re.fullmatch(r"[^\0/-][^\0/]*", name), repr(name), "the name of a package or a unit")
+    for target in (state.choices.override, *state.choices.passes_as.values()):
+        _require(target in ("auto", "never", *TARGETS), repr(target), "auto, never or a target")
+    for name, admitted in state.admitted.items():
+        _require(0 <= admitted.gid < 2**32 - 1, f"admitted.{name}.gid", "the number of a group")
+    for entry in state.boot.values():
+        _require(re.fullmatch(r"\w+\.\w+", entry.name), repr(entry.name), "the name of a module parameter")
+
+
+def _encode(value: Any) -> Any:
+    if hasattr(value, "_fields"):
+        defaults = value._field_defaults
+        fields = {name: _encode(item) for name, item in value._asdict().items()}
+        return {name: item for name, item in fields.items() if name not in defaults or item != _encode(defaults[name])}
+    if isinstance(value, dict):
+        return {key: _encode(item) for key, item in value.items()}
+    return list(value) if isinstance(value, (list, tuple)) else value
+
+
+_hints = functools.lru_cache(maxsize=None)(get_type_hints)
+
+
+def _decode(kind: Any, value: Any, where: str) -> Any:
+    origin, inner = get_origin(kind), get_args(kind)
+    if type(None) in inner:
+        return None if value is None else _decode(inner[0], value, where)
+    if origin is Literal:
+        _require(value in inner, where, f"one of {', '.join(inner)}")
+    elif origin and len(inner) == 1:
+        return [_decode(inner[0], item, f"an entry of {where}") for item in _decode(list, value, where)]
+    elif origin:
+        return {
+            _decode(inner[0], key, f"the key {key!r} of {where}"): _decode(inner[1], item, f"{where}.{key}")
+            for key, item in _decode(dict, value, where).items()
+        }
+    elif kind in _WORDS:
+        _require(isinstance(value, kind), where, _WORDS[kind])
+    else:
+        return _decode_fields(kind, _decode(dict, value, where), f"{where}." if where else "")
+    return value
+
+
+def _decode_fields(kind: Any, fields: dict[str, Any], prefix: str) -> Any:
+    hints = _hints(kind)
+    for name in fields:
+        _require(name in hints, f"{prefix}{name}", "known to this release")
+    for name in getattr(kind, "_fields", ()):
+        _require(name in fields or name in kind._field_defaults, f"{prefix}{name}", "there")
+    return kind(**{name: _decode(hints[name], value, f"{prefix}{name}") for name, value in fields.items()})
+
+
+def _require(condition: object, where: str, wanted: str) -> None:
+    if not condition:
+        raise FormatError(f"{where} is not {wanted}")

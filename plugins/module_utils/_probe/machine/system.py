@@ -1,0 +1,94 @@
+"""The operating system, as far as it bears on ROCm."""
+
+from __future__ import annotations
+
+import re
+
+from ..._formats import families
+from ..._formats.text.shell import Shell
+from ..._formats.versions import version_tuple
+from ..._model.machine import System
+from ..fs.host import Host
+
+_SCHEDULERS = {
+    "Slurm": (
+        "/etc/slurm/gres.conf",
+        "/etc/slurm-llnl/gres.conf",
+        "/usr/sbin/slurmd",
+        "/usr/local/sbin/slurmd",
+        "/opt/slurm/sbin/slurmd",
+    ),
+    "Kubernetes": ("/var/lib/kubelet/device-plugins/amd.com_gpu",),
+    "PBS": ("/opt/pbs/sbin/pbs_mom",),
+    "HTCondor": ("/usr/sbin/condor_startd",),
+}
+_ENGINES = {
+    "docker": (
+        "/usr/bin/dockerd",
+        "/usr/sbin/dockerd",
+        "/usr/local/bin/dockerd",
+        "/snap/bin/docker",
+        "/opt/docker-desktop",
+    ),
+    "podman": ("/usr/bin/podman", "/usr/local/bin/podman"),
+    "lxc": ("/etc/pve/lxc", "/usr/bin/lxc-start", "/usr/bin/incus"),
+    "apptainer": ("/usr/bin/apptainer", "/usr/bin/singularity"),
+    "kubernetes": ("/var/lib/kubelet",),
+}
+
+
+def container_engines(host: Host) -> list[str]:
+    return [name for name, paths in _ENGINES.items() if host.first(*paths)]
+
+
+def kernel_release(host: Host) -> str | None:
+    return host.line("/proc/sys/kernel/osrelease")
+
+
+def boot_id(host: Host) -> str | None:
+    """The same for a machine and every container on it."""
+    return host.line("/proc/sys/kernel/random/boot_id")
+
+
+def probe(host: Host, other_discrete_gpu: bool) -> System:
+    release = _os_release(host)
+    names = f"{release.get('ID', '')} {release.get('ID_LIKE', '')}".split()
+    memory = re.search(r"MemTotal:\s*([0-9]{1,15}) kB", host.read("/proc/meminfo") or "")
+    gcc = _newest_gcc(host)
+    sources = host.glob("/etc/apt/sources.list", "/etc/apt/sources.list.d/*.list", "/etc/apt/sources.list.d/*.sources")
+    pins = host.glob("/etc/apt/preferences", "/etc/apt/preferences.d/*")
+    return System(
+        distribution=release.get("ID"),
+        version=release.get("VERSION_ID"),
+        codename=release.get("UBUNTU_CODENAME") or release.get("VERSION_CODENAME"),
+        family=families.identify(names),
+        kernel=kernel_release(host),
+        boot_id=boot_id(host),
+        memory_bytes=int(memory[1]) * 1024 if memory else None,
+        container=bool(host.first("/run/.containerenv", "/.dockerenv", "/run/systemd/container", "/.singularity.d")),
+        wsl=host.exists("/dev/dxg"),
+        scheduler=next((name for name, paths in _SCHEDULERS.items() if host.first(*paths)), None),
+        other_discrete_gpu=other_discrete_gpu,
+        gcc=gcc,
+        cxx_headers=bool(gcc and host.exists(f"/usr/include/c++/{gcc}/cmath")),
+        amd_apt_sources=[path for path in sources if _mentions(host, path, r"repo\.radeon\.com/rocm/apt")],
+        amd_apt_pinned=any(_mentions(host, path, r"Pin:.*repo\.radeon\.com") for path in pins),
+    )
+
+
+def _os_release(host: Host) -> dict[str, str]:
+    path = host.first("/etc/os-release", "/usr/lib/os-release") or "/etc/os-release"
+    with host.guard(path):
+        text = (host.read(path) or "").replace("\r", "")
+        return {name: value for name, value in Shell(export_all=True).read(text) if value}
+    return {}
+
+
+def _newest_gcc(host: Host) -> str | None:
+    """clang takes the C++ headers of the newest GCC that it finds, whether or not they are installed."""
+    found = host.glob("/usr/lib/gcc/*-linux*/*/crtbegin.o", "/usr/lib64/gcc/*-linux*/*/crtbegin.o")
+    return max((path.split("/")[-2] for path in found), key=version_tuple, default=None)
+
+
+def _mentions(host: Host, path: str, pattern: str) -> bool:
+    return bool(re.search(f"^[^#\n]*{pattern}", host.read(path, private=True) or "", re.MULTILINE))

@@ -1,0 +1,255 @@
+"""GPU variables, in the order in which logins and services come to have them."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from contextlib import closing
+from dataclasses import replace
+from itertools import groupby
+from typing import Generator, Iterable, Iterator, Mapping
+
+from ..._formats.errors import FormatError
+from ..._formats.text import environment as formats
+from ..._formats.text.environment import Assignment
+from ..._formats.text.shell import Budget, Shell
+from ..._model.managed import MARK
+from ..._model.places import Setting
+from ..._model.scope import SYSTEM, Scope
+from ..fs import rights
+from ..fs.host import MAX_TEXT_BYTES, Host, Problem
+from ..fs.walk import can_exist
+from . import held_back
+from .accounts import User
+
+# A closed list: these files also hold tokens and passwords.
+GPU_VARIABLE = re.compile(
+    r"HSA_OVERRIDE_GFX_VERSION(_[0-9]{1,4})?|(ROCR|HIP|CUDA)_VISIBLE_DEVICES|GPU_DEVICE_ORDINAL|"
+    r"HSA_(XNACK|ENABLE_SDMA|FORCE_FINE_GRAIN_PCIE)|ROC_ENABLE_PRE_VEGA|ROCM_(PATH|HOME)|"
+    r"HIP_(PATH|PLATFORM|CLANG_PATH|DEVICE_LIB_PATH)|(ROCBLAS|HIPBLASLT)_TENSILE_LIBPATH|ROCBLAS_USE_HIPBLASLT|"
+    r"TORCH_BLAS_PREFER_HIPBLASLT|(AMD)?GPU_TARGETS|HCC_AMDGPU_TARGET|PYTORCH_ROCM_ARCH|"
+    r"OLLAMA_(VULKAN|LLM_LIBRARY)|JAX_PLATFORMS|BNB_ROCM_VERSION|RUSTICL_ENABLE"
+)
+# These serve the probes, and are left out of the facts.
+SEARCH_VARIABLES = ("PATH", "LD_LIBRARY_PATH", "LD_PRELOAD", "GLIBC_TUNABLES")
+REDIRECT = "ROCBLAS_TENSILE_LIBPATH"
+USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+NOT_READ = "$(not read)"  # for a value past a limit. Like any value that needs a command, it is not judged
+COST_OF_A_FILE = 1024
+MAX_SIZE_IN_A_PROGRAM = 8 << 10  # the facts repeat a launcher's or a process's settings in each of its programs
+_MAX_SIZE = 64 << 10
+_SIZE_OF_A_SETTING = 100
+_MAX_SETTINGS = 256
+_MAX_SOURCED, _MAX_TRIED = 64, 256
+_MAX_VALUE = 1024
+_MAX_SEARCH_VALUE, _MAX_FOLDERS = 60_000, 1024  # less than where `Shell` cuts a value
+_PATH_VARIABLES = ("ROCM_PATH", "ROCM_HOME", "HIP_PATH", "LD_LIBRARY_PATH")
+Settings = Generator[Setting, None, None]
+
+
+def of_system(host: Host, container: bool, recorded: Mapping[str, str]) -> list[Setting]:
+    return _without_long_values(host, list(_system(host, container, recorded)))
+
+
+def of_user(host: Host, user: User, system: Iterable[Setting]) -> list[Setting]:
+    scope, held = Scope("user", user.name), _held_back(host, user)
+    start = {"PATH": USUAL_PATH, **effective([*system, *held], scope), "HOME": user.home}
+    with host.on_the_word_of(rights.account(user.uid)):
+        shell = Shell(start)
+        return [*held, *bounded(host, user.home, scope, _user(host, user, shell), shell.budget)]
+
+
+def of_script(host: Host, path: str, system: Iterable[Setting]) -> list[Setting]:
+    shell = Shell(effective(system, SYSTEM), export_all=True, launcher=True)
+    scope = Scope("script", path)
+    return bounded(host, path, scope, _shell_files(host, [path], shell, scope), shell.budget)
+
+
+def of_process(host: Host, pid: str, scope: Scope) -> list[Setting]:
+    path = f"/proc/{pid}/environ"
+    return bounded(host, path, scope, _process(host, path, scope), Budget(), MAX_SIZE_IN_A_PROGRAM)
+
+
+def within_reach(host: Host, settings: Iterable[Setting], user: User) -> dict[str, str]:
+    """An account's variables, for the probes to follow: without the paths that are closed to that account."""
+
+    def is_closed(path: str) -> bool:
+        with host.on_the_word_of(rights.account(user.uid)):
+            try:
+                host.check_listable(path)
+            except OSError as error:
+                return isinstance(error, PermissionError)
+        return False
+
+    variables = effective(settings, Scope("user", user.name))
+    for name in variables.keys() & _PATH_VARIABLES:
+        paths = [path for path in variables.pop(name).split(":") if can_exist(path) and not is_closed(path)]
+        variables.update({name: ":".join(paths)} if paths else {})
+    return variables
+
+
+def effective(settings: Iterable[Setting], scope: Scope) -> dict[str, str]:
+    return {name: setting.value or "" for name, setting in in_force(settings, scope).items()}
+
+
+def in_force(settings: Iterable[Setting], scope: Scope) -> dict[str, Setting]:
+    """The last word on each variable. Services do not pass through a login, so the system's files miss them."""
+    scopes = (scope,) if scope.kind in ("service", "process") else (SYSTEM, scope)
+    last = {setting.name: setting for setting in settings if setting.scope in scopes}
+    return {name: setting for name, setting in last.items() if setting.value is not None}
+
+
+def keep(assignments: Iterable[Assignment], path: str, scope: Scope) -> Iterator[Setting]:
+    managed = MARK in posixpath.basename(path) and path.startswith("/etc/")
+    for name, value in assignments:
+        if GPU_VARIABLE.fullmatch(name) or name in SEARCH_VARIABLES:
+            yield Setting(name, value, path, managed, scope)
+
+
+def bounded(
+    host: Host, subject: str, scope: Scope, settings: Settings, budget: Budget, max_size: int = _MAX_SIZE
+) -> list[Setting]:
+    """The settings of one account, script, unit or process, as far as the limits allow. `budget` is their reader's."""
+    found: list[Setting] = []
+    size, is_whole = 0, False
+    with host.guard(subject), closing(settings):
+        for setting in settings:
+            size += size_in_facts(setting)
+            if len(found) == _MAX_SETTINGS:
+                raise FormatError(f"GPU variables are set more than {_MAX_SETTINGS} times")
+            if size > max_size:
+                raise FormatError(f"its GPU variables take more than {max_size} characters")
+            found.append(setting)
+        is_whole = not budget.spent
+    found = _without_long_values(host, found)
+    return found if is_whole else [*found, _mark_of_a_gap(subject, scope)]
+
+
+def size_in_facts(setting: Setting) -> int:
+    if setting.name in SEARCH_VARIABLES:
+        return 0
+    value = NOT_READ if is_too_long(setting) else setting.value or ""
+    return _SIZE_OF_A_SETTING + len(value) + len(setting.file)
+
+
+def is_too_long(setting: Setting) -> bool:
+    value = setting.value or ""
+    if setting.name in SEARCH_VARIABLES:
+        return len(value) > _MAX_SEARCH_VALUE or value.count(":") >= _MAX_FOLDERS
+    return len(value) > _MAX_VALUE
+
+
+def has_a_gap(variables: Mapping[str, str]) -> bool:
+    """Whether a limit left any of a place's variables unread."""
+    return NOT_READ in variables.get("LD_LIBRARY_PATH", "")
+
+
+def _mark_of_a_gap(file: str, scope: Scope) -> Setting:
+    """Every program's answer depends on this variable, so none is given for a place that was read in part."""
+    return Setting("LD_LIBRARY_PATH", NOT_READ, file, False, scope)
+
+
+def _without_long_values(host: Host, settings: list[Setting]) -> list[Setting]:
+    too_long = list(filter(is_too_long, settings))
+    for setting in too_long:
+        fix = f"Shorten or remove {setting.name} there."
+        host.problems.setdefault(setting.file, Problem(f"{setting.name} is too long", False, fix))
+    kept = [replace(setting, value=NOT_READ) if is_too_long(setting) else setting for setting in settings]
+    return [*kept, _mark_of_a_gap(too_long[0].file, too_long[0].scope)] if too_long else kept
+
+
+def _process(host: Host, path: str, scope: Scope) -> Settings:
+    text = host.read(path, private=True) or ""
+    problem = host.problems.get(path)
+    if problem and not problem.expected:  # a closed one is usual, and leaves no gap
+        raise FormatError(problem.reason)
+    pairs = (entry.partition("=") for entry in text.split("\0"))
+    yield from keep(((name, value) for name, _sign, value in pairs), path, scope)
+
+
+def _system(host: Host, container: bool, recorded: Mapping[str, str]) -> Iterator[Setting]:
+    from ..._formats.text import environment_block  # `gpulab-rocm run` reads no login's files
+
+    if container:  # what the image and `run --env` set
+        yield from of_process(host, "1", SYSTEM)
+    path = "/etc/security/pam_env.conf"
+    yield from keep(formats.pam_env_conf(host.read(path) or ""), path, SYSTEM)
+    for ours, lines in groupby(
+        environment_block.classify(host.read(environment_block.PATH) or "", recorded), lambda line: line.ours
+    ):
+        assignments = formats.pam_environment("".join(line.text for line in lines))
+        yield from (replace(setting, managed=ours) for setting in keep(assignments, environment_block.PATH, SYSTEM))
+    for path in host.glob("/etc/environment.d/*.conf"):
+        yield from keep(formats.systemd_environment_file(host.read(path) or ""), path, SYSTEM)
+    paths = host.glob("/etc/profile", "/etc/bash.bashrc", "/etc/profile.d/*.sh", "/etc/bashrc")
+    yield from _shell_files(host, paths, Shell({"PATH": USUAL_PATH}), SYSTEM)
+
+
+def _held_back(host: Host, user: User) -> list[Setting]:
+    """What an account gets in the place of the system's variables, if the override is held back for it."""
+    if user.name not in (host.read(held_back.ACCOUNTS) or "").split("\n"):
+        return []
+    others, own = (
+        dict(formats.pam_environment(host.read(path) or ""))
+        for path in (held_back.OTHERS_VARIABLES, held_back.THEIR_VARIABLES)
+    )
+    return [Setting(name, own.get(name), held_back.ACCOUNTS, True, Scope("user", user.name)) for name in others]
+
+
+def _user(host: Host, user: User, shell: Shell) -> Settings:
+    scope = Scope("user", user.name)
+    for path in host.glob(f"{user.home}/.config/environment.d/*.conf", private=True):
+        yield from keep(formats.systemd_environment_file(charged_text(host, path, shell.budget)), path, scope)
+    if user.shell.endswith("fish"):
+        from ..._formats.text import fish
+
+        own = f"{user.home}/.config/fish"
+        patterns = (f"{own}/fish_variables", f"{own}/conf.d/*.fish", "/etc/fish/conf.d/*.fish", "/etc/fish/config.fish")
+        for path in host.glob(*patterns, f"{own}/config.fish", private=True):
+            yield from keep(fish.read(charged_text(host, path, shell.budget), shell.budget), path, scope)
+        return
+    if user.shell.endswith("zsh"):
+        folders = ("/etc/", "/etc/zsh/", f"{user.home}/.")
+        paths = [f"{folder}{name}" for name in ("zshenv", "zprofile", "zshrc") for folder in folders]
+    else:
+        profile = host.first(*(f"{user.home}/{name}" for name in (".bash_profile", ".bash_login", ".profile")))
+        paths = [*filter(None, [profile]), f"{user.home}/.bashrc"]
+    yield from _shell_files(host, paths, shell, scope, within=f"{host.real(user.home)}/")
+
+
+def charged_text(host: Host, path: str, budget: Budget, private: bool = True) -> str:
+    """Even an empty file costs, so that there is an end to their number too. So does one that is too large to read."""
+    budget.spend(COST_OF_A_FILE)
+    text = host.read(path, private=private)
+    unread = host.stat(path) if text is None else None
+    budget.spend(unread.st_size if unread and unread.st_size > MAX_TEXT_BYTES else len(text or ""))
+    return text or ""
+
+
+def _shell_files(host: Host, paths: list[str], shell: Shell, scope: Scope, within: str = "/") -> Settings:
+    seen: set[str] = set()
+    tried: set[str] = set()
+
+    def read(path: str, depth: int) -> Iterator[Setting]:
+        real = host.real(path)
+        if real is None or real in seen or shell.budget.spent:
+            return
+        if depth and not real.startswith((within, "/opt/", "/etc/profile.d/")):
+            return
+        seen.add(real)
+        with host.guard(path):
+            for name, value in shell.read(charged_text(host, path, shell.budget, private=scope != SYSTEM)):
+                if name != ".":
+                    yield from keep([(name, value)], path, scope)
+                elif value and value.startswith("/") and can_exist(value) and value not in tried:
+                    yield from source(value, path, depth)
+
+    def source(sourced: str, by: str, depth: int) -> Iterator[Setting]:
+        tried.add(sourced)
+        if len(seen) > len(paths) + _MAX_SOURCED or len(tried) > _MAX_TRIED:
+            shell.budget.give_up("it sources too many files")
+        with host.on_the_word_of(host.writers(by)):
+            yield from read(sourced, depth + 1)
+
+    for path in paths:
+        yield from read(path, 0)

@@ -1,0 +1,147 @@
+"""The places where programs run: logins, units and running processes, each with its account and variables."""
+
+from __future__ import annotations
+
+from typing import Container, Iterable, Iterator
+
+from ..._model.places import Account, Need, Place, Setting
+from ..._model.scope import SYSTEM, Scope
+from ..fs.host import Host
+from ..fs.rights import NOBODY
+from . import accounts, environment, processes, units
+from .accounts import KFD, User
+from .environment import SEARCH_VARIABLES
+from .processes import Process
+from .units import Unit
+
+_SECONDS_OF_A_BOOT = 600
+
+
+class Places:
+    """Reads each place once, when it is first asked for."""
+
+    def __init__(self, host: Host, system: list[Setting], devices: list[str], running: list[Process]) -> None:
+        self._host, self._system, self._devices = host, system, devices
+        self.running = running
+        self.units: list[Unit] = []
+        self.logins: list[Scope] = []
+        self.found: dict[Scope, Place] = {}
+        self.users: dict[Scope, User] = {}
+        self._own: dict[Scope, list[Setting]] = {SYSTEM: system}
+
+    @property
+    def settings(self) -> list[Setting]:
+        """Of everything that was read. A process's are its program's alone."""
+        return [setting for scope, own in self._own.items() if scope.kind != "process" for setting in own]
+
+    def in_force(self, scope: Scope) -> dict[str, Setting]:
+        own = [] if scope == SYSTEM else self._own.get(scope, [])
+        return environment.in_force([*self._system, *own], scope)
+
+    def read(self, users: list[User], read_units: list[Unit], named: Container[str], scripts: Iterable[str]) -> None:
+        """The places that were named. A service's own account has no login, and stands for its units."""
+        host, self.units = self._host, read_units
+        of_services = {user.name for user in users if user.is_a_services} & {unit.value("User") for unit in read_units}
+        self.logins = [self.login(user, "must") for user in users if user.name not in of_services] or [SYSTEM]
+        if self.logins == [SYSTEM]:
+            self.found[SYSTEM] = Place(SYSTEM, None, "must", [], [])
+        # With no account named, root is the one that runs things here, and its own files can break them.
+        root = None if users else accounts.find_user(host, "root")
+        if root:
+            self._read_files_of(root)
+        for path in scripts:
+            self.note(Scope("script", path), environment.of_script(host, path, self._system))
+        for unit in read_units:
+            self.note(unit.scope, unit.settings)
+            if unit.name in named or unit.value("User") in of_services:
+                self.service(unit, "must")
+
+    def only(self, user: User, lacks: list[str]) -> None:
+        """The login that asks. Its variables are those that were given as the system's."""
+        scope = Scope("user", user.name)
+        self._own[scope] = []
+        self.logins = [self._add(Place(scope, user.name, "must", [], [], lacks=lacks), user)]
+
+    def note(self, scope: Scope, settings: Iterable[Setting]) -> None:
+        known = set(self._own.setdefault(scope, []))
+        self._own[scope] += [each for each in settings if each not in known]
+
+    def login(self, user: User, need: Need) -> Scope:
+        scope = self._read_files_of(user)
+        return scope if scope in self.logins else self._add(Place(scope, user.name, need, [], []), user)
+
+    def service(self, unit: Unit, need: Need) -> Scope:
+        user = self.account_of(unit)
+        restrictions = units.restrictions(unit, self._devices)
+        return self._add(Place(unit.scope, user.name, need, [], restrictions, self._outdated(unit)), user)
+
+    def process(self, process: Process) -> Scope:
+        """It holds /dev/kfd already, so its access needs no judging."""
+        scope, user = Scope("process", process.pid), accounts.find_by_id(self._host, process.uid)
+        self.note(scope, environment.of_process(self._host, process.pid, scope))
+        self.found[scope] = Place(scope, user.name if user else None, "should", [], [])
+        return scope
+
+    def account_of(self, unit: Unit) -> User:
+        """One that does not exist is made for the unit when it starts, and has no groups but those it names."""
+        host, name = (
+            self._host,
+            unit.value("User") or (unit.name.partition(".")[0] if unit.is_on("DynamicUser") else "root"),
+        )
+        user = accounts.find_by_id(host, int(name[:10])) if name.isdecimal() else accounts.find_user(host, name)
+        user = user or User(name, 0 if name in ("root", "0") else NOBODY, NOBODY, [], "/", "/usr/sbin/nologin")
+        named = (
+            accounts.find_group(host, group) for key in ("Group", "SupplementaryGroups") for group in unit.words(key)
+        )
+        return user._replace(groups=[*user.groups, *(gid for gid in named if gid is not None)])
+
+    def accounts(self, named: dict[str, User | None]) -> list[Account]:
+        """What a service's own account is denied is what its units are denied."""
+        found = []
+        for name, user in named.items():
+            its_units = [each for each in self.found.values() if each.scope.kind == "service" and each.account == name]
+            if user and user.is_a_services and its_units:
+                found.append(Account(name, True, sorted({path for each in its_units for path in each.denied}), False))
+            else:
+                found.append(
+                    Account(name, user is not None, accounts.denied(self._host, self._devices, user) if user else [])
+                )
+        return found
+
+    def why_closed(self, scope: Scope, path: str) -> str | None:
+        """What keeps a place from a file: a line of its unit, or a folder."""
+        for each in self.found[scope].restrictions:
+            if each.kind == "home" and path.startswith(("/home/", "/root/")):
+                return f"{each.line} in {each.file}"
+        return accounts.closed_folder(self._host, path, self.users[scope]) if scope in self.users else None
+
+    def _read_files_of(self, user: User) -> Scope:
+        scope = Scope("user", user.name)
+        if scope not in self._own:
+            self._own[scope] = environment.of_user(self._host, user, self._system)
+        return scope
+
+    def _add(self, place: Place, user: User) -> Scope:
+        if place.scope not in self.found or place.need == "must":
+            self.found[place.scope] = place._replace(denied=accounts.denied(self._host, self._devices, user))
+            self.users[place.scope] = user
+        return place.scope
+
+    def _outdated(self, unit: Unit) -> str | None:
+        process = next((each for each in self.running if each.unit == unit.name), None)
+        if process is None:
+            return None
+        times, device = processes.started_at(self._host, process), self._host.stat(KFD)
+        if times and device and not process.holds_kfd and times[1] < device.st_mtime < times[0] + _SECONDS_OF_A_BOOT:
+            return KFD
+        if not self._host.read(f"/proc/{process.pid}/environ", private=True):
+            return None
+        has = environment.effective(environment.of_process(self._host, process.pid, unit.scope), unit.scope)
+        if environment.has_a_gap(has):
+            return None
+        return next(_names_lacking(environment.effective(unit.settings, unit.scope), has), None)
+
+
+def _names_lacking(wanted: Iterable[str], has: dict[str, str]) -> Iterator[str]:
+    """A launcher or the program itself may give a variable another value, so only an absent one counts."""
+    return (name for name in wanted if name not in has and name not in SEARCH_VARIABLES)

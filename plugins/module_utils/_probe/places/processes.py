@@ -1,0 +1,82 @@
+"""The running processes that hold /dev/kfd, or that are a known program."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from itertools import islice
+from typing import Iterator, NamedTuple
+
+from ..fs import rights
+from ..fs.host import Host
+from ..fs.walk import can_exist
+from .accounts import KFD
+from .known_programs import is_known_program
+
+_MAX_PROCESSES, _MAX_DESCRIPTORS, _MAX_FOUND = 8192, 8192, 16
+_KFD_CLIENTS = "/sys/class/kfd/kfd/proc"
+_TICKS_A_SECOND = 100
+
+
+class Process(NamedTuple):
+    pid: str
+    uid: int
+    program: str
+    holds_kfd: bool
+    unit: str | None
+
+
+def probe(host: Host, container: bool) -> list[Process]:
+    """Those in another mount namespace are left out, since their paths are not this host's. A unit's are kept."""
+    pids = [name for name in host.names("/proc") if name.isdecimal()][:_MAX_PROCESSES]
+    programs = {pid: program for pid in pids if (program := host.link_target(f"/proc/{pid}/exe"))}
+    # The kernel lists them by its own numbers, which mean nothing in a container.
+    holders = set(host.names(_KFD_CLIENTS) if host.exists(_KFD_CLIENTS) and not container else _holders(host, programs))
+    wanted = (pid for pid, program in programs.items() if pid in holders or is_known_program(program))
+    found = (_describe(host, pid, programs[pid], pid in holders) for pid in wanted)
+    return list(islice(filter(None, found), _MAX_FOUND))
+
+
+def started_at(host: Host, process: Process) -> tuple[float, float] | None:
+    """When the machine booted, and when the process started."""
+    boot = re.search(r"^btime ([0-9]+)", host.read("/proc/stat") or "", re.MULTILINE)
+    fields = (host.read(f"/proc/{process.pid}/stat", private=True) or "").rpartition(")")[2].split()
+    if not boot or len(fields) < 20 or not fields[19].isdecimal():
+        return None
+    return int(boot[1]), int(boot[1]) + int(fields[19]) / _TICKS_A_SECOND
+
+
+def _holders(host: Host, programs: dict[str, str]) -> Iterator[str]:
+    descriptors = ((pid, number) for pid in programs for number in host.names(f"/proc/{pid}/fd", private=True)[:256])
+    for pid, number in islice(descriptors, _MAX_DESCRIPTORS):
+        if host.link_target(f"/proc/{pid}/fd/{number}") == KFD:
+            yield pid
+
+
+def _is_plausible(host: Host, path: str, uid: int) -> bool:
+    """A process can claim any path. It becomes part of patterns, where `*/../*/..` has no end of matches."""
+    if not can_exist(path):
+        return False
+    with host.on_the_word_of(rights.account(uid)):
+        return not re.search(r"[*?[]", path) or (not host.is_closed(path) and host.exists(path))
+
+
+def _describe(host: Host, pid: str, program: str, holds_kfd: bool) -> Process | None:
+    def read(name: str) -> str:
+        return host.read(f"/proc/{pid}/{name}", private=True) or ""
+
+    uid = re.search(r"^Uid:\s+([0-9]{1,10})", read("status"), re.MULTILINE)
+    unit = re.search(r"/system\.slice/(?:[^/\n]+\.slice/)?([\w@:.-]+\.service)$", read("cgroup"), re.MULTILINE)
+    ours, theirs = (host.link_target(f"/proc/{each}/ns/mnt") for each in ("self", pid))
+    if not uid or (ours and ours != theirs and not unit):
+        return None
+    # An environment's Python is a link to the system's, so only the name that it was started by tells which it is.
+    called = read("cmdline").partition("\0")[0]
+    if posixpath.basename(program).startswith("python") and "/bin/python" in called:
+        named = posixpath.normpath(posixpath.join(host.link_target(f"/proc/{pid}/cwd") or "/", called))
+        program = named if _is_plausible(host, named, int(uid[1])) else program
+    elif posixpath.basename(program).startswith("python"):
+        active = re.search(r"(?:^|\0)VIRTUAL_ENV=(/[^\0]*)", read("environ"))
+        if active and _is_plausible(host, f"{active[1]}/bin/python", int(uid[1])):
+            program = f"{active[1]}/bin/python"
+    return Process(pid, int(uid[1]), program, holds_kfd, unit[1] if unit else None)

@@ -1,0 +1,320 @@
+"""Each listed or found path, with its programs as they are loaded in each place where they run."""
+
+from __future__ import annotations
+
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import Iterator, NamedTuple, Sequence
+
+from ..._formats.errors import FormatError
+from ..._model.places import Need
+from ..._model.programs import Program, Workload
+from ..._model.scope import SYSTEM, Scope
+from ..fs import rights
+from ..fs.host import ABSENT, Problem
+from ..places import accounts, known_programs
+from ..places.environment import REDIRECT, SEARCH_VARIABLES
+from ..places.places import Places
+from ..places.processes import Process
+from ..places.units import Unit
+from ..sdk import tensile
+from ..sdk.installs import Installs
+from ..sdk.linking import Files
+from . import applications, launchers, programs, python_programs, python_trust, sandboxes
+from .inspector import Inspector
+from .launchers import Follower, Launch
+from .summary import summarize
+
+_FOR_LOADING = ("LD_LIBRARY_PATH", "LD_PRELOAD", "GLIBC_TUNABLES", "OLLAMA_VULKAN", "BNB_ROCM_VERSION", REDIRECT)
+_OPEN_IT = (
+    "Gather facts as root (rocm_become: true). If that was so, let whoever can alter the path read what it leads to."
+)
+_NAME_ANOTHER = "Name the program, or the Python environment, that does the computing."
+_NEEDS: tuple[Need, ...] = ("must", "should", "may")
+
+
+class _Start(NamedTuple):
+    """All that loading depends on. Places that agree in it share one inspection."""
+
+    launch: Launch
+    variables: tuple[tuple[str, str], ...]
+    home: str | None  # where Python also looks in it
+
+
+class Workloads:
+    def __init__(self, files: Files, installs: Installs, places: Places) -> None:
+        self._files, self._host, self._installs = files, files.host, installs
+        self._places, self._logins = places, places.logins
+        self._started: dict[str, tuple[Unit, Launch]] = {}
+        self._inspected: dict[tuple[str, _Start], list[Program]] = {}
+        self._cmake: dict[str, set[str]] = {}
+        self._programs: dict[str, list[Program]] = {}
+        self._typed: dict[str, list[str]] = {}
+        self._judged: set[str | Scope] = set()  # programs, and places
+
+    def result(self) -> list[Workload]:
+        return [
+            replace(
+                summarize(path, found, self._installs.found),
+                cmake_packages=sorted(self._cmake.get(path, ())),
+                typed_as=self._typed.get(path, []),
+            )
+            for path, found in self._programs.items()
+        ]
+
+    def follow(self, units: Sequence[Unit]) -> None:
+        """Learn what each unit starts."""
+        for unit in units:
+            line = unit.last("ExecStart")
+            variables = {
+                "HOME": self._places.account_of(unit).home,
+                "PWD": unit.value("WorkingDirectory").lstrip("-") or "/",
+            }
+            with self._quietly():
+                follower = Follower(self._host, {**variables, **unit.variables}, unit.scope)
+                self._started[unit.name] = unit, follower.command(unit.command, line.file if line else "/")
+
+    def add_listed(self, typed: str) -> None:
+        for path, logins in self._expand(typed).items():
+            self._typed.setdefault(path, []).append(typed)
+            if path not in self._programs:
+                with self._loudly(path):
+                    self._add(path, logins, "must")
+
+    def add_declared(self, typed: str) -> None:
+        """An environment that the rocm_python role is to fill. It is no fault of a probe that it is empty."""
+        named = self._host.absolute(typed)
+        if python_programs.prefix_of(self._host, named) is None:
+            return
+        path = python_trust.place_of(self._host, self._host.way(python_programs.without_python(named)))
+        self._typed.setdefault(path, []).append(typed)
+        if path not in self._programs:
+            with self._loudly(path), suppress(FormatError):
+                self._add(path, self._logins_for(path, "must", by_owner=True), "must")
+
+    def add_found(self, path: str) -> None:
+        if self._where(path) not in self._judged:
+            with self._unlisted(path):
+                self._add(path, self._logins_for(path, "should", by_owner=True), "should")
+
+    def add_started(self, unit: Unit) -> None:
+        launch = self._started.get(unit.name, (unit, None))[1]
+        if launch and unit.scope not in self._judged:
+            path = python_programs.prefix_of(self._host, launch.program) or launch.program
+            with self._unlisted(path):
+                self._keep(path, self._in_unit(path, unit, launch))
+
+    def add_spawned(self, unit: Unit) -> None:
+        """A named unit that computes nothing itself, such as JupyterHub, is taken to start what is listed."""
+        for path in self._typed if unit.scope not in self._judged else ():
+            if self._programs[path] and not accounts.at_home_in(self._host, path):
+                with self._quietly():
+                    launches = {unit.scope: self._launch(path, unit.scope)}
+                    self._programs[path] += self._in_places(path, launches, "should")
+
+    def add_running(self, process: Process) -> None:
+        if Scope("service", process.unit or "") in self._judged:
+            return
+        with self._host.on_the_word_of(rights.account(process.uid)):
+            path = python_programs.prefix_of(self._host, process.program) or process.program
+            with self._unlisted(path):
+                scope = self._places.process(process)
+                launch = Launch(process.program, tuple(self._places.in_force(scope).values()), self._host.writers(path))
+                self._keep(path, self._in_places(path, {scope: launch}, "should"))
+
+    def _keep(self, path: str, found: list[Program]) -> None:
+        self._programs.setdefault(path, []).extend(found)
+        for program in found:
+            self._judged.update([program.path], program.places)
+
+    def _expand(self, typed: str) -> dict[str, Sequence[Scope]]:
+        """A path, a pattern or a name on PATH, to paths and the logins that each is judged in."""
+        host, path = self._host, self._host.absolute(typed)
+        found: dict[str, list[Scope]] = {}
+        if any(sign in path for sign in "*?[") and not host.exists(path):
+            found = {
+                each: list(self._logins_for(each, "must", by_owner=True))
+                for each in host.glob(path)
+                if host.exists(each)
+            }
+        elif "/" not in typed and not host.exists(path):
+            for scope in self._logins:
+                with host.on_the_word_of(self._chosen_by(scope, "PATH")):
+                    each = launchers.on_path(host, typed, self._variables(scope))
+                found.setdefault(each or "", []).append(scope)
+            found.pop("", None)
+        return dict(found) or {path: self._logins_for(path, "must", by_owner=self._logins == [SYSTEM])}
+
+    def _logins_for(self, path: str, need: Need, by_owner: bool) -> Sequence[Scope]:
+        """What lies in a home is its owner's, unless it was listed for other accounts."""
+        owner = accounts.at_home_in(self._host, path)
+        if owner and (by_owner or Scope("user", owner.name) in self._logins):
+            return [self._places.login(owner, need)]
+        return self._logins
+
+    def _add(self, path: str, logins: Sequence[Scope], need: Need) -> None:
+        """Where a unit starts a program, that is where it runs, and the logins' answers are only shown."""
+        self._programs[path] = []
+        if not self._host.exists(path):
+            raise FileNotFoundError(path)
+        launches = {scope: self._launch(path, scope) for scope in logins}
+        tops = tuple({f"{self._where(each.program)}/" for each in launches.values()})
+        started = [each for each in self._started.values() if self._starts_one_in(tops, *each)]
+        in_units = [program for unit, launch in started for program in self._in_unit(path, unit, launch)]
+        self._keep(path, in_units)
+        if any(each.name == "ollama" for each in in_units):
+            return  # in a login it is only a client
+        served = {each.path for each in in_units}
+        in_logins = self._in_places(path, launches, need)
+        self._keep(path, [each._replace(need="may") if each.path in served else each for each in in_logins])
+        for launch in launches.values() if need == "must" and not in_units else ():
+            self._places.note(Scope("script", path), launch.settings)
+
+    def _starts_one_in(self, tops: tuple[str, ...], unit: Unit, launch: Launch) -> bool:
+        """The system's Python serves many units that have nothing to do with a GPU."""
+        program = self._where(launch.program)
+        if program.startswith("/usr/bin/python") and unit.scope not in self._places.found:
+            return False
+        return any(f"{each}/".startswith(tops) for each in (program, applications.libraries_of(program)))
+
+    def _where(self, program: str) -> str:
+        return python_programs.prefix_of(self._host, program) or self._host.real(program) or program
+
+    def _launch(self, path: str, scope: Scope) -> Launch:
+        user = self._places.users.get(scope)
+        follower = Follower(
+            self._host, {**self._variables(scope), "HOME": user.home if user else "/root"}, Scope("script", path)
+        )
+        if self._host.is_dir(path) and python_programs.prefix_of(self._host, path):
+            return follower.activated(path)
+        return follower.file(sandboxes.contents(self._host, path))
+
+    def _in_unit(self, path: str, unit: Unit, launch: Launch) -> list[Program]:
+        self._places.note(unit.scope, launch.settings)
+        return self._in_places(path, {self._places.service(unit, "must"): launch}, "must")
+
+    def _in_places(self, path: str, launches: dict[Scope, Launch], need: Need) -> list[Program]:
+        groups: dict[_Start, list[Scope]] = {}
+        for scope, launch in launches.items():
+            groups.setdefault(self._start(launch, scope, scope), []).append(scope)
+        found = []
+        for start, scopes in groups.items():
+            for program in self._inspect(path, start, scopes[0]):
+                closed = {str(each): why for each in scopes if (why := self._places.why_closed(each, program.path))}
+                found.append(
+                    program._replace(
+                        places=scopes,
+                        settings=[each for each in start.launch.settings if each.name not in SEARCH_VARIABLES],
+                        closed=closed,
+                        through_run=start.launch.through_run,
+                        need=max(need, program.need, key=_NEEDS.index),
+                        own_file=self._own_file(path, program, start.launch, scopes[0]),
+                        steered_by=rights.listed(self._steerers(path, program, start, scopes[0])),
+                    )
+                )
+        return found
+
+    def _start(self, launch: Launch, scope: Scope, variables_of: Scope) -> _Start:
+        last = {**self._variables(variables_of), **{each.name: each.value for each in launch.settings}}
+        variables = sorted((name, value) for name, value in last.items() if value is not None and name in _FOR_LOADING)
+        user = self._places.users.get(scope)
+        has_own_packages = user and self._host.first(f"{user.home}/.local/lib/python*")
+        return _Start(launch, tuple(variables), user.home if user and has_own_packages else None)
+
+    def _inspect(self, path: str, start: _Start, scope: Scope) -> list[Program]:
+        if (path, start) not in self._inspected:
+            host, variables = self._host, dict(start.variables)
+            inspector = Inspector(self._files, self._installs, path, variables)
+            with host.on_the_word_of(start.launch.writers | self._chosen_by(scope, *variables)):
+                home = self._places.users[scope].home if scope in self._places.users else None
+                found = programs.inspect(inspector, start.launch.program, start.home)
+                found = [sandboxes.confine(host, each, home) for each in found]
+                redirect = variables.get(REDIRECT)
+                if redirect is not None and redirect != self._variables(SYSTEM).get(REDIRECT):
+                    found = [
+                        each._replace(tensile=tensile.probe(host, host.real(redirect) or redirect)) for each in found
+                    ]
+            self._cmake.setdefault(path, set()).update(inspector.cmake_packages)
+            self._inspected[path, start] = found
+        return self._inspected[path, start]
+
+    def _own_file(self, path: str, program: Program, launch: Launch, scope: Scope) -> str | None:
+        """The file of an account, if the program loads without what that account sets."""
+        own = [
+            each
+            for each in self._places.in_force(scope).values()
+            if each.scope.kind == "user" and each.name in _FOR_LOADING
+        ]
+        if not own or not (program.tensile or any(each.stops for each in program.faults)):
+            return None
+        twin = self._without_own_variables(path, program, launch, scope)
+        return own[-1].file if twin and not any(each.stops for each in twin.faults) else None
+
+    def _steerers(self, path: str, program: Program, start: _Start, scope: Scope) -> rights.Writers:
+        """Whoever sets a variable counts only where it changes the program's rocBLAS."""
+        steerers, setters = start.launch.writers.union(program.steered_by), self._chosen_by(scope, *_FOR_LOADING)
+        if not program.install or setters <= steerers:
+            return steerers
+        twin = self._without_own_variables(path, program, start.launch, scope)
+        return steerers if twin and twin.install == program.install else steerers | setters
+
+    def _without_own_variables(self, path: str, program: Program, launch: Launch, scope: Scope) -> Program | None:
+        found = self._inspect(path, self._start(launch, scope, SYSTEM), scope)
+        return next((twin for twin in found if (twin.path, twin.name) == (program.path, program.name)), None)
+
+    def _variables(self, scope: Scope) -> dict[str, str]:
+        return {name: each.value or "" for name, each in self._places.in_force(scope).items()}
+
+    def _chosen_by(self, scope: Scope, *names: str) -> rights.Writers:
+        """Whoever can write the files that set these variables has chosen the paths in them."""
+        settings = [each for name, each in self._places.in_force(scope).items() if name in names]
+        user = self._places.users.get(scope)
+        own = (
+            rights.account(user.uid)
+            if user and any(each.scope.kind == "user" for each in settings)
+            else rights.ROOT_ALONE
+        )
+        return own.union(*(self._host.writers(each.file) for each in settings if each.scope.kind == "service"))
+
+    @contextmanager
+    def _loudly(self, path: str) -> Iterator[None]:
+        """A listed path that cannot be judged is a warning, wherever it lies."""
+        try:
+            with self._host.on_the_word_of():
+                yield
+        except FormatError as error:
+            self._host.problems[path] = Problem(str(error), False, _NAME_ANOTHER)
+        except (FileNotFoundError, NotADirectoryError):
+            closed = self._host.problems.get(path)
+            self._host.problems[path] = Problem(closed.reason, False, _OPEN_IT) if closed else ABSENT
+        except OSError as error:
+            self._host.problems[path] = Problem(error.strerror or str(error), False, _OPEN_IT)
+
+    @contextmanager
+    def _quietly(self) -> Iterator[None]:
+        """What nobody listed costs no finding if it cannot be read, and its ROCm has no say in what the roles do."""
+        problems, installs = dict(self._host.problems), set(self._installs.found)
+        with suppress(FormatError, OSError), self._host.on_the_word_of():
+            yield
+        self._host.problems = problems
+        for new in self._installs.found.keys() - installs:
+            self._installs.found[new] = replace(self._installs.found[new], discovered=True)
+
+    @contextmanager
+    def _unlisted(self, path: str) -> Iterator[None]:
+        """A path that turns out to hold nothing for a GPU is dropped, with the places that came with it."""
+        places, judged = dict(self._places.found), set(self._judged)
+        with self._quietly():
+            yield
+        found = self._programs.get(path, [])
+        if path not in self._typed and not any(map(_is_for_a_gpu, found)):
+            self._programs.pop(path, None)
+            self._places.found, self._judged = places, judged
+
+
+def _is_for_a_gpu(program: Program) -> bool:
+    return (
+        program.platform in ("rocm", "opencl")
+        or bool(program.framework)
+        or known_programs.is_known_program(program.path)
+    )

@@ -1,0 +1,107 @@
+"""The ROCm on a host: its packages and installs, and what leads to them."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Collection, NamedTuple
+
+from ..._formats import families
+from ..._formats.errors import FormatError
+from ..._model import state
+from ..._model.installs import Install, Package, Reference
+from ..._model.machine import System
+from ..._model.places import Setting
+from ..._model.scope import SYSTEM
+from ..fs import rights, state_file
+from ..fs.host import Host
+from ..machine import system
+from ..places import environment
+from ..places.accounts import User
+from ..places.environment import REDIRECT
+from . import loader, packages
+from .installs import Installs
+
+
+class Software(NamedTuple):
+    packages: list[Package] | None
+    installs: Installs  # it gains those that programs bring
+    configured: list[str]  # the folders of ld.so.conf
+    references: list[Reference]
+
+    @property
+    def listed(self) -> list[Install]:
+        return sorted(self.installs.found.values(), key=lambda install: install.path)
+
+    @property
+    def library_folders(self) -> list[str]:
+        """Of the shared installs, the active one first."""
+        return [
+            f"{each.path}/lib" for each in sorted(self.listed, key=lambda each: not each.active) if not each.workload
+        ]
+
+
+def find(
+    host: Host,
+    platform: System,
+    record: state.State,
+    settings: list[Setting],
+    users: list[User],
+    only: Collection[str] | None = None,
+) -> Software:
+    """The first account's own settings find an install, and neither make it the host's nor change what it holds.
+
+    With `only`, little is read but what the installs hold for those targets.
+    """
+    of_system = environment.effective(settings, SYSTEM)
+    variables = environment.within_reach(host, settings, users[0]) if users else of_system
+    variables = {name: value for name, value in variables.items() if name != REDIRECT}
+    if REDIRECT in of_system:
+        variables[REDIRECT] = of_system[REDIRECT]
+    installed, sources = _packages(host, record, only is not None), loader.configured_folders(host)
+    configured = [folder for _source, folder in sources]
+    installs = Installs(host, installed, families.named(platform.family).patched_hip, variables, only)
+    shared = [*configured, *loader.SYSTEM_FOLDERS]
+    installs.discover(of_system, shared)
+    hosts_own, account = set(installs.found), rights.account(users[0].uid) if users else rights.ROOT_ALONE
+    with host.on_the_word_of(account):
+        installs.follow_variables(variables)
+    installs.choose_active(of_system.get("ROCM_PATH"), shared)
+    for path in installs.found.keys() - hosts_own:
+        install = installs.found[path]
+        steered_by = rights.listed(account) if install.alterable else []
+        installs.found[path] = replace(install, discovered=not install.active, steered_by=steered_by)
+    return Software(installed, installs, configured, loader.references(host, sources, settings))
+
+
+def installs_alone(host: Host) -> list[Install]:
+    platform, (record, _error) = system.probe(host, other_discrete_gpu=False), read_record(host)
+    return find(
+        host, platform, record, environment.of_system(host, platform.container, record.runtime.variables), []
+    ).listed
+
+
+def read_record(host: Host) -> tuple[state.State, str | None]:
+    """For the facts. An earlier release may have stored a token in the mirror's path."""
+    try:
+        record = state_file.read(host)
+        if record.choices.python_mirror:
+            from ..._formats.text import urls  # which `run` does not wait for on most hosts
+
+            mirror = urls.split_mirror(record.choices.python_mirror).public
+            record.choices = record.choices._replace(python_mirror=mirror)
+        return record, None
+    except (OSError, FormatError) as error:
+        host.problems[state.STATE_FILE] = state_file.problem(error)
+        return state.State(), state_file.why_unusable(error)
+
+
+def _packages(host: Host, record: state.State, briefly: bool) -> list[Package] | None:
+    if briefly:
+        return packages.with_versions_that_count(host)
+    found = packages.probe(host)
+    if found and any(entry.before is not None for entry in record.packages.values()):
+        from . import dependencies  # to tell what an interrupted run installed
+
+        with host.guard("the package database"):
+            return dependencies.with_needs(host, found)
+    return found
