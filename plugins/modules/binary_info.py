@@ -80,9 +80,10 @@ findings:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
-from ..module_utils._advice.gpus.routes import Policy
-from ..module_utils._inspection import Question, inspect_workload
+from ..module_utils._inspection import inspect_workload
+from ..module_utils._model.policy import Policy
 from ..module_utils._module import POLICY, finish, names
+from ..module_utils._probe.asked import Asked
 from ..module_utils._probe.fs.host import Host
 
 
@@ -97,7 +98,7 @@ def main() -> None:
         supports_check_mode=True,
     )
     options = module.params
-    request = Question(
+    request = Asked(
         users=None if options["users"] is None else names(options["users"]),
         policy=Policy(**{name: options[name] for name in POLICY}),
     )

@@ -126,13 +126,13 @@ RETURN = r"""
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
-from ..module_utils._advice.gpus.routes import Policy
 from ..module_utils._advice.python.wheel_indexes import Install
 from ..module_utils._change.changes import Changes, Result
 from ..module_utils._change.python import python_environment
 from ..module_utils._change.python.python_mirror import route_of
 from ..module_utils._changing_module import BUSY, change
 from ..module_utils._index_module import Index
+from ..module_utils._model.policy import Policy
 from ..module_utils._module import POLICY, STATE
 
 

@@ -104,10 +104,11 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
-from ..module_utils._advice.gpus.routes import Policy
-from ..module_utils._inspection import Question, inspect
+from ..module_utils._inspection import inspect
+from ..module_utils._model.policy import Policy
 from ..module_utils._model.published import published
 from ..module_utils._module import POLICY, finish, names
+from ..module_utils._probe.asked import Asked
 from ..module_utils._probe.fs.host import Host
 
 ARGUMENTS = {
@@ -126,8 +127,8 @@ ARGUMENTS = {
 }
 
 
-def request(options: dict[str, Any]) -> Question:
-    return Question(
+def request(options: dict[str, Any]) -> Asked:
+    return Asked(
         users=None if options["users"] is None else names(options["users"]),
         groups=names(options["groups"]),
         workloads=names(options["workloads"]),

@@ -119,9 +119,9 @@ user:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
-from ..module_utils._advice.gpus.routes import Policy
 from ..module_utils._change.changes import Changes, Result
 from ..module_utils._changing_module import change
+from ..module_utils._model.policy import Policy
 from ..module_utils._module import POLICY, STATE
 from ..module_utils._trial import smoke_build, smoke_test
 

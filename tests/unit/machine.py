@@ -7,14 +7,15 @@ import shutil
 import signal
 from dataclasses import dataclass, field
 
-from ansible_collections.gpulab.rocm.plugins.module_utils._advice.gpus.routes import Policy
 from ansible_collections.gpulab.rocm.plugins.module_utils._change.changes import Changes
 from ansible_collections.gpulab.rocm.plugins.module_utils._change.runtime import environment, runtime
 from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile import tensile_library
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.binary import executable_zip
-from ansible_collections.gpulab.rocm.plugins.module_utils._inspection import Question, inspect
+from ansible_collections.gpulab.rocm.plugins.module_utils._inspection import inspect
 from ansible_collections.gpulab.rocm.plugins.module_utils._model import state
 from ansible_collections.gpulab.rocm.plugins.module_utils._model.plain import plain
+from ansible_collections.gpulab.rocm.plugins.module_utils._model.policy import Policy
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.asked import Asked
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs.host import Host
 from ansible_collections.gpulab.rocm.plugins.plugin_utils import _facts, _variables
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._plans import shared
@@ -304,7 +305,7 @@ class Machine:
 
     def facts(self, environments=(), owners=(), search=False, **policy):
         options = {"environments": environments, "owners": owners, "search_breakable": search, **self.options}
-        return inspect(Host(str(self.root)), Question(**options, policy=Policy(**policy)))
+        return inspect(Host(str(self.root)), Asked(**options, policy=Policy(**policy)))
 
     def ids(self, **policy):
         return [finding.id for finding in self.facts(**policy).findings]

@@ -9,6 +9,7 @@ from .._formats.gfx import words
 from .._model.facts import Facts
 from .._model.findings import SEVERITIES, Finding
 from .._model.gpus import Verdict
+from .._model.policy import Policy
 from .._probe.fs.host import Problem
 from .gpus import routes
 from .programs import subjects
@@ -18,7 +19,7 @@ from .rules.rule import Rule
 _MAX_FAILURES = 100
 
 
-def assess(facts: Facts, problems: dict[str, Problem], policy: routes.Policy) -> Facts:
+def assess(facts: Facts, problems: dict[str, Problem], policy: Policy) -> Facts:
     facts = replace(facts, sdk_wanted=policy.sdk_wanted, installs=routes.with_lead(facts, policy))
     facts = replace(facts, gpus=routes.assign(facts, policy), best_effort=policy.best_effort)
     if facts.python:
@@ -36,7 +37,7 @@ def assess(facts: Facts, problems: dict[str, Problem], policy: routes.Policy) ->
     return conclude(facts, rules_for(facts), problems, policy)
 
 
-def conclude(facts: Facts, rules: list[Rule], problems: dict[str, Problem], policy: routes.Policy) -> Facts:
+def conclude(facts: Facts, rules: list[Rule], problems: dict[str, Problem], policy: Policy) -> Facts:
     """The findings and the verdicts, once the GPUs have their routes and the programs their answers."""
     ignored = [word.lower() for word in words(policy.ignore_findings)]
     raised = dict.fromkeys(

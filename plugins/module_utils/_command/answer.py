@@ -10,6 +10,7 @@ from .._advice.environment import compiling
 from .._advice.environment.environment import GpuEnvironment, environment, in_reach
 from .._advice.gpus import isa, routes, runtime
 from .._model.facts import Facts
+from .._model.policy import policy_of
 from .._probe.fs.host import Host
 from .._probe.launch_facts import LaunchFacts, LaunchReader
 from .._probe.places import caller
@@ -55,7 +56,7 @@ def _answer(glance: LaunchFacts, variables: Mapping[str, str], override: str | N
     record = glance.facts.record
     choices = record.choices._replace(override=override or record.choices.override)
     facts = replace(glance.facts, sdk_wanted=choices.sdk_wanted)
-    facts = replace(facts, gpus=routes.assign(facts, routes.policy_of(choices)))
+    facts = replace(facts, gpus=routes.assign(facts, policy_of(choices)))
     reach = in_reach(facts, variables)
     answer = environment(facts, reach, glance.programs, choices, variables)
     shown = [gpu for gpu in reach if gpu.compute and gpu not in answer.hidden]

@@ -7,13 +7,14 @@ import shutil
 import textwrap
 from typing import Iterator, Sequence
 
-from .._advice.gpus import routes
-from .._inspection import Question, inspect
+from .._inspection import inspect
 from .._model.facts import Facts
 from .._model.findings import Finding
 from .._model.gpus import Gpu, Verdict
 from .._model.plain import plain
+from .._model.policy import policy_of
 from .._model.programs import Program
+from .._probe.asked import Asked
 from .._probe.fs.host import Host
 from .._probe.places import caller
 from .._probe.sdk import software
@@ -44,8 +45,8 @@ def main(host: Host, variables: dict[str, str], typed: Sequence[str], as_json: b
 
 
 def examine(host: Host, who: caller.Caller, paths: Sequence[str]) -> Facts:
-    policy = routes.policy_of(software.read_record(host)[0].choices)
-    return inspect(host, Question(users=[], workloads=paths, policy=policy, caller=who))
+    policy = policy_of(software.read_record(host)[0].choices)
+    return inspect(host, Asked(users=[], workloads=paths, policy=policy, caller=who))
 
 
 def report(facts: Facts, columns: int) -> Iterator[str]:

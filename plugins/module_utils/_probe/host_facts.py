@@ -10,6 +10,7 @@ from .._formats.text.environment import unit_name
 from .._model import state
 from .._model.facts import SCHEMA, SUBSETS, Facts
 from .._model.scope import SYSTEM
+from .asked import Asked
 from .fs.host import Host
 from .machine import board, driver, gpus, system
 from .places import accounts, environment, processes, units
@@ -18,7 +19,6 @@ from .places.environment import SEARCH_VARIABLES
 from .places.places import Places
 from .places.units import Unit
 from .programs import discovery
-from .programs.discovery import Asked
 from .sdk import software, tensile, tools
 from .sdk.linking import Files
 
@@ -45,7 +45,7 @@ def gather(host: Host, asked: Asked) -> Facts:
     cards, other_discrete_gpu = gpus.probe(host)
     platform = system.probe(host, other_discrete_gpu)
     record, record_error = software.read_record(host)
-    people = {name: accounts.find_user(host, name) for name in asked.users}
+    people = {name: accounts.find_user(host, name) for name in asked.users or ()}
     if asked.caller:
         people = {asked.caller.user.name: asked.caller.user}
     users = [user for user in people.values() if user]

@@ -7,7 +7,7 @@ from typing import NamedTuple, Sequence
 from .. import _inspection
 from .._advice import smoke
 from .._advice.gpus import isa, runtime
-from .._advice.gpus.routes import Policy, parse_gpu_names
+from .._advice.gpus.routes import parse_gpu_names
 from .._change.changes import Changes, Result
 from .._change.session import Session
 from .._change.tensile import tensile_proof
@@ -15,6 +15,8 @@ from .._formats import gfx
 from .._formats.errors import Refused
 from .._model.facts import Facts
 from .._model.gpus import Gpu
+from .._model.policy import Policy
+from .._probe.asked import Asked
 from .._probe.fs.host import Host
 from .._probe.places import accounts
 from .._probe.places.environment import REDIRECT
@@ -44,7 +46,7 @@ def run(changes: Changes, request: WantedTest) -> Result:
     user = accounts.find_user(host, name)
     if user is None:
         raise Refused(f"There is no account {name!r} to run the smoke test as.")
-    facts = _inspection.inspect(host, _inspection.Question(users=[name], policy=request.policy, discover=False))
+    facts = _inspection.inspect(host, Asked(users=[name], policy=request.policy, discover=False))
     gpus = _chosen(facts, request.gpus)
     session = Session(host, user)
     view = runtime.view(facts.gpus, session.environment, facts.active.runtime_version if facts.active else None)
@@ -133,10 +135,7 @@ def _pytorch(
     changes: Changes, session: Session, facts: Facts, path: str, request: WantedTest, is_named: bool
 ) -> smoke.Stage:
     """One that nobody asked for by name is tested as its owner, and is skipped where that cannot be."""
-    from .._probe.programs import (  # a module is compiled anew on every call, so only when needed
-        python_environments,
-        python_trust,
-    )
+    from .._probe.programs import python_environments, python_trust
 
     host = changes.host
     python = f"{path}/bin/python" if host.is_dir(path) or not host.exists(path) else path

@@ -7,13 +7,13 @@ from typing import Literal, NamedTuple, TypedDict
 
 from ...module_utils._advice import tensile_plan
 from ...module_utils._advice.environment import selection
-from ...module_utils._advice.gpus.routes import Policy
 from ...module_utils._advice.python import wheel_indexes
 from ...module_utils._advice.sdk.package_names import Profile
 from ...module_utils._advice.sdk.repositories import Mirror
 from ...module_utils._advice.sdk.sdk_choice import Source
 from ...module_utils._formats.errors import Refused
 from ...module_utils._model.facts import Facts
+from ...module_utils._model.policy import Policy
 from . import python_variables
 
 State = Literal["present", "absent"]

@@ -7,7 +7,6 @@ from dataclasses import replace
 from ...module_utils._advice import assessment
 from ...module_utils._advice.gpus import isa, routes
 from ...module_utils._advice.programs import judge
-from ...module_utils._inspection import Question
 from ...module_utils._model import state
 from ...module_utils._model.facts import SCHEMA, SUBSETS, Facts
 from ...module_utils._model.gpus import Gpu
@@ -15,13 +14,14 @@ from ...module_utils._model.installs import Install
 from ...module_utils._model.machine import System, Windows
 from ...module_utils._model.programs import Answer, Program
 from ...module_utils._model.scope import SYSTEM
+from ...module_utils._probe.asked import Asked
 from ...module_utils._probe.fs.host import Problem
 from ...module_utils._probe.host_facts import choose_subsets
 from . import gpus, rules, software, variables
 from .remote import RECORD_KEY, Record, Remote, entry_of
 
 
-def inspect(remote: Remote, request: Question) -> Facts:
+def inspect(remote: Remote, request: Asked) -> Facts:
     problems: dict[str, Problem] = {}
     facts = _survey(remote, request, problems)
     facts = replace(facts, sdk_wanted=request.policy.sdk_wanted, best_effort=request.policy.best_effort)
@@ -30,7 +30,7 @@ def inspect(remote: Remote, request: Question) -> Facts:
     return assessment.conclude(_with_answers(facts), rules.RULES, problems, request.policy)
 
 
-def _survey(remote: Remote, request: Question, problems: dict[str, Problem]) -> Facts:
+def _survey(remote: Remote, request: Asked, problems: dict[str, Problem]) -> Facts:
     subsets = choose_subsets(request.subsets)
     wanted = SUBSETS if subsets == ["all"] else subsets
     system, record = remote.system(variables.NAMES)

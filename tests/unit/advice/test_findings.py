@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 from ansible_collections.gpulab.rocm.plugins.module_utils._advice.assessment import assess
-from ansible_collections.gpulab.rocm.plugins.module_utils._advice.gpus.routes import Policy
 from ansible_collections.gpulab.rocm.plugins.module_utils._advice.rules.catalogue import RULES
 from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile import tensile_library
+from ansible_collections.gpulab.rocm.plugins.module_utils._model.policy import Policy
 
 from lab.hardware import GIB, Card
 from unit import binaries

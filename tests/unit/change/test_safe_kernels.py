@@ -8,7 +8,6 @@ import tarfile
 import msgpack
 import pytest
 from ansible_collections.gpulab.rocm.plugins.module_utils._advice import smoke
-from ansible_collections.gpulab.rocm.plugins.module_utils._advice.gpus.routes import Policy
 from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile import tensile_folder
 from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile.tensile_library import WantedFolder, ensure
 from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile.tensile_refresh import bring_up_to_date
@@ -16,6 +15,7 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._command.refresh impor
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
 from ansible_collections.gpulab.rocm.plugins.module_utils._model import managed
 from ansible_collections.gpulab.rocm.plugins.module_utils._model.plain import plain
+from ansible_collections.gpulab.rocm.plugins.module_utils._model.policy import Policy
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs.host import Host
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.sdk import succession
 from ansible_collections.gpulab.rocm.plugins.module_utils._trial import smoke_build, smoke_test

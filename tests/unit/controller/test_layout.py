@@ -17,7 +17,7 @@ HOST_LAYERS = """
     _compile_once
     _formats _formats.binary _formats.text
     _model
-    _probe.fs _probe.places _probe.machine _probe.sdk _probe.programs _probe.cluster _probe
+    _probe.fs _probe.places _probe.asked _probe.machine _probe.sdk _probe.programs _probe.cluster _probe
     _advice.gpus _advice.boot _advice.sdk _advice.programs _advice.python _advice.environment _advice.rules _advice
     _inspection
     _change _change.boot _change.sdk _change.tensile _change.python _change.runtime _change.killed_runs
@@ -108,8 +108,8 @@ def test_only_the_entry_points_import_ansible():
 
 def test_a_host_is_inspected_with_the_standard_library_alone(machine):
     script = (
-        "from module_utils._inspection import Host, Question, inspect\n"
-        f"print(inspect(Host({str(machine.gpus('gfx1031').rocm().root)!r}), Question()).gpus[0].route)"
+        "from module_utils._inspection import Asked, Host, inspect\n"
+        f"print(inspect(Host({str(machine.gpus('gfx1031').rocm().root)!r}), Asked()).gpus[0].route)"
     )
     done = subprocess.run([sys.executable, "-SEc", script], cwd=PLUGINS, capture_output=True, text=True, check=False)
     assert (done.stdout, done.stderr) == ("override\n", "")

@@ -1,7 +1,8 @@
 """Programs, as people name them."""
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._inspection import Question, inspect_workload
+from ansible_collections.gpulab.rocm.plugins.module_utils._inspection import inspect_workload
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.asked import Asked
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs.host import Host
 
 from unit.binaries import elf
@@ -35,7 +36,7 @@ def test_a_pattern_judges_each_home_for_its_owner(host):
         ("/home/bo/venv", False),
     ]
     assert ([each.subject for each in facts.findings], [each.name for each in facts.users]) == (["bo"], ["ada"])
-    together, _findings = inspect_workload(Host(str(host.root)), "/home/*/venv", Question())
+    together, _findings = inspect_workload(Host(str(host.root)), "/home/*/venv", Asked())
     assert (together.runs_on, len(together.programs)) == ({FIRST: False}, 2)
 
 

@@ -3,8 +3,9 @@
 import re
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._inspection import Question, inspect
+from ansible_collections.gpulab.rocm.plugins.module_utils._inspection import inspect
 from ansible_collections.gpulab.rocm.plugins.module_utils._model.plain import plain
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.asked import Asked
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs.host import Host
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._facts import revive
 
@@ -18,7 +19,7 @@ CASES = [(each, name) for each in SETS for name in vars(each) if name.startswith
 
 def faults(tmp_path, module, name):
     options = getattr(module, name)(tmp_path / "host")
-    facts = inspect(Host(str(tmp_path / "host")), Question(**options))
+    facts = inspect(Host(str(tmp_path / "host")), Asked(**options))
     assert plain(revive(plain(facts), checked=True)) == plain(facts)
     return [f"{each.message} {each.fix}" for each in facts.findings if each.severity != "info"]
 

@@ -10,10 +10,10 @@ import os
 import shutil
 import zipfile
 
-from ansible_collections.gpulab.rocm.plugins.module_utils._advice.gpus.routes import Policy
 from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile import tensile_library
-from ansible_collections.gpulab.rocm.plugins.module_utils._inspection import Question
 from ansible_collections.gpulab.rocm.plugins.module_utils._model.plain import plain
+from ansible_collections.gpulab.rocm.plugins.module_utils._model.policy import Policy
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.asked import Asked
 from ansible_collections.gpulab.rocm.plugins.plugin_utils import _facts, _packs, _variables
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._plans import windows
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._windows import inspection, library
@@ -80,7 +80,7 @@ class Pc:
 
     def facts(self, users=None, workloads=(), subsets=("all",), **policy):
         """As the plans get them, by way of Ansible's variables."""
-        request = Question(users, workloads, subsets=subsets, policy=Policy(**policy))
+        request = Asked(users, workloads, subsets=subsets, policy=Policy(**policy))
         return _facts.revive(plain(inspection.inspect(self.remote, request)))
 
     def library(self, path=LIBRARY, gfx="gfx1031", check=False, max_bytes=1 << 30, **options):

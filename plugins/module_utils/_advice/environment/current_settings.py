@@ -5,6 +5,7 @@ from __future__ import annotations
 from ..._formats import gfx
 from ..._model.facts import Facts
 from ..._model.gpus import Gpu
+from ..._model.policy import Policy
 from ..._model.scope import SYSTEM
 from ..gpus import isa, routes, runtime
 
@@ -15,7 +16,7 @@ def current_variables(facts: Facts) -> dict[str, str]:
     return dict(facts.record.runtime.variables) or written
 
 
-def missing_cards(facts: Facts, policy: routes.Policy) -> dict[str, str]:
+def missing_cards(facts: Facts, policy: Policy) -> dict[str, str]:
     """The target of each recorded card that is not seen now, by its address. One that moved is not missing.
 
     A card that was not there before means that the hardware was changed on purpose.
@@ -32,7 +33,7 @@ def missing_cards(facts: Facts, policy: routes.Policy) -> dict[str, str]:
     return {pci: target for pci, target in recorded.items() if pci not in given_up and target not in given_up}
 
 
-def why_blind(facts: Facts, policy: routes.Policy, has_named_targets: bool, is_automatic: bool) -> str | None:
+def why_blind(facts: Facts, policy: Policy, has_named_targets: bool, is_automatic: bool) -> str | None:
     """What this run lacks to tell whether the present settings are still needed."""
     missing = missing_cards(facts, policy)
     if missing:

@@ -12,6 +12,7 @@ from ..._formats.text.environment import unit_name
 from ..._model.facts import Facts
 from ..._model.gpus import Gpu
 from ..._model.places import Setting
+from ..._model.policy import Policy
 from ..._model.programs import Program, Workload
 from ..._model.scope import SYSTEM, Scope
 from ..._model.state import Choices
@@ -32,7 +33,7 @@ class Choice(NamedTuple):
     services: Sequence[str] = ()
     workloads: Sequence[str] = ()
     targets: Sequence[str] = ()
-    policy: routes.Policy = routes.Policy()
+    policy: Policy = Policy()
     passes_as: Mapping[str, str] = {}  # by target, the override that a declared Python environment needs
 
     @property
@@ -64,7 +65,7 @@ class Effect(NamedTuple):
         return loses_its_gpu or any(would_break(targets, gpu) for gpu in self.overridden)
 
 
-def choice_for(facts: Facts, services: Sequence[str], workloads: Sequence[str], policy: routes.Policy) -> Choice:
+def choice_for(facts: Facts, services: Sequence[str], workloads: Sequence[str], policy: Policy) -> Choice:
     """The automatic one. The declared Python environments count as listed programs."""
     declared = [workload for workload in facts.workloads if workload.is_among(facts.declared_environments)]
     return Choice(

@@ -4,32 +4,19 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from typing import NamedTuple, Sequence
+from typing import Sequence
 
 from ..._formats import gfx
 from ..._formats.errors import Refused
 from ..._model.facts import Facts
 from ..._model.gpus import Container, Gpu, Route
 from ..._model.installs import Install
+from ..._model.policy import Policy
 from ..._model.scope import SYSTEM, Scope
-from ..._model.state import Choices
 from ..._probe.places.accounts import KFD
 from . import isa, runtime
 
 _PCI_ADDRESS = re.compile(r"(?:([0-9a-f]{4,8}):)?([0-9a-f]{2}:[0-9a-f]{2})(?:\.([0-7]))?")
-
-
-class Policy(NamedTuple):
-    ignore_gpus: Sequence[str] = ()
-    ignore_findings: Sequence[str] = ()
-    use_integrated: bool = False
-    best_effort: bool = False
-    sdk_wanted: bool = True
-    python_mirror: str = ""  # without its login
-
-
-def policy_of(choices: Choices) -> Policy:
-    return Policy(*(getattr(choices, name) for name in Policy._fields))
 
 
 def parse_gpu_names(typed: object) -> list[str]:

@@ -9,14 +9,15 @@ from contextlib import ExitStack, contextmanager
 from typing import Collection, Iterator, Mapping, NamedTuple, Sequence
 
 from ... import _inspection
-from ..._advice.gpus.routes import Policy
 from ..._advice.python import builds, python_plan, python_sharing
 from ..._advice.python.wheel_choice import Card
 from ..._advice.python.wheel_indexes import Install
 from ..._formats.errors import Deferred, Refused
 from ..._formats.text import requirements
 from ..._model.facts import Facts
+from ..._model.policy import Policy
 from ..._model.python import PythonEnvironment, Receipt
+from ..._probe.asked import Asked
 from ..._probe.fs.host import Host
 from ..._probe.programs import frameworks, python_environments, python_programs
 from ..changes import Changes, Result
@@ -150,9 +151,7 @@ def _decided_anew(place: Place, request: WantedEnvironment) -> WantedEnvironment
     """For what another host has made of the environment since the plan. It replaces a build only if the plan did."""
     if request.seen in (None, python_sharing.fingerprint(place.found)):
         return request
-    asked = _inspection.Question(
-        [], subsets=["workloads"], policy=request.policy, discover=False, environments=[request.path]
-    )
+    asked = Asked([], subsets=["workloads"], policy=request.policy, discover=False, environments=[request.path])
     facts = _inspection.inspect(Host(working_for=place.owner.own_rights), asked)
     declared = python_plan.Declared(
         request.path,
@@ -349,7 +348,7 @@ def _constraints(stage: Stage, free: Sequence[str] | Mapping[str, str], forbid: 
 
 
 def _inspected(stage: Stage, path: str, request: WantedEnvironment) -> Facts:
-    asked = _inspection.Question([], [path], subsets=["workloads"], policy=request.policy, discover=False)
+    asked = Asked([], [path], subsets=["workloads"], policy=request.policy, discover=False)
     return _inspection.inspect(stage.host(), asked)
 
 

@@ -7,15 +7,17 @@ from contextlib import suppress
 from typing import Iterator, Mapping, NamedTuple
 
 from ..._advice import tensile_plan
-from ..._advice.gpus import isa, routes, tuning
+from ..._advice.gpus import isa, tuning
 from ..._formats import gfx
 from ..._formats.binary.tensile import GENERIC_SOURCE, is_generic_source, pack_in_source
 from ..._formats.errors import FormatError, Refused
-from ..._inspection import Question, inspect
+from ..._inspection import inspect
 from ..._model.facts import Facts
 from ..._model.gpus import Gpu
 from ..._model.managed import MARK, RUN_SITE
+from ..._model.policy import policy_of
 from ..._model.state import TensileFolder
+from ..._probe.asked import Asked
 from ..._probe.fs.host import Host
 from ..._probe.sdk import succession, tensile
 from .. import files
@@ -51,8 +53,8 @@ def bring_up_to_date(root: str, outdated: Mapping[str, TensileFolder]) -> Outcom
 
 
 def _facts(changes: Changes) -> Facts:
-    policy = routes.policy_of(changes.state.choices)
-    request = Question(users=[], subsets=["installs", "environment"], policy=policy, discover=False)
+    policy = policy_of(changes.state.choices)
+    request = Asked(users=[], subsets=["installs", "environment"], policy=policy, discover=False)
     return inspect(Host(changes.host.root), request)
 
 

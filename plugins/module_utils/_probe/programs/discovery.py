@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple, Sequence
-
 from ..._model.programs import Workload
+from ..asked import Asked
 from ..fs import rights
 from ..fs.host import Host
 from ..places import accounts, known_programs, units
@@ -13,23 +12,6 @@ from ..places.processes import Process
 from ..places.units import Unit
 from ..sdk.installs import Installs
 from ..sdk.linking import Files
-
-if TYPE_CHECKING:
-    from ..places.caller import Caller
-
-
-class Asked(NamedTuple):
-    users: Sequence[str] = ()
-    workloads: Sequence[str] = ()
-    subsets: Sequence[str] = ("all",)
-    scripts: Sequence[str] = ()
-    services: Sequence[str] = ()
-    search_homes: bool = False
-    discover: bool = True
-    groups: Sequence[str] = ()
-    caller: Caller | None = None  # the one place to judge, in the stead of logins, units and processes
-    environments: Sequence[str] = ()  # Python's, which need not exist yet
-    owners: Sequence[str] = ()  # of those
 
 
 def units_to_read(host: Host, asked: Asked, named: list[str], running: list[Process]) -> list[Unit]:

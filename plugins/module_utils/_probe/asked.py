@@ -1,0 +1,26 @@
+"""What an inspection is asked to look at."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple, Sequence
+
+from .._model.policy import Policy
+
+if TYPE_CHECKING:
+    from .places.caller import Caller
+
+
+class Asked(NamedTuple):
+    users: Sequence[str] | None = None  # None: on a live host, the connecting account, unless that is root
+    workloads: Sequence[str] = ()
+    scripts: Sequence[str] = ()
+    services: Sequence[str] = ()
+    subsets: Sequence[str] = ("all",)
+    policy: Policy = Policy()
+    search_homes: bool = False
+    discover: bool = True  # with no workload listed, judge the programs that are plainly there
+    groups: Sequence[str] = ()
+    caller: Caller | None = None  # the one place to judge, in the stead of logins, units and processes
+    environments: Sequence[str] = ()  # Python's, which need not exist yet
+    owners: Sequence[str] = ()  # of those
+    search_breakable: bool = False  # before the first override, look for the programs that it would break
