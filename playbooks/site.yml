@@ -28,56 +28,56 @@
             name: gpulab.rocm.rocm_sdk
             rolespec_validate: false
             apply:
-              tags: [rocm_sdk, sdk]
+              tags: [rocm_sdk]
           when: "'sdk' not in __rocm_run.plan.converged | default([])"
-          tags: [rocm_sdk, sdk]
+          tags: [rocm_sdk]
 
         - name: Export whether a reboot is due already
           ansible.builtin.set_fact:
             rocm_driver_reboot_required: "{{ ansible_facts.rocm.driver.reboot_required | default(false) }}"
-          tags: [rocm_driver, driver]
+          tags: [rocm_driver]
 
         - name: Configure the driver
           ansible.builtin.include_role:
             name: gpulab.rocm.rocm_driver
             rolespec_validate: false
             apply:
-              tags: [rocm_driver, driver]
+              tags: [rocm_driver]
           when: "'driver' not in __rocm_run.plan.converged | default([])"
-          tags: [rocm_driver, driver]
+          tags: [rocm_driver]
 
         - name: Set up the Python environments
           ansible.builtin.include_role:
             name: gpulab.rocm.rocm_python
             rolespec_validate: false
             apply:
-              tags: [rocm_python, python]
+              tags: [rocm_python]
           when: "'python' not in __rocm_run.plan.converged | default([])"
-          tags: [rocm_python, python]
+          tags: [rocm_python]
 
         - name: Add missing Tensile files
           ansible.builtin.include_role:
             name: gpulab.rocm.rocm_tensile
             rolespec_validate: false
             apply:
-              tags: [rocm_tensile, tensile]
+              tags: [rocm_tensile]
           when: "'tensile' not in __rocm_run.plan.converged | default([])"
-          tags: [rocm_tensile, tensile]
+          tags: [rocm_tensile]
 
         - name: Set up users and the environment
           ansible.builtin.include_role:
             name: gpulab.rocm.rocm_runtime
             rolespec_validate: false
             apply:
-              tags: [rocm_runtime, runtime]
+              tags: [rocm_runtime]
           when: "'runtime' not in __rocm_run.plan.converged | default([])"
-          tags: [rocm_runtime, runtime]
+          tags: [rocm_runtime]
 
         - name: Prove that it works
           ansible.builtin.import_role:
             name: gpulab.rocm.rocm_smoke_test
             rolespec_validate: false
-          tags: [rocm_smoke_test, smoke_test]
+          tags: [rocm_smoke_test]
 
       rescue:
         - name: Keep the failure for the report

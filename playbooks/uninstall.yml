@@ -17,44 +17,43 @@
             name: gpulab.rocm.rocm_smoke_test
           vars:
             rocm_smoke_test_state: absent
-          tags: [rocm_smoke_test, smoke_test]
+          tags: [rocm_smoke_test]
 
         - name: Remove the variables and group memberships
           ansible.builtin.import_role:
             name: gpulab.rocm.rocm_runtime
           vars:
             rocm_runtime_state: absent
-          tags: [rocm_runtime, runtime]
+          tags: [rocm_runtime]
 
         - name: Remove the added Tensile files
           ansible.builtin.import_role:
             name: gpulab.rocm.rocm_tensile
           vars:
             rocm_tensile_state: absent
-          tags: [rocm_tensile, tensile]
+          tags: [rocm_tensile]
 
         - name: Delete the Python environments that were made, on request
           ansible.builtin.import_role:
             name: gpulab.rocm.rocm_python
           when: rocm_python_state == 'absent'
-          tags: [rocm_python, python]
+          tags: [rocm_python]
 
         - name: Remove the driver's settings
           ansible.builtin.import_role:
             name: gpulab.rocm.rocm_driver
           vars:
             rocm_driver_state: absent
-          tags: [rocm_driver, driver]
+          tags: [rocm_driver]
 
         - name: Remove the SDK, on request
           ansible.builtin.import_role:
             name: gpulab.rocm.rocm_sdk
           when: rocm_sdk_state == 'absent'
-          tags: [rocm_sdk, sdk]
+          tags: [rocm_sdk]
 
         - name: Remove what a killed run left half made
-          gpulab.rocm.step:
-            module: gpulab.rocm.sweep
+          gpulab.rocm.sweep:
           become: "{{ lookup('gpulab.rocm.become', true) }}"
           tags: [always]
 

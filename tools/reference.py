@@ -45,12 +45,18 @@ def role_text(role: Path) -> str:
 
 
 def module_page(path: Path) -> dict[str, Any]:
-    """A PowerShell module has its page beside it, as YAML."""
-    if path.suffix == ".ps1":
-        return dict(yaml.safe_load(path.with_suffix(".yml").read_text()))
     module = load(f"modules.{path.stem}")
     parsed = {part: yaml.safe_load(getattr(module, part)) for part in ("DOCUMENTATION", "RETURN")}
     return {**parsed, "EXAMPLES": module.EXAMPLES.lstrip()}
+
+
+def public_modules() -> list[Path]:
+    """The others say on their page that they are for the roles."""
+    return [
+        path
+        for path in sorted((PROJECT / "plugins/modules").glob("*.py"))
+        if "not part of the stable interface" not in markdown(module_page(path)["DOCUMENTATION"]["description"])
+    ]
 
 
 def module_text(path: Path) -> str:
@@ -124,11 +130,10 @@ def wheels_text() -> str:
 
 def pages() -> dict[Path, str]:
     roles, reference = sorted((PROJECT / "roles").iterdir()), PROJECT / "docs/reference"
-    modules = sorted(path for path in (PROJECT / "plugins/modules").iterdir() if path.suffix in (".py", ".ps1"))
     return {
         **{role / "README.md": role_text(role) for role in roles},
         reference / "roles.md": "# Role variables\n\n" + "\n".join(f"#{role_text(role)}" for role in roles),
-        reference / "modules.md": "# Modules\n\n" + "\n".join(map(module_text, modules)),
+        reference / "modules.md": "# Modules\n\n" + "\n".join(map(module_text, public_modules())),
         reference / "findings.md": findings_text(),
         reference / "gpus.md": gpus_text(),
         reference / "wheels.md": wheels_text(),

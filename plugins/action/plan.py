@@ -9,12 +9,11 @@ from ..plugin_utils._action import ModuleFailed, RoleAction
 from ..plugin_utils._host_run import HostRun
 from ..plugin_utils._plans.parts import PARTS
 from ..plugin_utils._plans.plan import for_tasks
-from ..plugin_utils._terminal import tell, warn
+from ..plugin_utils._terminal import tell
 
 _ARGUMENTS = {
     "part": {"type": "str", "choices": list(PARTS)},
     "gather": {"type": "bool", "default": True},
-    "after": {"type": "list", "elements": "str"},
 }
 _FIRST_IN_A_PLAY = ("site", "uninstall")
 
@@ -22,8 +21,6 @@ _FIRST_IN_A_PLAY = ("site", "uninstall")
 class ActionModule(RoleAction):
     def work(self, task_vars: dict[str, Any]) -> dict[str, Any]:
         options = self.validate_argument_spec(_ARGUMENTS)[1]
-        if options["after"] is not None and not self._has_changed(options["after"], task_vars):
-            return {"changed": False}
         run = HostRun(self, task_vars, always_gather=options["gather"])
         if options["part"] is None:
             run.gather()
@@ -46,9 +43,3 @@ class ActionModule(RoleAction):
         )
         if why:
             raise ModuleFailed({"failed": True, "host_left": True, "msg": f"It was left as it is, since {why}."})
-
-    def _has_changed(self, names: list[str], task_vars: dict[str, Any]) -> bool:
-        unknown = [name for name in names if name not in task_vars]
-        if unknown:
-            warn(f"after: no result is registered as {', '.join(unknown)}, so it counts as a change.")
-        return not self._task.check_mode and any(name in unknown or task_vars[name].get("changed") for name in names)

@@ -5,14 +5,15 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from ..plugin_utils._sending import SendingAction, send
+from ..plugin_utils._connection import send
+from ..plugin_utils._module_action import ModuleAction
 from ..plugin_utils._terminal import tell
 
 _PLAN, _HOLDERS = "__rocm_python", "__rocm_python_holders"
 
 
-class ActionModule(SendingAction):
-    def work(self, arguments: dict[str, Any]) -> dict[str, Any]:
+class ActionModule(ModuleAction):
+    def carry_out(self, arguments: dict[str, Any]) -> dict[str, Any]:
         arguments["elsewhere"] = self._holders_by_host(arguments.get("path"))
         if self._task.check_mode or arguments.get("state") == "absent":
             return self.call()

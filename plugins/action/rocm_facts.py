@@ -1,19 +1,14 @@
-"""Runs rocm_facts as Ansible would, with Python's collector of cycles paused. A Windows host is judged from here.
-
-Ansible parses each file that it packs with a module. The syntax trees set off one collection after another, and each
-goes over the whole of the worker's memory. That is a quarter of the time that packing takes.
-"""
+"""Runs rocm_facts as Ansible would, but keeps the secrets of python_mirror here. A Windows host is judged from here."""
 
 from __future__ import annotations
 
-import gc
 from typing import Any
 
 from ansible.plugins.action import normal
 
 from ..module_utils._formats.errors import Refused
 from ..plugin_utils import _secrets
-from ..plugin_utils._sending import is_windows
+from ..plugin_utils._connection import is_windows
 
 
 class ActionModule(normal.ActionModule):
@@ -26,8 +21,4 @@ class ActionModule(normal.ActionModule):
             from ..plugin_utils._windows import actions  # which a Linux host does not wait for
 
             return actions.gather(self, task_vars or {})
-        gc.disable()
-        try:
-            return dict(super().run(tmp, task_vars))
-        finally:
-            gc.enable()
+        return dict(super().run(tmp, task_vars))

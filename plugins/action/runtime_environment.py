@@ -8,11 +8,12 @@ from typing import Any
 from ansible.module_utils.parsing.convert_bool import boolean
 
 from ..plugin_utils import _command_archive
-from ..plugin_utils._sending import SendingAction, send
+from ..plugin_utils._connection import send
+from ..plugin_utils._module_action import ModuleAction
 
 
-class ActionModule(SendingAction):
-    def work(self, arguments: dict[str, Any]) -> dict[str, Any]:
+class ActionModule(ModuleAction):
+    def carry_out(self, arguments: dict[str, Any]) -> dict[str, Any]:
         if not boolean(arguments.get("command"), strict=False):
             return self.call()
         archive = _command_archive.sources()

@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from ..module_utils._formats.text import urls
-from ..plugin_utils._sending import SendingAction
+from ..plugin_utils._module_action import ModuleAction
 from ..plugin_utils._terminal import tell
 
 
-class ActionModule(SendingAction):
-    def work(self, arguments: dict[str, Any]) -> dict[str, Any]:
+class ActionModule(ModuleAction):
+    def carry_out(self, arguments: dict[str, Any]) -> dict[str, Any]:
         first: dict[str, Any] = next(iter(arguments.get("candidates") or []), {})
         if first.get("installing") and not self._task.check_mode:
             url = str((first.get("repository") or {}).get("url") or "")

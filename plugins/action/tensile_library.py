@@ -11,12 +11,13 @@ from ansible.module_utils.common.text.formatters import human_to_bytes
 from ..module_utils._formats import gfx
 from ..module_utils._formats.text import urls
 from ..plugin_utils import _facts, _packs, _variables
-from ..plugin_utils._sending import SendingAction, is_windows, send
+from ..plugin_utils._connection import is_windows, send
+from ..plugin_utils._module_action import ModuleAction
 from ..plugin_utils._terminal import tell
 
 
-class ActionModule(SendingAction):
-    def work(self, arguments: dict[str, Any]) -> dict[str, Any]:
+class ActionModule(ModuleAction):
+    def carry_out(self, arguments: dict[str, Any]) -> dict[str, Any]:
         src = str(arguments.get("src") or "").strip()
         if "://" in src:  # the host logs its arguments, and has no use for the URL
             arguments["src"] = urls.shown(src)

@@ -18,8 +18,8 @@ options:
   part:
     description:
       - The role to plan for, without C(rocm_), such as V(sdk) or V(report).
-      - V(preflight) tries the plan of every role that the tags select, so that bad input stops a host before any change.
-      - V(site) also tells which of those roles have to run, and V(reboot) whether a reboot is due.
+      - V(site) tries the plan of every role that the tags select, and tells which have to run. V(reboot) tells whether a
+        reboot is due.
       - V(site) and V(uninstall) begin those playbooks, and fail a host that an earlier batch stops. V(uninstalled) ends
         the latter.
     type: str
@@ -27,12 +27,6 @@ options:
     description: Gather even if the host has whole facts already.
     type: bool
     default: true
-  after:
-    description:
-      - Names of registered results. Facts are gathered only if one of those tasks changed the host.
-      - A name that is not registered counts as a change, with a warning.
-    type: list
-    elements: str
 """
 
 EXAMPLES = r"""

@@ -27,20 +27,9 @@ options:
     type: str
     choices: [apt, dnf, zypper, pacman]
     required: true
-  installing:
-    description: Packages about to be installed, in the place of O(candidates).
-    type: list
-    elements: str
-  removing:
-    description: Packages that will be removed first.
-    type: list
-    elements: str
-    default: []
-  new_repository:
-    description: The repository that was added for this install. It is taken out again on a failure.
-    type: str
   candidates:
     description: The installs that would do, best first.
+    required: true
     type: list
     elements: dict
     version_added: 1.2.0
@@ -86,8 +75,8 @@ EXAMPLES = r"""
 - name: Fetch AMD's rocBLAS while the distribution's is still there
   gpulab.rocm.sdk_fetch:
     manager: apt
-    installing: [rocblas7.2.4]
-    removing: [librocblas-dev]
+    candidates:
+      - {title: AMD's 7.2.4, installing: [rocblas7.2.4], removing: [librocblas-dev]}
 """
 
 RETURN = r"""
@@ -136,32 +125,26 @@ def main() -> None:
     module = AnsibleModule(
         argument_spec={
             "manager": {"type": "str", "choices": ["apt", "dnf", "zypper", "pacman"], "required": True},
-            "installing": NAMES,
-            "removing": {**NAMES, "default": []},
-            "new_repository": {"type": "str"},
-            "candidates": {"type": "list", "elements": "dict", "options": CANDIDATE},
+            "candidates": {"type": "list", "elements": "dict", "required": True, "options": CANDIDATE},
             "neighbours": {"type": "list", "elements": "dict", "default": [], "options": REPOSITORY},
             **BUSY,
         },
-        required_one_of=[("installing", "candidates")],
-        mutually_exclusive=[("installing", "candidates")],
         supports_check_mode=True,
     )
     options = module.params
-    repositories = [*(each["repository"] for each in options["candidates"] or []), *options["neighbours"]]
+    repositories = [*(each["repository"] for each in options["candidates"]), *options["neighbours"]]
     module.no_log_values.update(secret for each in repositories if each for secret in secrets_in(each))
     candidates = [
         Candidate(**each)._replace(
             repository=each["repository"] and Repository(**each["repository"]),
             limits=[Limit(**limit) for limit in each["limits"]],
         )
-        for each in options["candidates"] or []
+        for each in options["candidates"]
     ]
     request = download.Download(
         manager=options["manager"],
-        candidates=candidates or [Candidate("The install", options["installing"] or [], options["removing"])],
+        candidates=candidates,
         neighbours=[Repository(**each) for each in options["neighbours"]],
-        new_repository=options["new_repository"],
     )
     change(module, lambda changes: download.fetch(changes, request, fetch))
 

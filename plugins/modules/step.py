@@ -6,13 +6,11 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: step
-short_description: Run one module, and fail the host if the connection is lost
+short_description: Run another collection's module, and fail the host if the connection is lost
 version_added: 1.1.0
 author: The gpulab.rocm contributors (!UNKNOWN)
 description:
   - A host that fails, unlike one that is unreachable, runs no further task and still gets into the report.
-  - A module that can take something away is given C(rocm_when_busy). In the collection's playbooks, a host goes on after
-    a step that was deferred.
   - The roles call this. Its options are not part of the stable interface.
 extends_documentation_fragment:
   - gpulab.rocm.common
@@ -22,7 +20,7 @@ options:
     type: str
     required: true
   arguments:
-    description: Its arguments. Where a plan has a label in the place of a secret, the module gets the secret.
+    description: Its arguments.
     type: dict
     default: {}
   keepalive:

@@ -27,6 +27,11 @@ class RoleAction(ActionBase):
     A failure can also be rescued and reported. Ansible ends the whole run once a batch's hosts are all unreachable.
     """
 
+    @property
+    def is_a_step(self) -> bool:
+        """Whether the task is one of the collection's own."""
+        return True
+
     def work(self, task_vars: dict[str, Any]) -> dict[str, Any]:
         raise NotImplementedError
 
@@ -42,6 +47,8 @@ class RoleAction(ActionBase):
         except Refused as error:
             result = {"failed": True, "msg": str(error)}
         except AnsibleConnectionFailure as error:
+            if not self.is_a_step:
+                raise
             self._connection._shell.tmpdir = None  # else Ansible tries to remove it, and takes the host for unreachable
             result = {"failed": True, "host_unreachable": True, "msg": str(error)}
         return {**result, "msg": urls.hide(str(result["msg"]))} if result.get("failed") and "msg" in result else result
@@ -64,7 +71,7 @@ class RoleAction(ActionBase):
     ) -> dict[str, Any]:
         """As if the task had named the module itself, with the play's module_defaults for it."""
         task, actions = self._task.copy(), self._shared_loader_obj.action_loader
-        task.action, task.args = module, {}
+        task.action, task.args, task._role = module, {}, None  # the guard is this task's
         for defaults in self._task.module_defaults or []:
             task.args.update(self._templar.template(defaults.get(module, {})))
         task.args.update(arguments)

@@ -11,10 +11,10 @@ from ansible.errors import AnsibleError
 from ..module_utils._model.facts import Facts
 from . import _facts, _ledger, _outcome, _variables
 from ._action import ModuleFailed, RoleAction
+from ._connection import is_windows
 from ._plans import shared
 from ._plans.plan import Call, for_tasks
 from ._plans.run import Rehearsal
-from ._sending import is_windows
 from ._terminal import warn
 
 
@@ -58,9 +58,9 @@ class HostRun:
         self.gathered = result
 
     def selects(self, role: str) -> bool:
-        """Asks about a task in this one's place, with that role's tags."""
+        """Asks about a task in this one's place, with that role's tag."""
         task, variables = self._action._task.copy(), self._task_vars
-        task.tags = [role, f"rocm_{role}"]
+        task.tags = [f"rocm_{role}"]
         return bool(task.evaluate_tags(variables["ansible_run_tags"], variables["ansible_skip_tags"], variables))
 
     def has_file(self, path: str) -> bool:

@@ -72,7 +72,7 @@ def modules(lab: Lab, host: Host) -> None:
 def command(lab: Lab) -> None:
     """`--like` judges a program without the time that it then takes itself."""
     host = lab.start(hosts.Machine("student", "forky-llama", [Card("gfx1031")]))
-    play(lab, "site.yml", "--limit=student", "--tags=tensile,runtime").ok()
+    play(lab, "site.yml", "--limit=student", "--tags=rocm_tensile,rocm_runtime").ok()
     lines = {
         "run, of a program with no GPU code": ("gpulab-rocm run /bin/true", 10),
         "run, of llama.cpp": ("gpulab-rocm run --like llama-bench /bin/true", 10),

@@ -40,7 +40,7 @@ def test_packages_wait_for_a_job_and_what_only_adds_goes_on(lab, start, mirror, 
     old, pid = package_names(host), hold(host)
     newer = {**mirror, "rocm_sdk_version": "7.2.4", "rocm_sdk_remove_others": True}
 
-    run = play(lab, "site.yml", "--tags=sdk,runtime", **newer)
+    run = play(lab, "site.yml", "--tags=rocm_sdk,rocm_runtime", **newer)
     entry = report(lab)["node"]
     assert (run.status, entry["status"], entry["verdict"]) == (2, "deferred", "deferred"), run.output
     assert f"busy with sleep (pid {pid}) of student" in entry["error"]
@@ -60,7 +60,7 @@ def test_packages_wait_for_a_job_and_what_only_adds_goes_on(lab, start, mirror, 
 
     end(host, pid)
     hold(host, "/dev/dri/renderD128")  # as a desktop does
-    play(lab, "site.yml", "--tags=sdk", **newer).ok()
+    play(lab, "site.yml", "--tags=rocm_sdk", **newer).ok()
     assert (set(old) & set(package_names(host)), host.sh("readlink -f /opt/rocm")) == (set(), "/opt/rocm-7.2.4\n")
 
     hold(host)
@@ -91,14 +91,14 @@ def test_an_install_that_would_upgrade_a_package_waits(lab, start, mirror, sdk, 
 
 def test_a_real_hip_job_outlasts_uninstall_and_a_repair(lab, start):
     host = start("forky-sdk", "gfx1031", variables={"rocm_runtime_users": ["student"]})
-    play(lab, "site.yml", "--tags=tensile,runtime").ok()
+    play(lab, "site.yml", "--tags=rocm_tensile,rocm_runtime").ok()
     host.sh("cat > job.py", "student", stdin=JOB)
     job = "env -u HSA_OVERRIDE_GFX_VERSION python3 job.py; echo $? > status"  # so that it needs the added files
     host.sh(f"({job}) </dev/null >log 2>&1 & until test -e started -o -e status; do sleep 0.1; done", "student")
 
     assert play(lab, "gpulab.rocm.uninstall").status == 2
     folder = host.sh(f"touch -d yesterday {FOLDER}/Kernels*; stat -c %i {FOLDER}")
-    assert play(lab, "site.yml", "--tags=tensile").status == 2
+    assert play(lab, "site.yml", "--tags=rocm_tensile").status == 2
     assert "Deferred: replacing /usr/lib/" in report(lab)["node"]["error"]
     assert host.sh(f"stat -c %i {FOLDER}") == folder
 
@@ -130,6 +130,6 @@ def test_a_reboot_waits(lab, start, tmp_path):
     mounts = [f"--volume={tmp_path}/run:/run", f"--volume={tmp_path}/boot_id:/boot_id"]
     options = [*mounts, "--cap-add=SYS_ADMIN", "--security-opt=apparmor=unconfined"]
     hold(start("trixie", "gfx90c", setup=setup, podman_options=options))
-    run = play(lab, "site.yml", "--tags=driver", rocm_driver_reboot=True)
+    run = play(lab, "site.yml", "--tags=rocm_driver", rocm_driver_reboot=True)
     assert (run.status, report(lab)["node"]["status"]) == (2, "deferred"), run.output
     assert report(lab)["node"]["error"].endswith("Deferred: the reboot.")

@@ -65,7 +65,7 @@ def plug(lab):
 
     yield plug_in
     lab.hosts["node"].sh(": > /etc/slurm/slurm.conf; rm -f /etc/slurm/gres.conf")
-    play(lab, "gpulab.rocm.uninstall", "--tags=runtime").ok()
+    play(lab, "gpulab.rocm.uninstall", "--tags=rocm_runtime").ok()
     lab.hosts["node"].sh("rm /etc/slurm/slurm.conf")
 
 
@@ -92,7 +92,7 @@ def follow_the_findings(lab, host):
 
 def test_a_job_gets_the_override_once_the_findings_line_is_added(lab, plug):
     host, right = plug("gfx1031"), {("gfx1031", MACH["gfx1030"])}
-    play(lab, "site.yml", "--skip-tags=smoke_test", rocm_runtime_users="student").ok()
+    play(lab, "site.yml", "--skip-tags=rocm_smoke_test", rocm_runtime_users="student").ok()
     assert host.sh(f"printenv {V}") == "10.3.0\n"
     line = follow_the_findings(lab, host)
     assert (finding_ids(lab), reached(job(host, f"srun --gres=gpu:1 {BLAS}"))) == (["slurm_prolog_missing"], None)
@@ -105,10 +105,10 @@ def test_a_job_gets_the_override_once_the_findings_line_is_added(lab, plug):
     assert reached(job(host, batch, f"{V}=11.0.0")) == right
     assert role(lab, "rocm_runtime", rocm_runtime_users="student").ok().changed == 0
 
-    gone = play(lab, "gpulab.rocm.uninstall", "--tags=runtime").ok()
+    gone = play(lab, "gpulab.rocm.uninstall", "--tags=rocm_runtime").ok()
     assert (f"{PROLOG} stays" in gone.text, job(host, "srun echo started").output.split()) == (True, ["started"])
     host.sh("sed -i /TaskProlog/d /etc/slurm/slurm.conf")
-    play(lab, "gpulab.rocm.uninstall", "--tags=runtime").ok()
+    play(lab, "gpulab.rocm.uninstall", "--tags=rocm_runtime").ok()
     assert host.sh("find /etc /usr/local -name '*gpulab*'") == ""
 
 
@@ -134,7 +134,7 @@ def test_a_job_of_an_account_that_the_override_is_held_back_for(lab, plug):
 def test_each_job_of_a_node_with_unlike_gpus_beside_an_integrated_one(lab, plug):
     """Slurm's numbers are not ROCm's here: it is not told of the first GPU, and counts in the order of `Gres=`."""
     host = plug("gfx1036", "gfx1100", "gfx1031")
-    play(lab, "site.yml", "--skip-tags=smoke_test", rocm_runtime_users="student").ok()
+    play(lab, "site.yml", "--skip-tags=rocm_smoke_test", rocm_runtime_users="student").ok()
     follow_the_findings(lab, host)
     host.sh(
         "printf '#!/bin/sh\\necho export THEIRS=1\\n' > /srv/prolog; chmod +x /srv/prolog; "
@@ -246,7 +246,7 @@ def test_a_listed_group_at_once_and_after_the_devices_are_made_anew(lab, plug):
     role(lab, "rocm_runtime", rocm_runtime_groups="staff2", rocm_runtime_exclusive=True).ok()
     assert who_dispatches() == ["bo"]
     host.sh("touch /etc/slurm/slurm.conf")
-    play(lab, "gpulab.rocm.uninstall", "--tags=runtime").ok()
+    play(lab, "gpulab.rocm.uninstall", "--tags=rocm_runtime").ok()
     assert host.sh("ls -l /dev/kfd").startswith("crw-rw---- 1 root video")
     assert host.sh("find /etc -name '*gpulab*'") == ""
 

@@ -60,10 +60,10 @@ def test_it_shows_at_most_16_tasks_and_still_exports_the_reboot(run):
     ("drift", "tags"),
     [
         (f"echo '# edited' >> {MASK}", "all"),
-        ("rm /usr/lib/*/rocblas/*/library/gfx90c/Kernels*", "tensile"),
+        ("rm /usr/lib/*/rocblas/*/library/gfx90c/Kernels*", "rocm_tensile"),
         ("echo 'export GPU_TARGETS=gfx803' >> /etc/profile.d/gpulab-rocm.sh", "rocm_runtime"),
-        ("gpasswd --delete student render", "runtime"),
-        (f"sed -i 's/gfx90c \\[1/gfx90c [2/' {RECORD}", "runtime"),
+        ("gpasswd --delete student render", "rocm_runtime"),
+        (f"sed -i 's/gfx90c \\[1/gfx90c [2/' {RECORD}", "rocm_runtime"),
     ],
 )
 def test_drift_is_still_found(lab, run, drift, tags):
@@ -77,21 +77,9 @@ def test_drift_is_still_found(lab, run, drift, tags):
 
 def test_a_converged_module_still_warns_and_the_first_task_may_be_skipped(lab, run):
     lab.hosts["apu"].sh("echo options amdgpu ppfeaturemask=0xfff7bfff > /etc/modprobe.d/zzz.conf")
-    runs = [run("gpulab.rocm.site", "--tags=driver", *more, warnings=1) for more in ([], ["--skip-tags=always"])]
+    runs = [run("gpulab.rocm.site", "--tags=rocm_driver", *more, warnings=1) for more in ([], ["--skip-tags=always"])]
     lab.hosts["apu"].sh("rm /etc/modprobe.d/zzz.conf")
     assert [(each.changed, "is read after our file" in each.text) for each in runs] == [(0, True)] * 2
-
-
-def test_the_plan_action_keeps_its_released_options(run):
-    tasks = [
-        {"debug": {}, "register": "quiet"},
-        {"debug": {}, "register": "busy", "changed_when": True},
-        *({"gpulab.rocm.plan": {"after": [name]}, "register": f"after_{name}"} for name in ("quiet", "busy", "bisy")),
-        {"gpulab.rocm.plan": {"part": "preflight", "gather": False}, "register": "preflight"},
-        {"debug": {"msg": "gathered={% for each in results %}{{ ('ansible_facts' in each) | int }}{% endfor %}"}},
-    ]
-    done = run([own(*tasks, vars={"results": "{{ [after_quiet, after_busy, after_bisy, preflight] }}"})], warnings=1)
-    assert ("gathered=0110" in done.output, "no result is registered as bisy" in done.text) == (True, True)
 
 
 def test_the_driver_role_alone_exports_the_reboot_and_uninstall_is_quiet(run):

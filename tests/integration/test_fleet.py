@@ -60,8 +60,8 @@ def test_one_bad_host_stops_neither_its_batch_nor_a_rollout_that_allows_it(fleet
     ],
 )
 def test_a_failure_stops_the_later_batches(fleet, states, limit, variables, expected):
-    play(fleet, "gpulab.rocm.uninstall", "--limit=good", "--tags=runtime").ok()
-    run = play(fleet, "site.yml", "--tags=runtime", "--limit", limit, **variables)
+    play(fleet, "gpulab.rocm.uninstall", "--limit=good", "--tags=rocm_runtime").ok()
+    run = play(fleet, "site.yml", "--tags=rocm_runtime", "--limit", limit, **variables)
     assert (run.status, states()) == (2, expected)
     assert (fleet.hosts["good"].ssh("test -e /usr/local/bin/gpulab-rocm").returncode == 0) == (
         expected.get("good") == "ok"
@@ -72,8 +72,8 @@ def test_uninstall_goes_on_after_a_host_that_is_down_and_stops_after_one_that_fa
     def is_set_up():
         return fleet.hosts["good"].ssh("test -e /usr/local/bin/gpulab-rocm").returncode == 0
 
-    uninstall = ("gpulab.rocm.uninstall", "--tags=runtime", "-e", "rocm_serial=1")
-    play(fleet, "site.yml", "--tags=runtime", "--limit=good").ok()
+    uninstall = ("gpulab.rocm.uninstall", "--tags=rocm_runtime", "-e", "rocm_serial=1")
+    play(fleet, "site.yml", "--tags=rocm_runtime", "--limit=good").ok()
     fleet.hosts["wrong"].sh("mkdir /var/lib/gpulab-rocm; echo torn > /var/lib/gpulab-rocm/state.json")
     run = play(fleet, *uninstall)
     fleet.hosts["wrong"].sh("rm -r /var/lib/gpulab-rocm")

@@ -21,7 +21,7 @@ dpkg-deb -Znone --build deb changed.deb; rm -r deb
 
 def test_apt_reinstalls_a_changed_rocblas(lab, start):
     host = start("forky-sdk", "gfx1031")
-    play(lab, "site.yml", "--tags=tensile,runtime", rocm_runtime_users="student").ok()
+    play(lab, "site.yml", "--tags=rocm_tensile,rocm_runtime", rocm_runtime_users="student").ok()
     library = tensile_path(lab)
     host.sh("sh -e", stdin=REPACK.format(library=library))
     assert f"{library}/gfx1031 holds" in host.sh(
@@ -30,7 +30,7 @@ def test_apt_reinstalls_a_changed_rocblas(lab, start):
     assert host.sh(f"tail -c 7 {library}/gfx1031/Kernels.so-000-gfx1031.hsaco") == "rebuilt"
     found = blas(host, "sgemm", "student", "env -u HSA_OVERRIDE_GFX_VERSION")
     assert (finding_ids(lab), found.gemm, {each.mach for each in found.dispatches}) == ([], ["tuned"], {0x37})
-    assert play(lab, "site.yml", "--tags=tensile,runtime", rocm_runtime_users="student").ok().changed == 0
+    assert play(lab, "site.yml", "--tags=rocm_tensile,rocm_runtime", rocm_runtime_users="student").ok().changed == 0
 
 
 LIBRARY = "/srv/rocblas/library"

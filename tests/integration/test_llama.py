@@ -107,9 +107,15 @@ printf '[Service]\\nUser=llm\\nExecStart=/usr/bin/llama-server\\n' > /etc/system
 
 def test_a_student_runs_both_it_and_a_program_for_the_real_target_through_the_command(lab, start):
     host = start("forky-llama", "gfx1031", setup=WRITE_MODEL + BUILD_FOR_THE_SILICON)
-    play(lab, "site.yml", "--tags=tensile,runtime", rocm_runtime_users="student", rocm_runtime_services="own,llm").ok()
+    play(
+        lab,
+        "site.yml",
+        "--tags=rocm_tensile,rocm_runtime",
+        rocm_runtime_users="student",
+        rocm_runtime_services="own,llm",
+    ).ok()
     assert attempt(host, "/srv/own", "student").status == 0
-    play(lab, "site.yml", "--tags=runtime", rocm_runtime_services="own,llm", rocm_runtime_override="10.3.0").ok()
+    play(lab, "site.yml", "--tags=rocm_runtime", rocm_runtime_services="own,llm", rocm_runtime_override="10.3.0").ok()
     run = "/usr/local/bin/gpulab-rocm run"
     for prefix in (run, f"env -i KFDSIM_LOG=- {run}", f"{V}=11.0.0 {run}"):
         found = llama(host, "student", prefix)

@@ -61,7 +61,7 @@ def test_a_migration(lab, start, mirror, sdk, losses):
     host = start("trixie", "gfx1100", setup=ONLY_THE_MIRROR)
     sdk(version="7.2.4").ok()
     options = {**mirror, "rocm_sdk_version": "7.14", "rocm_sdk_migrate": True}
-    assert lose_each_call(lab, host, "--tags=sdk", **losses, **options) > 7
+    assert lose_each_call(lab, host, "--tags=rocm_sdk", **losses, **options) > 7
 
 
 def test_a_migration_outlives_its_connection_and_its_server(lab, start, mirror, mirror_host, sdk):
@@ -90,7 +90,9 @@ def test_a_migration_outlives_its_connection_and_its_server(lab, start, mirror, 
 @pytest.mark.parametrize("reaches_host", [False, True])
 def test_a_bare_host(lab, start, mirror, reaches_host):
     host = start("trixie", "gfx1100", setup=ONLY_THE_MIRROR)
-    assert lose_each_call(lab, host, "--tags=sdk", reaches_host=reaches_host, **mirror, rocm_sdk_version="7.2.4") > 6
+    assert (
+        lose_each_call(lab, host, "--tags=rocm_sdk", reaches_host=reaches_host, **mirror, rocm_sdk_version="7.2.4") > 6
+    )
 
 
 @EXHAUSTIVE
@@ -104,7 +106,7 @@ def test_the_other_roles(lab, start, reaches_host):
 @EXHAUSTIVE
 def test_without_pipelining_as_ansible_has_it_by_default(lab, start):
     host = start("trixie", "gfx90c")
-    assert lose_each_call(lab, host, "--tags=driver", ansible_pipelining=False) > 8
+    assert lose_each_call(lab, host, "--tags=rocm_driver", ansible_pipelining=False) > 8
 
 
 def test_a_role_stops_in_a_play_that_ignores_lost_hosts(lab, start, mirror, sdk):

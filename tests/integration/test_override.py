@@ -65,7 +65,7 @@ def test_site_passes_as_her_and_a_rerun_changes_nothing(lab, host):
 
 def test_logins_get_it_where_a_tool_writes_pams_shared_stacks(lab, host):
     """As on RHEL and SUSE, where those are links."""
-    play(lab, "gpulab.rocm.uninstall", "--tags=runtime").ok()
+    play(lab, "gpulab.rocm.uninstall", "--tags=rocm_runtime").ok()
     assert host.sh(LEFT) == ""
     host.sh("cd /etc/pam.d; for stack in common-session*; do mv $stack $stack-pc; ln -s $stack-pc $stack; done")
     host.sh("rm -r /var/etc-before; cp -a /etc /var/etc-before")
@@ -74,5 +74,5 @@ def test_logins_get_it_where_a_tool_writes_pams_shared_stacks(lab, host):
 
 
 def test_uninstall_leaves_nothing(lab, host):
-    play(lab, "gpulab.rocm.uninstall", "--tags=runtime").ok()
+    play(lab, "gpulab.rocm.uninstall", "--tags=rocm_runtime").ok()
     assert host.sh(LEFT) == ""

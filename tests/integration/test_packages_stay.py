@@ -17,7 +17,7 @@ def test_a_migration_through_a_private_mirror_that_lacks_a_package(lab, start, m
 
     def site(version, **more):
         variables = {**mirror, "rocm_sdk_mirror": url, "rocm_sdk_version": version, "rocm_sdk_migrate": True, **more}
-        run = play(lab, "site.yml", "--tags=sdk", "--diff", "-vvv", **variables)
+        run = play(lab, "site.yml", "--tags=rocm_sdk", "--diff", "-vvv", **variables)
         reports = "".join(path.read_text() for path in (lab.folder / "report").iterdir())
         assert SECRET not in run.output + reports
         return run
@@ -47,7 +47,7 @@ def test_a_wrong_password_and_a_packs_token_are_not_shown(lab, start, mirror):
     start("forky-sdk", "gfx1201")
     private = mirror["rocm_sdk_mirror"].replace("://", f"://ada:wrong-{SECRET}@") + "private"
     packs = [{"gfx": "gfx1201", "src": f"{private}/p.zip?token={SECRET}", "checksum": "0" * 64}]
-    run = play(lab, "site.yml", "--tags=tensile", "-vvv", rocm_tensile_packs=packs)
+    run = play(lab, "site.yml", "--tags=rocm_tensile", "-vvv", rocm_tensile_packs=packs)
     reports = "".join(path.read_text() for path in (lab.folder / "report").iterdir())
     assert ("HTTP status 401" in report(lab)["node"]["error"], SECRET in run.output + reports) == (True, False)
 
@@ -60,7 +60,7 @@ def test_a_failed_dkms_install_costs_no_sdk(lab, start, mirror, tmp_path):
     host = start("trixie", "gfx1100", setup=setup, podman_options=[f"--volume={tmp_path}:/run"])
     assert role(lab, "rocm_driver", **mirror, rocm_driver_source="dkms").status == 2
     host.sh("rm /fail")
-    play(lab, "site.yml", "--tags=sdk,driver", **mirror, rocm_sdk_version="7.2.4").ok()
+    play(lab, "site.yml", "--tags=rocm_sdk,rocm_driver", **mirror, rocm_sdk_version="7.2.4").ok()
     assert "rocblas7.2.4" in package_names(host)
     play(lab, "gpulab.rocm.uninstall").ok()
     assert "rocblas7.2.4" in package_names(host)

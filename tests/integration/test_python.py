@@ -92,7 +92,7 @@ def navi(lab, first_run):
 @pytest.fixture
 def role(site, navi):
     def run(*environments, **variables):
-        return site(*environments, arguments=["--limit=navi", "--tags=python"], **variables)
+        return site(*environments, arguments=["--limit=navi", "--tags=rocm_python"], **variables)
 
     return run
 
@@ -175,7 +175,7 @@ def test_a_rerun_changes_nothing_and_asks_no_index(served, site, first_run):
 def test_pasting_the_findings_command_clears_it(lab, navi, served, site, uv):
     """On one index that has the placeholders, and a CPU torchaudio of the same version, beside the real ones."""
     path = with_cuda_torch(navi, served, ODD, uv)
-    limit, mirror = ["--limit=navi", "--tags=runtime"], f"{served.url}/merged/simple"
+    limit, mirror = ["--limit=navi", "--tags=rocm_runtime"], f"{served.url}/merged/simple"
     site(arguments=limit, rocm_python_mirror=mirror, rocm_workloads=[path])
     (finding,) = (each for each in report(lab)["navi"]["rocm"]["findings"] if each["subject"] == path)
     assert findings(navi, path) == {"workload_cuda_build": finding["fix"]}
@@ -308,7 +308,9 @@ def test_a_wheel_from_the_controller_gets_tensile_files_and_keeps_pypis_torchvis
 @pytest.mark.parametrize("installer", ["/srv/venv/bin/python -m pip uninstall -y", "uv pip uninstall -p /srv/venv"])
 def test_added_tensile_files_go_with_the_package_that_they_were_made_for(navi, served, site, installer):
     built = served.indexes.bundling_torch("community", "2.4.0a0", ["gfx1030", "gfx1031"], with_tensile=["gfx1030"])
-    site({"path": "/srv/venv", "wheels": [str(built)]}, arguments=["--limit=navi", "--tags=python,tensile"]).ok()
+    site(
+        {"path": "/srv/venv", "wheels": [str(built)]}, arguments=["--limit=navi", "--tags=rocm_python,rocm_tensile"]
+    ).ok()
     assert navi.sh("find /srv/venv -type d -name gfx1031 | wc -l") == "1\n"
     assert navi.sh(f"{installer} torch >&2; find /srv/venv -type d -name gfx1031") == ""
 

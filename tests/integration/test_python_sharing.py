@@ -70,7 +70,7 @@ def site(lab, served, tmp_path_factory):
     """The installed collection, under Ansible's default settings."""
     elsewhere = install_collection(tmp_path_factory.mktemp("elsewhere"))
 
-    def run(hosts, *arguments, playbook="site", tags="python", entry=(), **variables):
+    def run(hosts, *arguments, playbook="site", tags="rocm_python", entry=(), **variables):
         environments = [{"path": VENV, "owner": "student", **dict(entry)}]
         variables = {"rocm_python_environments": environments, "rocm_python_mirror": served.url, **variables}
         command = ("-i", lab.inventory, f"gpulab.rocm.{playbook}", "-e", json.dumps(variables), *arguments)
@@ -162,10 +162,10 @@ def test_a_token_in_an_earlier_releases_record_is_not_shown_and_is_removed(lab, 
         f"install -D -m644 /dev/stdin {STATE}", stdin=json.dumps({**stored, "choices": {"python_mirror": served.token}})
     )
     variables = {"rocm_python_environments": [], "rocm_workloads": [VENV], "rocm_python_mirror": served.token}
-    done = site("one", "-vvv", "--diff", tags="runtime", **variables)
+    done = site("one", "-vvv", "--diff", tags="rocm_runtime", **variables)
     said = done.output + json.dumps(report(lab)) + one.ssh(f"gpulab-rocm doctor {VENV}", "student").stdout
     assert (secrets_in(said), files_with_secrets(one), "The mirror's path is secret" in said) == ([], [], True)
-    site("one", playbook="uninstall", tags="runtime").ok()
+    site("one", playbook="uninstall", tags="rocm_runtime").ok()
 
 
 @pytest.mark.parametrize("card", ["gfx1031", "gfx1100"])

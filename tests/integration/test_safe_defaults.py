@@ -13,7 +13,7 @@ from lab.hosts import Lab, Machine
 
 FOR_FUSE = ["--device=/dev/fuse", "--cap-add=SYS_ADMIN", "--security-opt=apparmor=unconfined"]
 RECORD = "/var/lib/gpulab-rocm/state.json"
-ROLES = "--tags=tensile,smoke_test"
+ROLES = "--tags=rocm_tensile,rocm_smoke_test"
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +50,7 @@ def test_site_ends_beside_a_home_that_hangs(lab):
     try:
         host.sh("timeout 20 sh -c 'until grep -q mounted /tmp/fuse; do sleep 0.1; done'")
         variables = {"rocm_runtime_users": "student", "rocm_smoke_test_state": "absent"}
-        play(lab, "site.yml", "--tags=tensile", environment={"ANSIBLE_TASK_TIMEOUT": "120"}, **variables).ok()
+        play(lab, "site.yml", "--tags=rocm_tensile", environment={"ANSIBLE_TASK_TIMEOUT": "120"}, **variables).ok()
     finally:
         host.sh(
             "kill $(cat /tmp/fuse.pid); python3", stdin="import ctypes; ctypes.CDLL(None).umount2(b'/home/student', 2)"
@@ -78,11 +78,11 @@ def test_tuned_kernels_stay_from_a_correct_test_to_a_wrong_one(lab):
     record = json.loads(host.sh(f"cat {RECORD}"))
     del record["smoke"]["proven"]  # as 1.2.0 left it, when only the report knew
     host.sh(f"cat > {RECORD}", stdin=json.dumps(record))
-    play(lab, "site.yml", "--tags=tensile").ok()
+    play(lab, "site.yml", "--tags=rocm_tensile").ok()
     assert ("proven" in host.sh(f"cat {RECORD}"), blas(host, "sgemm").gemm) == (True, ["tuned"])
 
     have_the_gpu_answer(host, "wrong")
     failed = play(lab, "site.yml", ROLES)
     assert (failed.status, "Cause: tuned_kernels_suspect" in failed.text) == (2, True)
-    play(lab, "site.yml", "--tags=tensile").ok()
+    play(lab, "site.yml", "--tags=rocm_tensile").ok()
     assert host.sh(f"ls -d {tensile_path(lab)}/gfx*").endswith("/gfx803\n")

@@ -42,7 +42,7 @@ def test_uninstall_after_sigkill_and_on_a_damaged_record(lab, start):
     watch = "until ls /var/tmp/gpulab-rocm-*/*.dat; do :; done; pkill -KILL -fx /usr/bin/python3"
     host.sh(f"rm {path}/*gfx906*; setsid -f sh -c '{watch}' </dev/null >/dev/null 2>&1")
     packs = [{"gfx": 906, "src": str(pack), "checksum": hashlib.sha256(pack.read_bytes()).hexdigest()}]
-    assert play(lab, "site.yml", "--tags=tensile", rocm_tensile_packs=packs).status == 2
+    assert play(lab, "site.yml", "--tags=rocm_tensile", rocm_tensile_packs=packs).status == 2
     host.sh("ls /var/tmp/gpulab-rocm-*; mkdir -p /var/lib/gpulab-rocm; touch /etc/.environment.gpulab-rocm~")
 
     host.sh("""echo '{"schema": 1, "holds": []}' > /var/lib/gpulab-rocm/state.json""")
@@ -55,9 +55,12 @@ def test_uninstall_after_sigkill_and_on_a_damaged_record(lab, start):
 
 def test_no_false_success(lab, start):
     host = start("forky-sdk", "gfx1031")
-    run = play(lab, "site.yml", "--tags=tensile,runtime", rocm_runtime_users="nobody-here")
+    run = play(lab, "site.yml", "--tags=rocm_tensile,rocm_runtime", rocm_runtime_users="nobody-here")
     assert (run.status, run.changed, "no account nobody-here" in run.text) == (2, 0, True)
-    assert play(lab, "site.yml", "--skip-tags=runtime,smoke_test", rocm_runtime_users="nobody-here").ok().changed == 1
+    assert (
+        play(lab, "site.yml", "--skip-tags=rocm_runtime,rocm_smoke_test", rocm_runtime_users="nobody-here").ok().changed
+        == 1
+    )
 
     lab.swap_cards(host, [Card("gfx1103")])
     assert play(lab, "site.yml").status == 2

@@ -72,8 +72,8 @@ def test_files_settings_and_groups(lab, start, release):
 
 def test_packages_and_their_repository(lab, start, release, mirror):
     host = start("trixie", "gfx1100", setup=ONLY_THE_MIRROR)
-    release(lab, "--tags=sdk", **mirror, rocm_sdk_version="7.2.4")
-    assert play(lab, "site.yml", "--tags=sdk", **mirror, rocm_sdk_version="7.2.4").ok().changed == 0
+    release(lab, "--tags=rocm_sdk", **mirror, rocm_sdk_version="7.2.4")
+    assert play(lab, "site.yml", "--tags=rocm_sdk", **mirror, rocm_sdk_version="7.2.4").ok().changed == 0
     assert "rocblas7.2.4" in package_names(host)
     play(lab, "gpulab.rocm.uninstall", rocm_sdk_state="absent").ok()
     assert (package_names(host), host.sh(OUR_FILES), host.sh("ls -A /opt 2>/dev/null; :")) == ([], "", "")

@@ -153,7 +153,7 @@ def test_a_real_package_upgrade(lab, start):
 def test_after_the_upgrade_from_debian_13_both_cards_multiply_with_no_run(lab, start):
     """Python changes too, so the hook's command runs from its sources."""
     host = start("trixie-sdk", "gfx803", "gfx1031")
-    play(lab, "site.yml", "--tags=tensile,runtime", rocm_tensile_tuned="gfx1030").ok()
+    play(lab, "site.yml", "--tags=rocm_tensile,rocm_runtime", rocm_tensile_tuned="gfx1030").ok()
     old = tensile_path(lab)
     host.sh("sed -i '/security\\|updates/d; s/trixie/forky/' /etc/apt/sources.list && apt-get -qq update")
     assert "ROCm now needs an override" in host.sh(f"{APT} install python3 {SDK} 2>&1")

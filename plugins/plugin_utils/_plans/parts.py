@@ -13,7 +13,6 @@ PARTS: dict[str, Callable[[Run], Plan]] = {
     "site": site.plan,
     "uninstall": uninstall.begin,
     "uninstalled": uninstall.end,
-    "preflight": site.preflight,
     **{role: functools.partial(roles.plan, role) for role in roles.ROLES},
     "reboot": reboot.plan,
     "report": report.plan,

@@ -19,12 +19,6 @@ class SitePlan(Plan):
     refusal: str | None = None  # a task that fails keeps no facts for the report, so the next one fails instead
 
 
-def preflight(run: Run) -> SitePlan:
-    """For plays that import the roles themselves: a refusal fails this task, and no role is left out."""
-    _selected_plans(run)
-    return SitePlan()
-
-
 def plan(run: Run) -> SitePlan:
     """Once one role has work, the later ones plan anew on what it leaves. Those left out have their say here."""
     try:

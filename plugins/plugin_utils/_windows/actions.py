@@ -16,7 +16,8 @@ from ...module_utils._model.plain import plain
 from ...module_utils._model.published import published
 from ...modules import rocm_facts, tensile_library
 from .. import _facts, _packs
-from .._sending import SendingAction, send
+from .._connection import send
+from .._module_action import ModuleAction
 from .._terminal import tell
 from . import inspection, library
 from .remote import Remote
@@ -33,7 +34,7 @@ def gather(action: ActionBase, task_vars: dict[str, Any]) -> dict[str, Any]:
     return {"changed": False, "ansible_facts": {"rocm": plain(published(facts))}}
 
 
-def ensure_library(action: SendingAction, pack: _packs.Pack | None, max_bytes: int) -> dict[str, Any]:
+def ensure_library(action: ModuleAction, pack: _packs.Pack | None, max_bytes: int) -> dict[str, Any]:
     # The type `path` would expand the controller's own variables and home.
     arguments = {**tensile_library.ARGUMENTS, "path": {"type": "str", "required": True}}
     checked = action.validate_argument_spec(arguments, mutually_exclusive=tensile_library.EXCLUSIVE)[1]

@@ -2,18 +2,16 @@
 # Carries out __rocm_packages, one transaction of a plan, or the first of its fallbacks that can be had. Asking comes
 # first, so that a wrong key, a dead mirror or a missing package stops the host before any package changes.
 - name: Keep the repository in order
-  gpulab.rocm.step:
-    module: gpulab.rocm.sdk_repository
-    arguments:
-      name: "{{ __rocm_packages.repository.name }}"
-      manager: "{{ __rocm_packages.repository.manager }}"
-      url: "{{ __rocm_packages.repository.url }}"
-      key_url: "{{ __rocm_packages.repository.key_url }}"
-      fingerprints: "{{ __rocm_packages.repository.fingerprints }}"
-      suite: "{{ __rocm_packages.repository.suite | default(omit) }}"
-      pin: "{{ __rocm_packages.repository.pin | default(omit) }}"
-      login: "{{ __rocm_packages.repository.login | default(omit) }}"
-      refresh: "{{ __rocm_packages.install | length > 0 }}"
+  gpulab.rocm.sdk_repository:
+    name: "{{ __rocm_packages.repository.name }}"
+    manager: "{{ __rocm_packages.repository.manager }}"
+    url: "{{ __rocm_packages.repository.url }}"
+    key_url: "{{ __rocm_packages.repository.key_url }}"
+    fingerprints: "{{ __rocm_packages.repository.fingerprints }}"
+    suite: "{{ __rocm_packages.repository.suite | default(omit) }}"
+    pin: "{{ __rocm_packages.repository.pin | default(omit) }}"
+    login: "{{ __rocm_packages.repository.login | default(omit) }}"
+    refresh: "{{ __rocm_packages.install | length > 0 }}"
   when: __rocm_packages.is_repository_ours
 
 - name: Refresh the package lists
@@ -25,12 +23,10 @@
   when: __rocm_packages.manager == 'apt' and __rocm_packages.install | length > 0 and not ansible_check_mode
 
 - name: Ask the package manager, and fetch the packages
-  gpulab.rocm.step:
-    module: gpulab.rocm.sdk_fetch
-    arguments:
-      manager: "{{ __rocm_packages.manager }}"
-      candidates: "{{ __rocm_packages.candidates }}"
-      neighbours: "{{ __rocm_packages.neighbours }}"
+  gpulab.rocm.sdk_fetch:
+    manager: "{{ __rocm_packages.manager }}"
+    candidates: "{{ __rocm_packages.candidates }}"
+    neighbours: "{{ __rocm_packages.neighbours }}"
   when: __rocm_packages.candidates | length > 0
   register: __rocm_packages_fetched  # noqa: var-naming[no-role-prefix]
 

@@ -1,14 +1,12 @@
 ---
 - name: Note what is installed
-  gpulab.rocm.step:
-    module: gpulab.rocm.sdk_record
-    arguments:
-      step: begin
-      owner: "{{ __rocm_common_taken.owner }}"
-      manager: "{{ __rocm_common_taken.manager }}"
-      removing: "{{ __rocm_common_taken.remove }}"
-      installing: "{{ __rocm_common_taken.install + __rocm_common_taken.files }}"
-      moves_link: "{{ __rocm_common_taken.link is not none and __rocm_common_taken.install | length > 0 }}"
+  gpulab.rocm.sdk_record:
+    step: begin
+    owner: "{{ __rocm_common_taken.owner }}"
+    manager: "{{ __rocm_common_taken.manager }}"
+    removing: "{{ __rocm_common_taken.remove }}"
+    installing: "{{ __rocm_common_taken.install + __rocm_common_taken.files }}"
+    moves_link: "{{ __rocm_common_taken.link is not none and __rocm_common_taken.install | length > 0 }}"
   when: __rocm_common_taken.work
   register: __rocm_common_begun
 
@@ -21,19 +19,15 @@
       when: __rocm_common_taken.work and not ansible_check_mode
 
     - name: Remove repositories that are no longer used
-      gpulab.rocm.step:
-        module: gpulab.rocm.sdk_repository
-        arguments:
-          name: "{{ item }}"
-          state: absent
+      gpulab.rocm.sdk_repository:
+        name: "{{ item }}"
+        state: absent
       loop: "{{ __rocm_common_taken.drop_repositories }}"
       loop_control:
         break_when: __rocm_common_dropped is failed
       register: __rocm_common_dropped
 
     - name: Choose what /opt/rocm leads to
-      gpulab.rocm.step:
-        module: gpulab.rocm.sdk_link
-        arguments:
-          target: "{{ __rocm_common_taken.link }}"
+      gpulab.rocm.sdk_link:
+        target: "{{ __rocm_common_taken.link }}"
       when: __rocm_common_taken.link is not none

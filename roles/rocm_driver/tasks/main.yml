@@ -17,26 +17,22 @@
       when: __rocm_driver.plan.packages.has_steps
 
     - name: Configure ppfeaturemask
-      gpulab.rocm.step:
-        module: gpulab.rocm.ppfeaturemask
-        arguments:
-          state: "{{ __rocm_driver.plan.mask.state | default(omit) }}"
-          value: "{{ __rocm_driver.plan.mask.value | default(omit) }}"
-          enable: "{{ __rocm_driver.plan.mask.enable | default(omit) }}"
-          disable: "{{ __rocm_driver.plan.mask.disable | default(omit) }}"
-          replace: "{{ __rocm_driver.plan.mask.replace | default(omit) }}"
-          asker: "{{ __rocm_driver.plan.mask.asker }}"
+      gpulab.rocm.ppfeaturemask:
+        state: "{{ __rocm_driver.plan.mask.state | default(omit) }}"
+        value: "{{ __rocm_driver.plan.mask.value | default(omit) }}"
+        enable: "{{ __rocm_driver.plan.mask.enable | default(omit) }}"
+        disable: "{{ __rocm_driver.plan.mask.disable | default(omit) }}"
+        replace: "{{ __rocm_driver.plan.mask.replace | default(omit) }}"
+        asker: "{{ __rocm_driver.plan.mask.asker }}"
       when: __rocm_driver.plan.mask is not none
       register: __rocm_driver_mask
 
     - name: Configure the APU's memory
-      gpulab.rocm.step:
-        module: gpulab.rocm.ttm_limit
-        arguments:
-          state: "{{ __rocm_driver.plan.ttm.state | default(omit) }}"
-          size: "{{ __rocm_driver.plan.ttm.size | default(omit) }}"
-          replace: "{{ __rocm_driver.plan.ttm.replace | default(omit) }}"
-          asker: "{{ __rocm_driver.plan.ttm.asker }}"
+      gpulab.rocm.ttm_limit:
+        state: "{{ __rocm_driver.plan.ttm.state | default(omit) }}"
+        size: "{{ __rocm_driver.plan.ttm.size | default(omit) }}"
+        replace: "{{ __rocm_driver.plan.ttm.replace | default(omit) }}"
+        asker: "{{ __rocm_driver.plan.ttm.asker }}"
       when: __rocm_driver.plan.ttm is not none
       register: __rocm_driver_ttm
 

@@ -5,10 +5,8 @@
   when: __rocm_driver_reboot.plan.why_not is not none
 
 - name: Make sure that no job is running
-  gpulab.rocm.step:
-    module: gpulab.rocm.require_idle
-    arguments:
-      step: the reboot
+  gpulab.rocm.require_idle:
+    step: the reboot
   when: __rocm_driver_reboot.plan.why_not is none
   register: __rocm_driver_idle
 

@@ -17,38 +17,34 @@
       when: __rocm_python.plan.packages.has_steps
 
     - name: See who keeps the host busy, for the hosts that share an environment with it
-      gpulab.rocm.step:
-        module: gpulab.rocm.require_idle
-        arguments: {}
+      gpulab.rocm.require_idle:
       when: __rocm_python.plan.shared is truthy
       register: __rocm_python_holders
 
     - name: Make, fill or delete each environment
-      gpulab.rocm.step:
-        module: gpulab.rocm.python_environment
-        arguments:
-          path: "{{ item.path }}"
-          owner: "{{ item.owner }}"
-          version: "{{ item.version }}"
-          state: "{{ item.state | default(omit) }}"
-          python: "{{ item.python | default(omit) }}"
-          frameworks: "{{ item.frameworks | default(omit) }}"
-          targets: "{{ item.targets | default(omit) }}"
-          remove: "{{ item.remove | default(omit) }}"
-          installs: "{{ item.installs | default(omit) }}"
-          wheels: "{{ item.wheels | default(omit) }}"
-          packages: "{{ item.packages | default(omit) }}"
-          package_index: "{{ item.package_index | default(omit) }}"
-          forbid: "{{ item.forbid | default(omit) }}"
-          login: "{{ item.login | default(omit) }}"
-          secret_path: "{{ item.secret_path | default(omit) }}"
-          python_mirror: "{{ item.python_mirror | default(omit) }}"
-          host: "{{ item.host | default(omit) }}"
-          passes_as: "{{ item.passes_as | default(omit) }}"
-          seen: "{{ item.seen | default(omit) }}"
-          timeout: "{{ item.timeout | default(omit) }}"
-          best_effort: "{{ item.best_effort | default(omit) }}"
-          sdk_wanted: "{{ item.sdk_wanted | default(omit) }}"
+      gpulab.rocm.python_environment:
+        path: "{{ item.path }}"
+        owner: "{{ item.owner }}"
+        version: "{{ item.version }}"
+        state: "{{ item.state | default(omit) }}"
+        python: "{{ item.python | default(omit) }}"
+        frameworks: "{{ item.frameworks | default(omit) }}"
+        targets: "{{ item.targets | default(omit) }}"
+        remove: "{{ item.remove | default(omit) }}"
+        installs: "{{ item.installs | default(omit) }}"
+        wheels: "{{ item.wheels | default(omit) }}"
+        packages: "{{ item.packages | default(omit) }}"
+        package_index: "{{ item.package_index | default(omit) }}"
+        forbid: "{{ item.forbid | default(omit) }}"
+        login: "{{ item.login | default(omit) }}"
+        secret_path: "{{ item.secret_path | default(omit) }}"
+        python_mirror: "{{ item.python_mirror | default(omit) }}"
+        host: "{{ item.host | default(omit) }}"
+        passes_as: "{{ item.passes_as | default(omit) }}"
+        seen: "{{ item.seen | default(omit) }}"
+        timeout: "{{ item.timeout | default(omit) }}"
+        best_effort: "{{ item.best_effort | default(omit) }}"
+        sdk_wanted: "{{ item.sdk_wanted | default(omit) }}"
       loop: "{{ __rocm_python.plan.environments }}"
       loop_control:
         label: "{{ item.path }}"

@@ -18,11 +18,9 @@
     __rocm_sdk_files: "{{ __rocm_sdk.plan.local_packages | map('basename') | map('regex_replace', '^', '/var/cache/gpulab-rocm/packages/') }}"
   block:
     - name: Find the ones that are not installed, and release their holds
-      gpulab.rocm.step:
-        module: gpulab.rocm.sdk_hold
-        arguments:
-          manager: "{{ __rocm_sdk.plan.packages.manager }}"
-          files: "{{ __rocm_sdk_files }}"
+      gpulab.rocm.sdk_hold:
+        manager: "{{ __rocm_sdk.plan.packages.manager }}"
+        files: "{{ __rocm_sdk_files }}"
       register: __rocm_sdk_local
 
     - name: Install them
@@ -34,9 +32,7 @@
       when: __rocm_sdk_local.absent | default([]) | length > 0
 
     - name: Hold them
-      gpulab.rocm.step:
-        module: gpulab.rocm.sdk_hold
-        arguments:
-          manager: "{{ __rocm_sdk.plan.packages.manager }}"
-          files: "{{ __rocm_sdk_files }}"
+      gpulab.rocm.sdk_hold:
+        manager: "{{ __rocm_sdk.plan.packages.manager }}"
+        files: "{{ __rocm_sdk_files }}"
       when: __rocm_sdk_local.absent | default([]) | length > 0

@@ -9,10 +9,8 @@
       register: __rocm_sdk
 
     - name: Release the holds on local packages
-      gpulab.rocm.step:
-        module: gpulab.rocm.sdk_hold
-        arguments:
-          manager: "{{ __rocm_sdk.plan.packages.manager }}"
+      gpulab.rocm.sdk_hold:
+        manager: "{{ __rocm_sdk.plan.packages.manager }}"
       when: __rocm_sdk.plan.release_holds
 
     - name: Add and remove packages, and choose what /opt/rocm leads to
@@ -30,10 +28,8 @@
         - not (__rocm_sdk.plan.packages.has_steps and __rocm_packages_fetched.deferred is defined)
 
     - name: Put /opt/rocm back as it was
-      gpulab.rocm.step:
-        module: gpulab.rocm.sdk_link
-        arguments:
-          state: restored
+      gpulab.rocm.sdk_link:
+        state: restored
       when: __rocm_sdk.plan.restore_link
 
     - name: Gather the facts again

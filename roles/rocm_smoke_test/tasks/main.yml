@@ -9,23 +9,21 @@
       register: __rocm_smoke_test
 
     - name: Build and run the smoke test
-      gpulab.rocm.step:
-        module: gpulab.rocm.smoke_test
-        arguments:
-          state: "{{ __rocm_smoke_test.plan.arguments.state | default(omit) }}"
-          user: "{{ __rocm_smoke_test.plan.arguments.user | default(omit) }}"
-          require: "{{ __rocm_smoke_test.plan.arguments.require | default(omit) }}"
-          timeout: "{{ __rocm_smoke_test.plan.arguments.timeout | default(omit) }}"
-          targets: "{{ __rocm_smoke_test.plan.arguments.targets | default(omit) }}"
-          pytorch: "{{ __rocm_smoke_test.plan.arguments.pytorch | default(omit) }}"
-          owned_pytorch: "{{ __rocm_smoke_test.plan.arguments.owned_pytorch | default(omit) }}"
-          ignore_gpus: "{{ __rocm_smoke_test.plan.arguments.ignore_gpus | default(omit) }}"
-          ignore_findings: "{{ __rocm_smoke_test.plan.arguments.ignore_findings | default(omit) }}"
-          use_integrated: "{{ __rocm_smoke_test.plan.arguments.use_integrated | default(omit) }}"
-          best_effort: "{{ __rocm_smoke_test.plan.arguments.best_effort | default(omit) }}"
-          sdk_wanted: "{{ __rocm_smoke_test.plan.arguments.sdk_wanted | default(omit) }}"
-          python_mirror: "{{ __rocm_smoke_test.plan.arguments.python_mirror | default(omit) }}"
-          skip: "{{ __rocm_smoke_test.plan.arguments is none }}"
+      gpulab.rocm.smoke_test:
+        state: "{{ __rocm_smoke_test.plan.arguments.state | default(omit) }}"
+        user: "{{ __rocm_smoke_test.plan.arguments.user | default(omit) }}"
+        require: "{{ __rocm_smoke_test.plan.arguments.require | default(omit) }}"
+        timeout: "{{ __rocm_smoke_test.plan.arguments.timeout | default(omit) }}"
+        targets: "{{ __rocm_smoke_test.plan.arguments.targets | default(omit) }}"
+        pytorch: "{{ __rocm_smoke_test.plan.arguments.pytorch | default(omit) }}"
+        owned_pytorch: "{{ __rocm_smoke_test.plan.arguments.owned_pytorch | default(omit) }}"
+        ignore_gpus: "{{ __rocm_smoke_test.plan.arguments.ignore_gpus | default(omit) }}"
+        ignore_findings: "{{ __rocm_smoke_test.plan.arguments.ignore_findings | default(omit) }}"
+        use_integrated: "{{ __rocm_smoke_test.plan.arguments.use_integrated | default(omit) }}"
+        best_effort: "{{ __rocm_smoke_test.plan.arguments.best_effort | default(omit) }}"
+        sdk_wanted: "{{ __rocm_smoke_test.plan.arguments.sdk_wanted | default(omit) }}"
+        python_mirror: "{{ __rocm_smoke_test.plan.arguments.python_mirror | default(omit) }}"
+        skip: "{{ __rocm_smoke_test.plan.arguments is none }}"
       register: rocm_smoke_test_result
 
     - name: Act on the result

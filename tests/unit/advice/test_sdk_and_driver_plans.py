@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -179,9 +180,8 @@ def test_dkms_is_checked_first(machine, prepare, why):
         ({"rocm_ignore_gpus": [180.0]}, "Quote addresses"),
     ],
 )
-def test_bad_input_for_any_role_stops_the_preflight(machine, variables, why):
-    with pytest.raises(Refused, match=why):
-        machine.gpus("gfx1031").plan("preflight", **variables)
+def test_bad_input_for_any_role_stops_site_before_any_change(machine, variables, why):
+    assert re.search(why, machine.gpus("gfx1031").plan("site", **variables)["refusal"])
 
 
 def test_a_mirror_may_have_an_at_sign_in_its_path(machine):

@@ -4,11 +4,11 @@ import importlib
 from pathlib import Path
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.action.step import SPARING_JOBS
 from ansible_collections.gpulab.rocm.plugins.module_utils._change.runtime import environment, runtime
 from ansible_collections.gpulab.rocm.plugins.module_utils._change.sdk import link, packages
 from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile import tensile_library
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Deferred
+from ansible_collections.gpulab.rocm.plugins.plugin_utils._module_action import SPARING_JOBS
 
 from unit.machine import LIBRARY
 from unit.stand_ins import calls, tool
@@ -137,6 +137,4 @@ def test_a_restart_is_remembered_for_the_next_run(busy):
 def test_the_roles_consent_reaches_every_module_that_can_wait():
     package = importlib.import_module("ansible_collections.gpulab.rocm.plugins.modules")
     sources = Path(next(iter(package.__path__))).glob("*.py")
-    assert sorted(f"gpulab.rocm.{path.stem}" for path in sources if "**BUSY" in path.read_text()) == sorted(
-        SPARING_JOBS
-    )
+    assert sorted(path.stem for path in sources if "**BUSY" in path.read_text()) == sorted(SPARING_JOBS)

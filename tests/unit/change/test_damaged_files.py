@@ -43,12 +43,13 @@ def host(machine):
 @pytest.mark.parametrize("text", DAMAGED)
 def test_a_damaged_record_is_refused_before_any_change(host, text):
     before = host.file(STATE, text).snapshot()
-    for part in ("preflight", "sdk", "driver", "tensile", "runtime", "smoke_test"):
+    assert "move it away" in host.plan("site")["refusal"]
+    for part in ("sdk", "driver", "tensile", "runtime", "smoke_test"):
         for state in ("present", "absent"):
             with pytest.raises(
                 Refused, match=f"{DAMAGED[text]}.*move it away and run `ansible-playbook gpulab.rocm.site`"
             ):
-                host.plan(part, **({} if part == "preflight" else {f"rocm_{part}_state": state}))
+                host.plan(part, **{f"rocm_{part}_state": state})
     for change in (
         host.add_tensile,
         lambda: driver_options.set_mask(host.changes(), True, 1, None, None),

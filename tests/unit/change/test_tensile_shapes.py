@@ -1,5 +1,6 @@
 """Sets without tuned kernels, and packs with empty shards or the layout of 7.14."""
 
+import re
 import tarfile
 
 import pytest
@@ -81,9 +82,8 @@ def test_a_set_that_has_no_tuned_kernels_needs_no_folder(machine):
         ({"rocm_tensile_generic": 906, "rocm_tensile_packs": [{"gfx": 906, "src": "/"}]}, "has a pack"),
     ],
 )
-def test_bad_input_stops_the_preflight(machine, variables, why):
-    with pytest.raises(Refused, match=why):
-        machine.gpus("gfx803").plan("preflight", **variables)
+def test_bad_input_stops_site_before_any_change(machine, variables, why):
+    assert re.search(why, machine.gpus("gfx803").plan("site", **variables)["refusal"])
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Promises about the project as a whole."""
 
+import importlib
 import json
 import re
 import subprocess
@@ -10,6 +11,7 @@ import pytest
 import yaml
 from ansible_collections.gpulab.rocm.plugins.module_utils._advice.rules.catalogue import RULES
 from ansible_collections.gpulab.rocm.plugins.plugin_utils import _variables
+from ansible_collections.gpulab.rocm.plugins.plugin_utils._action import RoleAction
 
 PROJECT = Path(__file__).resolve().parents[3]
 
@@ -80,7 +82,16 @@ def test_every_task_that_reaches_a_host_stops_it_when_the_connection_is_lost():
     on_the_controller = r"ansible\.builtin\.(debug|fail|set_fact|group_by|(import|include)_\w+)|gpulab\.rocm\.(fleet_report|keep_failure)"
     paths = [*PROJECT.glob("roles/*/tasks/*.yml"), *(PROJECT / "playbooks").rglob("*.yml")]
     used = {name for path in paths for name in modules_in(yaml.safe_load(path.read_text()))}
-    assert {name for name in used if not re.fullmatch(on_the_controller, name)} == {
-        "gpulab.rocm.plan",
-        "gpulab.rocm.step",
-    }
+    assert [name for name in used if not re.fullmatch(on_the_controller, name) and not has_the_guard(name)] == []
+
+
+def has_the_guard(module):
+    """By the action plugin that Ansible would take for it."""
+    collection, _dot, name = module.rpartition(".")
+    routed = yaml.safe_load((PROJECT / "meta/runtime.yml").read_text())["plugin_routing"]["modules"]
+    action = routed.get(name, {}).get("action_plugin", module).rpartition(".")[2]
+    if collection != "gpulab.rocm" or not (PROJECT / f"plugins/action/{action}.py").exists():
+        return False
+    return issubclass(
+        importlib.import_module(f"ansible_collections.gpulab.rocm.plugins.action.{action}").ActionModule, RoleAction
+    )

@@ -5,6 +5,7 @@ import re
 import typing
 from pathlib import Path
 
+import ansible.modules
 import pytest
 import yaml
 from ansible_collections.gpulab.rocm.plugins.module_utils._advice.sdk.repository_files import Repository
@@ -19,6 +20,10 @@ from ansible_collections.gpulab.rocm.plugins.plugin_utils._plans import (
 )
 
 PROJECT = Path(__file__).resolve().parents[3]
+MODULES_OF = {
+    "ansible.builtin": Path(ansible.modules.__file__).parent,
+    "community.general": PROJECT / ".lab/collections/ansible_collections/community/general/plugins/modules",
+}
 OPTIONS = {
     "gpulab.rocm.sdk_repository": Repository,
     "gpulab.rocm.ppfeaturemask": driver.Mask,
@@ -36,20 +41,36 @@ def flat(tasks):
         yield from flat([*task.get("block", []), *task.get("tasks", [])])
 
 
-def steps():
-    paths = PROJECT.glob("roles/*/tasks/*.yml")
-    tasks = (task for path in paths for task in flat(yaml.safe_load(path.read_text())))
-    return [task["gpulab.rocm.step"] for task in tasks if "gpulab.rocm.step" in task]
+def arguments_of(module):
+    """Of each task that calls it."""
+    tasks = (task for path in PROJECT.glob("roles/*/tasks/*.yml") for task in flat(yaml.safe_load(path.read_text())))
+    return [task[module] for task in tasks if module in task]
 
 
-def test_every_step_spells_out_its_module_and_arguments():
-    assert [each for each in steps() if "{{" in each["module"] or not isinstance(each["arguments"], dict)] == []
+def documented_options(module):
+    """community.general is there once `make lint` has fetched it."""
+    collection, _dot, name = module.rpartition(".")
+    folder = MODULES_OF[collection]
+    if not folder.exists():
+        pytest.skip(f"{collection} is not installed")
+    page = re.search(r"""DOCUMENTATION = r?(\"{3}|'{3})(.*?)\1""", (folder / f"{name}.py").read_text(), re.DOTALL)
+    return yaml.load(page[2], yaml.CSafeLoader)["options"]
+
+
+@pytest.mark.parametrize("step", arguments_of("gpulab.rocm.step"), ids=lambda step: step["module"])
+def test_a_step_suits_the_module_that_it_names(step):
+    """Neither --syntax-check nor ansible-lint looks inside a step."""
+    options = documented_options(step["module"])
+    assert step["arguments"].keys() - options.keys() == set()
+    for name, value in step["arguments"].items():
+        assert value in options[name].get("choices", [value])
+    assert [name for name, spec in options.items() if spec.get("required") and name not in step["arguments"]] == []
 
 
 @pytest.mark.parametrize("module", OPTIONS)
-def test_a_step_passes_each_option_of_its_plan_under_its_own_name(module):
+def test_a_task_passes_each_option_of_its_plan_under_its_own_name(module):
     """`default(omit)` would hide a misspelt one."""
-    arguments = max((each["arguments"] for each in steps() if each["module"] == module), key=len)
+    arguments = max(arguments_of(module), key=len)
     passed = [
         name
         for name, text in arguments.items()

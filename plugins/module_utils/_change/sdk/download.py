@@ -24,7 +24,6 @@ class Download(NamedTuple):
     manager: Manager
     candidates: Sequence[Candidate]
     neighbours: Sequence[Repository] = ()  # a refusal names those that exist
-    new_repository: str | None = None  # one that the caller added for this install
 
 
 class _Taken(NamedTuple):
@@ -33,16 +32,6 @@ class _Taken(NamedTuple):
 
 
 def fetch(changes: Changes, request: Download, get: Fetch) -> Result:
-    """What cannot be had leaves no repository behind: its priority would mix the sources."""
-    try:
-        return _first_on_offer(changes, request, get)
-    except Refused:
-        if request.new_repository:
-            repository.remove(changes, request.new_repository)
-        raise
-
-
-def _first_on_offer(changes: Changes, request: Download, get: Fetch) -> Result:
     """Only what is not there is passed over. A dead server or a wrong key must not decide which SDK a host gets."""
     reasons: list[str] = []
     for index, candidate in enumerate(request.candidates):
