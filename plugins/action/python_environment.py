@@ -14,17 +14,19 @@ _PLAN, _HOLDERS = "__rocm_python", "__rocm_python_holders"
 
 class ActionModule(ModuleAction):
     def carry_out(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        arguments["elsewhere"] = self._holders_by_host(arguments.get("path"))
-        if self._task.check_mode or arguments.get("state") == "absent":
+        wanted = arguments["wanted"] = dict(arguments["wanted"])
+        arguments.update({name: wanted.pop(name) for name in ("login", "secret_path") if name in wanted})
+        wanted["elsewhere"] = self._holders_by_host(wanted["path"])
+        if self._task.check_mode or wanted["state"] == "absent":
             return self.call()
-        wheels = [self._find_needle("files", os.path.expanduser(path)) for path in arguments.get("wheels") or []]
+        wheels = [self._find_needle("files", os.path.expanduser(path)) for path in wanted["wheels"]]
         survey = self.call(survey_bytes=sum(map(os.path.getsize, wheels)))
         if survey.get("failed"):
             return survey
         tell(self.task_vars["inventory_hostname"], survey["notes"], [])
-        if not survey["wheels_needed"]:
-            return self.call()
-        return self.call(wheels=[send(self, path, os.path.basename(path)) for path in wheels])
+        if survey["wheels_needed"]:
+            wanted["wheels"] = [send(self, path, os.path.basename(path)) for path in wheels]
+        return self.call()
 
     def _holders_by_host(self, path: object) -> dict[str, list[str]]:
         """What the role's task before this one has learnt, on each host of the batch that shares the environment."""

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ._advice.assessment import assess
-from ._advice.environment import current_settings
+from ._advice.environment import cdi, current_settings
 from ._advice.gpus import runtime
 from ._advice.programs import subjects
 from ._formats.errors import Refused
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 def inspect(host: Host, asked: Asked) -> Facts:
     if asked.users is None:
         asked = asked._replace(users=_default_users(host))
-    facts = assess(gather(host, asked), host.problems, asked.policy)
+    facts = cdi.with_containers(assess(gather(host, asked), host.problems, asked.policy), asked.policy)
     return replace(facts, breakable=_breakable(host, facts, asked)) if asked.search_breakable else facts
 
 

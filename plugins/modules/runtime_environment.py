@@ -147,7 +147,8 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._change.runtime import environment, runtime
 from ..module_utils._changing_module import BUSY, change
-from ..module_utils._model.state import Builds, HeldBack, decode, from_stored
+from ..module_utils._model.plain import decode
+from ..module_utils._model.state import Builds, HeldBack, from_stored
 from ..module_utils._module import STATE
 
 _LISTS = ("path", "library_paths", "users", "groups", "services")

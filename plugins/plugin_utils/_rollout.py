@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 
 from ..module_utils._formats.errors import Refused
+from ..module_utils._formats.text.lists import some
 from ._ledger import Entry
 
 _MOST_NAMED = 5
@@ -40,5 +41,4 @@ def _of_batch(entries: Sequence[Entry], batch: str) -> list[Entry]:
 
 
 def _names(entries: Sequence[Entry]) -> str:
-    more = len(entries) - _MOST_NAMED
-    return ", ".join(entry.host for entry in entries[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+    return some([entry.host for entry in entries], _MOST_NAMED)

@@ -19,5 +19,5 @@ class Absent(Refused):
     """A server or a repository answered, and does not have what was asked for."""
 
 
-class Deferred(Refused):
+class Deferred(Exception):
     """A step has to wait, because a job is running on the host."""

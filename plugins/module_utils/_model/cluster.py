@@ -7,6 +7,29 @@ from typing import Literal, NamedTuple, Sequence
 Engine = Literal["docker", "podman", "lxc"]
 
 
+class EngineRow(NamedTuple):
+    programs: tuple[str, ...]  # each tells its version
+    marks: tuple[str, ...] = ()  # other paths that show it to be installed
+    reads_our_cdi: tuple[int, ...] = ()  # since this version: CDI 0.5.0, the first with names that start with a digit
+    reads_groups: tuple[int, ...] = ()  # CDI 0.7.0. An older engine refuses the whole spec for that field
+
+
+ENGINES = {
+    "docker": EngineRow(
+        ("/usr/local/bin/dockerd", "/usr/bin/dockerd", "/usr/sbin/dockerd", "/snap/bin/docker"),
+        marks=("/opt/docker-desktop",),
+        reads_our_cdi=(25,),
+        reads_groups=(26, 1),
+    ),
+    "podman": EngineRow(
+        ("/usr/local/bin/podman", "/usr/bin/podman", "/usr/sbin/podman"), reads_our_cdi=(4, 3), reads_groups=(5, 1)
+    ),
+    "lxc": EngineRow(("/usr/bin/lxc-start", "/usr/bin/incus"), marks=("/etc/pve/lxc",)),
+    "apptainer": EngineRow(("/usr/bin/apptainer", "/usr/bin/singularity")),
+    "kubernetes": EngineRow((), marks=("/var/lib/kubelet",)),
+}
+
+
 class Guest(NamedTuple):
     """A container, as it is configured."""
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import json
 import re
 from dataclasses import dataclass, field
@@ -15,15 +14,12 @@ from typing import (
     Optional,
     Sequence,
     TypeVar,
-    get_args,
-    get_origin,
-    get_type_hints,
 )
 
-from .._formats.errors import FormatError
 from .._formats.families import Manager
 from .._formats.gfx import TARGETS
 from .managed import MARK
+from .plain import decode, require
 
 STATE_FILE = f"/var/lib/{MARK}/state.json"
 STATE_SCHEMA = 1
@@ -36,7 +32,6 @@ BootStep = Literal["initramfs", "grub", "grubby"]
 RuntimeStep = Literal["ldconfig", "reload"]
 _Key = TypeVar("_Key")
 _Entry = TypeVar("_Entry")
-_WORDS = {str: "text", bool: "true or false", int: "a number", list: "a list", dict: "a mapping"}
 
 
 class Packages(NamedTuple):
@@ -170,13 +165,7 @@ def put(section: dict[_Key, _Entry], key: _Key, entry: _Entry | None) -> None:
 
 
 def from_stored(sections: Mapping[str, object]) -> State:
-    return decode(State, dict(sections), "")
-
-
-def decode(kind: type[_Entry], value: object, where: str) -> _Entry:
-    """A NamedTuple or a dataclass from JSON's values. Raises for any that is not of its type."""
-    decoded: _Entry = _decode(kind, value, where)
-    return decoded
+    return decode(State, dict(sections))
 
 
 def to_stored(state: State) -> dict[str, object]:
@@ -192,15 +181,15 @@ def check_names(state: State) -> None:
     """These reach commands and the file system."""
     files = [path for each in state.repositories.values() for path in each.files]
     for path in (*files, *state.link, *state.tensile, *state.placed):
-        _require(re.fullmatch(r"/[^\0]+", path), repr(path), "an absolute path")
+        require(re.fullmatch(r"/[^\0]+", path), repr(path), "an absolute path")
     for name in (*state.holds, *state.runtime.services, *state.runtime.restarts):
-        _require(re.fullmatch(r"[^\0/-][^\0/]*", name), repr(name), "the name of a package or a unit")
+        require(re.fullmatch(r"[^\0/-][^\0/]*", name), repr(name), "the name of a package or a unit")
     for target in (state.choices.override, *state.choices.passes_as.values()):
-        _require(target in ("auto", "never", *TARGETS), repr(target), "auto, never or a target")
+        require(target in ("auto", "never", *TARGETS), repr(target), "auto, never or a target")
     for name, admitted in state.admitted.items():
-        _require(0 <= admitted.gid < 2**32 - 1, f"admitted.{name}.gid", "the number of a group")
+        require(0 <= admitted.gid < 2**32 - 1, f"admitted.{name}.gid", "the number of a group")
     for entry in state.boot.values():
-        _require(re.fullmatch(r"\w+\.\w+", entry.name), repr(entry.name), "the name of a module parameter")
+        require(re.fullmatch(r"\w+\.\w+", entry.name), repr(entry.name), "the name of a module parameter")
 
 
 def _encode(value: Any) -> Any:
@@ -211,40 +200,3 @@ def _encode(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _encode(item) for key, item in value.items()}
     return list(value) if isinstance(value, (list, tuple)) else value
-
-
-_hints = functools.lru_cache(maxsize=None)(get_type_hints)
-
-
-def _decode(kind: Any, value: Any, where: str) -> Any:
-    origin, inner = get_origin(kind), get_args(kind)
-    if type(None) in inner:
-        return None if value is None else _decode(inner[0], value, where)
-    if origin is Literal:
-        _require(value in inner, where, f"one of {', '.join(inner)}")
-    elif origin and len(inner) == 1:
-        return [_decode(inner[0], item, f"an entry of {where}") for item in _decode(list, value, where)]
-    elif origin:
-        return {
-            _decode(inner[0], key, f"the key {key!r} of {where}"): _decode(inner[1], item, f"{where}.{key}")
-            for key, item in _decode(dict, value, where).items()
-        }
-    elif kind in _WORDS:
-        _require(isinstance(value, kind), where, _WORDS[kind])
-    else:
-        return _decode_fields(kind, _decode(dict, value, where), f"{where}." if where else "")
-    return value
-
-
-def _decode_fields(kind: Any, fields: dict[str, Any], prefix: str) -> Any:
-    hints = _hints(kind)
-    for name in fields:
-        _require(name in hints, f"{prefix}{name}", "known to this release")
-    for name in getattr(kind, "_fields", ()):
-        _require(name in fields or name in kind._field_defaults, f"{prefix}{name}", "there")
-    return kind(**{name: _decode(hints[name], value, f"{prefix}{name}") for name, value in fields.items()})
-
-
-def _require(condition: object, where: str, wanted: str) -> None:
-    if not condition:
-        raise FormatError(f"{where} is not {wanted}")

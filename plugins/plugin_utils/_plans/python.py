@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from ...module_utils._advice.environment import selection
 from ...module_utils._advice.python import builds, python_plan, python_sharing, wheel_indexes
 from ...module_utils._advice.python.python_plan import Declared, Work
+from ...module_utils._advice.python.wanted import WantedEnvironment
 from ...module_utils._advice.python.wheel_choice import Card
 from ...module_utils._advice.python.wheel_indexes import Install
 from ...module_utils._advice.sdk.candidates import Candidate
 from ...module_utils._formats.errors import Refused
 from ...module_utils._formats.text import urls
 from ...module_utils._model.facts import Facts
+from ...module_utils._model.policy import Policy
 from ...module_utils._model.python import PythonEnvironment, Receipt
 from . import python_variables, shared, transaction
 from .plan import RolePlan
@@ -27,35 +28,10 @@ class Variables(shared.Variables):
     rocm_python_timeout: int
 
 
-class Environment(NamedTuple):
-    path: str
-    owner: str
-    version: str
-    state: shared.State | None = None
-    python: str | None = None
-    frameworks: dict[str, list[str]] | None = None
-    targets: list[str] | None = None
-    remove: list[str] | None = None
-    installs: list[Install] | None = None
-    wheels: list[str] | None = None
-    packages: Sequence[str] | None = None
-    package_index: str | None = None
-    forbid: list[str] | None = None
-    login: str | None = None
-    secret_path: str | None = None
-    python_mirror: str | None = None
-    host: str | None = None
-    passes_as: dict[str, list[str]] | None = None
-    seen: str | None = None
-    timeout: int | None = None
-    best_effort: bool | None = None
-    sdk_wanted: bool | None = None
-
-
 @dataclass(frozen=True, kw_only=True)
 class PythonPlan(RolePlan):
     packages: Transaction  # what Debian needs for a venv to get pip
-    environments: Sequence[Environment] = ()
+    environments: Sequence[WantedEnvironment] = ()
     host: str | None = None  # its name in a receipt
     shared: Sequence[str] = ()  # the environments that other hosts may use too
 
@@ -128,10 +104,11 @@ def _cards(facts: Facts, variables: Variables) -> list[Card]:
     return [*cards, *(Card(target) for target in shared.named_targets(variables) if target not in present)]
 
 
-def _options(facts: Facts, work: Work, declared: Declared, cards: list[Card], variables: Variables) -> Environment:
+def _options(
+    facts: Facts, work: Work, declared: Declared, cards: list[Card], variables: Variables
+) -> WantedEnvironment:
     mirror, login = wheel_indexes.parse_mirror(variables["rocm_python_mirror"])
-    policy = shared.policy(variables)
-    return Environment(
+    return WantedEnvironment(
         path=work.path,
         owner=work.owner,
         version=work.interpreter.version,
@@ -146,13 +123,11 @@ def _options(facts: Facts, work: Work, declared: Declared, cards: list[Card], va
         forbid=work.forbid,
         login=login,
         secret_path=urls.split_mirror(variables["rocm_python_mirror"]).secret_path,
-        python_mirror=mirror,
         host=python_plan.listed_as(facts),
         passes_as={card.gfx: list(card.passes_as) for card in cards},
         seen=work.seen,
         timeout=variables["rocm_python_timeout"],
-        best_effort=policy.best_effort,
-        sdk_wanted=policy.sdk_wanted,
+        policy=Policy(best_effort=variables["rocm_best_effort"], sdk_wanted=facts.sdk_wanted, python_mirror=mirror),
     )
 
 
@@ -164,7 +139,7 @@ def _for_ensurepip(facts: Facts, works: list[Work]) -> Transaction:
 
 
 def _removal(facts: Facts, declared: list[Declared], timeout: int) -> PythonPlan:
-    going: dict[str, Environment] = {}
+    going: dict[str, WantedEnvironment] = {}
     notes, warnings = [], []
     host = facts.python.host if facts.python else None
     for entry in declared:
@@ -183,7 +158,7 @@ def _removal(facts: Facts, declared: list[Declared], timeout: int) -> PythonPlan
             continue
         version = found.interpreter.version if found.interpreter else "3"
         going.setdefault(
-            found.path, Environment(entry.path, found.owner, version, "absent", host=host, timeout=timeout)
+            found.path, WantedEnvironment(entry.path, found.owner, "", version, "absent", host=host, timeout=timeout)
         )
     return PythonPlan(
         packages=transaction.removal(facts, "python"), environments=list(going.values()), notes=notes, warnings=warnings

@@ -9,6 +9,7 @@ from ...module_utils._advice.environment import cdi, environment_plan, jobs, sel
 from ...module_utils._advice.environment.cdi import CdiDevice
 from ...module_utils._advice.environment.environment_plan import UnitEnvironment
 from ...module_utils._formats.errors import Refused
+from ...module_utils._model.cluster import ENGINES
 from ...module_utils._model.facts import Facts
 from ...module_utils._model.state import Builds, Choices, HeldBack, Runtime
 from . import shared
@@ -74,9 +75,8 @@ def plan(facts: Facts, variables: Variables) -> RuntimePlan:
         )
     serves_slurm = _serves_slurm(facts, variables)
     engines = facts.containers.engines if facts.containers else []
-    serves_containers = _is_on(
-        variables["rocm_runtime_cdi"], "rocm_runtime_cdi", bool({"podman", "docker"} & set(engines))
-    )
+    reads_cdi = any(ENGINES[name].reads_our_cdi for name in engines)
+    serves_containers = _is_on(variables["rocm_runtime_cdi"], "rocm_runtime_cdi", reads_cdi)
     if not shared.needs_rocm(facts, variables) and not is_set_up:
         # slurm.conf names one prolog for all nodes, so one with no GPU needs the file too.
         only_slurm = RuntimeEnvironment(restart, slurm=serves_slurm, gres_lines=[])

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple, TypeVar
 from ...module_utils._formats.binary import elf, tensile
 from ...module_utils._formats.errors import FormatError, Refused
 from ...module_utils._model import state
-from ...module_utils._model.plain import plain
+from ...module_utils._model.plain import decode, plain
 from ...module_utils._model.tensile import target_folder
 
 RECORD_KEY = r"HKLM\SOFTWARE\gpulab-rocm"
@@ -179,7 +179,7 @@ class Remote(NamedTuple):
         if result.get("failed"):
             raise Refused(f"The host could not be read: {result.get('msg')}")
         try:
-            return state.decode(Reading, result.get("reading"), "reading")
+            return decode(Reading, result.get("reading"), "reading")
         except FormatError as error:
             raise _unusable(str(error)) from None
 

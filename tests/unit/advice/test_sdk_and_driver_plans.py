@@ -181,7 +181,11 @@ def test_dkms_is_checked_first(machine, prepare, why):
     ],
 )
 def test_bad_input_for_any_role_stops_site_before_any_change(machine, variables, why):
-    assert re.search(why, machine.gpus("gfx1031").plan("site", **variables)["refusal"])
+    try:
+        refusal = machine.gpus("gfx1031").plan("site", **variables)["refusal"]
+    except Refused as error:  # of the variables or the facts, which the test's host gets before the plan
+        refusal = str(error)
+    assert re.search(why, refusal)
 
 
 def test_a_mirror_may_have_an_at_sign_in_its_path(machine):

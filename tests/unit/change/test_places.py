@@ -149,6 +149,12 @@ def test_the_spec_is_one_that_every_engine_reads(host, engines, version):
     assert (found["cdiVersion"], "additionalGids" in str(found)) == (version, version == "0.7.0")
 
 
+def test_the_spec_suits_the_docker_of_a_snap_too(host):
+    host.file("/usr/bin/podman", "#!/bin/sh\necho podman version 5.4.2\n", 0o755)
+    host.file("/snap/bin/docker", "#!/bin/sh\necho Docker version 25.0.3\n", 0o755)
+    assert spec(host.user("ada", True))["cdiVersion"] == "0.5.0"
+
+
 def variables_by_device(found):
     return {each["name"]: each["containerEdits"].get("env") for each in found["devices"]}
 

@@ -12,7 +12,6 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._advice.sdk.repository
 from ansible_collections.gpulab.rocm.plugins.plugin_utils import _variables
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._plans import (
     driver,
-    python,
     roles,
     runtime,
     smoke_test,
@@ -28,7 +27,6 @@ OPTIONS = {
     "gpulab.rocm.sdk_repository": Repository,
     "gpulab.rocm.ppfeaturemask": driver.Mask,
     "gpulab.rocm.ttm_limit": driver.TtmLimit,
-    "gpulab.rocm.python_environment": python.Environment,
     "gpulab.rocm.tensile_library": tensile.Library,
     "gpulab.rocm.runtime_environment": runtime.RuntimeEnvironment,
     "gpulab.rocm.smoke_test": smoke_test.SmokeTest,

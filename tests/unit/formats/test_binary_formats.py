@@ -40,9 +40,8 @@ def bundle_targets(data):
 def test_messagepack_agrees_with_the_reference_library(value):
     assert msgpack.decode(reference.packb(value)) == value
     assert msgpack.encode(value) == reference.packb(value)
-    msgpack.check_whole(reference.packb(value))
     with pytest.raises(FormatError, match="cut short"):
-        msgpack.check_whole(reference.packb(value)[:-1])
+        msgpack.decode(reference.packb(value)[:-1])
 
 
 @pytest.mark.parametrize("value", ["x" * 70000, [0] * 70000, dict.fromkeys(map(str, range(70000))), b"x" * 300])

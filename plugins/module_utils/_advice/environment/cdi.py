@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import Mapping, NamedTuple, Sequence
 
 from ..._model.facts import Facts
-from ..._model.gpus import Gpu
+from ..._model.gpus import Container, Gpu
 from ..._model.managed import CDI_PLAIN
+from ..._model.policy import Policy
 from ..._model.state import Choices
 from ..._probe.places.accounts import KFD
 from ..gpus import isa, routes, runtime
@@ -27,13 +28,24 @@ def devices(facts: Facts, choices: Choices) -> list[CdiDevice]:
     gpus = [gpu for gpu in runtime.present(facts.gpus) if gpu.compute and gpu.runtime_nodes]
     if not gpus:
         return []
-    usual = {gpu.gfx or "": donor for gpu in gpus if (donor := isa.usual_donor(gpu.gfx))}
-    choices = choices._replace(passes_as={**usual, **choices.passes_as})
     sets = {**{str(number): [gpu] for number, gpu in enumerate(gpus)}, "all": gpus}
     found = [_device(facts, name, given, choices) for name, given in sets.items()]
     runs_as = {gpu.pci: _plain_override(device) or gpu.gfx for gpu, device in zip(gpus, found)}
     found = [device._replace(excludes=_excluded_by(device, sets, runs_as)) for device in found]
     return [*found, *(CdiDevice(f"{each.name}{CDI_PLAIN}", each.nodes, each.group_ids, {}) for each in found)]
+
+
+def with_containers(facts: Facts, policy: Policy) -> Facts:
+    """Each GPU with what a container needs to get it alone: the same as its device has."""
+    choices = facts.record.choices._replace(**policy._asdict())
+
+    def container(gpu: Gpu) -> Container | None:
+        if not gpu.runtime_nodes or not routes.can_be_routed(facts):
+            return None
+        device = _device(facts, gpu.pci, [gpu], choices)
+        return Container(device.nodes, device.group_ids, _renumbered(facts, [gpu])[0].runtime_nodes, device.variables)
+
+    return replace(facts, gpus=[replace(gpu, container=container(gpu)) for gpu in facts.gpus])
 
 
 def _plain_override(device: CdiDevice) -> str | None:
@@ -65,10 +77,12 @@ def _device(facts: Facts, name: str, given: Sequence[Gpu], choices: Choices) -> 
 def _variables(facts: Facts, choices: Choices) -> dict[str, str]:
     """Where the host's runtime needs no override, it says nothing of an image's, which is taken to be AMD's."""
     gpus = facts.gpus
+    usual = {gpu.gfx or "": donor for gpu in gpus if (donor := isa.usual_donor(gpu.gfx))}
     if choices.override != "auto" or not any(gpu.route == "fallback" for gpu in gpus):
-        return environment(facts, gpus, [], choices, {}).variables
-    aims = {gpu.pci: target for gpu in gpus if (target := routes.container_target(gpu, facts.routed_by))}
-    return overrides(gpus, aims, per_node=True)
+        return environment(facts, gpus, [], choices._replace(passes_as={**usual, **choices.passes_as}), {}).variables
+    aims = {gpu.pci: routes.override_target(gpu, facts.routed_by) for gpu in gpus}
+    aims.update({gpu.pci: usual.get(gpu.gfx or "") for gpu in gpus if gpu.route == "fallback"})
+    return overrides(gpus, {pci: target for pci, target in aims.items() if target}, per_node=True)
 
 
 def _renumbered(facts: Facts, given: Sequence[Gpu]) -> list[Gpu]:

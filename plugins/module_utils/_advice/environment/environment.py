@@ -204,14 +204,10 @@ def _merit(facts: Facts, programs: list[Program], gpu: Gpu, target: str) -> _Mer
 
 def _under_one_value(gpus: list[Gpu], targets: dict[str, str]) -> list[Gpu]:
     """Before ROCm 6.3 one value hits every GPU, so the best GPU decides it."""
-
-    def is_overridden(gpu: Gpu) -> bool:
-        return targets[gpu.pci] != gpu.gfx
-
-    best = max(gpus, key=lambda gpu: (gpu.compute, not gpu.integrated, not is_overridden(gpu), gpu.vram_bytes or 0))
-    if is_overridden(best):
+    best = routes.leader(gpus, targets)
+    if targets[best.pci] != best.gfx:
         return [gpu for gpu in gpus if targets[gpu.pci] == targets[best.pci]]
-    return [gpu for gpu in gpus if not is_overridden(gpu)]
+    return [gpu for gpu in gpus if targets[gpu.pci] == gpu.gfx]
 
 
 def _where_overridden(gpus: list[Gpu], targets: dict[str, str]) -> dict[str, str]:
@@ -221,7 +217,7 @@ def _where_overridden(gpus: list[Gpu], targets: dict[str, str]) -> dict[str, str
 def overrides(gpus: list[Gpu], aims: dict[str, str], per_node: bool) -> dict[str, str]:
     aimed_at = [gpu for gpu in gpus if gpu.pci in aims]
     if aimed_at and (are_alike(gpus, aims) or not per_node):
-        return {OVERRIDE: gfx.override_value(aims[max(aimed_at, key=routes.rank).pci])}
+        return {OVERRIDE: gfx.override_value(aims[routes.leader(aimed_at, aims).pci])}
     return {f"{OVERRIDE}_{node}": gfx.override_value(aims[gpu.pci]) for gpu in aimed_at for node in gpu.runtime_nodes}
 
 

@@ -15,8 +15,7 @@ from ..._probe.places.environment import effective
 from ..gpus import runtime
 from ..gpus.isa import lacks_hipblaslt
 from . import compiling, current_settings, holding, selection, unit_plan
-from .current_settings import card_layout
-from .selection import Choice
+from .selection import Choice, Selection
 
 _USUAL_GROUPS = ["render", "video"]
 
@@ -42,80 +41,127 @@ class Environment(NamedTuple):
     held_for: dict[str, str] | None  # by account, its program; None where they were not read
 
 
+class _Selected(NamedTuple):
+    """The overrides and the list of visible GPUs, with what is kept from the last run."""
+
+    selection: Selection
+    warnings: list[str]
+    is_kept: bool  # the run cannot see what the last one saw
+    other_kept_variables: dict[str, str]
+
+
+class _Holding(NamedTuple):
+    withheld: str | None
+    held_back: HeldBack
+    programs: dict[str, str]  # by account
+    warnings: Sequence[str] = ()
+
+
 def plan(facts: Facts, choice: Choice) -> Environment:
     install, current = facts.routed_by, current_settings.current_variables(facts)
-    selecting = {name: value for name, value in current.items() if runtime.selects_gpus(name)}
-    selected, withheld, notes, is_withheld_everywhere = selection.choose(facts, choice, selecting)
-    warnings = [f"No override is set: {withheld}."] if withheld and choice.override == "auto" else []
-    cards: dict[str, str] | None = card_layout(facts.gpus)
-    kept: dict[str, str] = {}
-
-    blind = (
-        current_settings.why_blind(facts, choice.policy, bool(choice.targets), choice.override == "auto")
-        if current
-        else None
-    )
-    if blind:
-        warnings.append(f"The variables of the last run are kept, since {blind}.")
-        selected, notes = selection.keep(facts, choice, selecting, selected), []
-        kept = {name: value for name, value in current.items() if name not in selecting}
-        cards = None if facts.record.runtime.cards is None else dict(facts.record.runtime.cards)
-
-    theirs = effective([each for each in facts.environment if not each.managed], SYSTEM)
-    if install:
-        targets = _build_targets(facts, install, choice, {**selected, **theirs}, kept)
-        extras = {**_build_variables(install, targets), **_prefix_variables(install)}
-    else:
-        extras = kept
-    variables = {**selected, **{name: value for name, value in extras.items() if name not in theirs}}
-    if (install or not facts.sdk_wanted) and variables == current:
-        notes = []  # they were told when it was set
-
+    selected = _select(facts, choice, current)
+    chosen = selected.selection
+    variables = _with_variables_for_builds(facts, choice, selected)
+    were_told_before = (install or not facts.sdk_wanted) and variables == current
     units = {unit: _of_a_unit(facts, choice, unit, variables) for unit in map(unit_name, choice.services)}
-    passing = _passing_as(facts, selected)
-    for_programs = {own: target for own, target in passing.items() if own in choice.passes_as or not facts.active}
-    choices = choice.for_the_host._replace(passes_as=for_programs)
+    held = _hold_back(facts, choice, chosen, variables, current)
     prefix = _prefix(install)
-    is_automatic = choice.override == "auto" and (bool(withheld) or any(map(runtime.is_override, selected)))
-    everyones = facts.breakable.everyones if facts.breakable else None
-    may_hold_back = is_automatic or (choice.override == "auto" and bool(selected or everyones))
-    held = holding.accounts(facts, choice, selected, current) if may_hold_back else {}
-    if may_hold_back and not withheld:
-        warnings += holding.warnings(facts, held, has_override=is_automatic)
-        withheld = holding.reason(held) if held and is_automatic else None
-    if everyones and not is_automatic:
-        warnings.append(f"No GPU is hidden, since it would break {everyones}, which is everyone's.")
-    builds = compiling.plan(facts, passing, _listed_targets(variables), is_automatic)
-    if blind and choice.override != "never":
-        builds = compiling.with_earlier(builds, facts.record.runtime.builds)
+    lacks_a_card = bool(current_settings.missing_cards(facts, choice.policy))
     return Environment(
         variables=variables,
         path=[f"{prefix}/bin"] if prefix else [],
         library_paths=[f"{prefix}/lib"] if install and prefix and not _loader_finds(facts, install) else [],
         groups=_device_groups(facts),
-        cards=cards,
-        withheld=withheld,
-        notes=notes,
-        warnings=warnings,
+        cards=_cards(facts, selected),
+        withheld=held.withheld,
+        notes=[] if were_told_before else chosen.notes,
+        warnings=[*selected.warnings, *held.warnings],
         units={unit: own for unit, own in units.items() if own != variables},
-        choices=choices._replace(override="never") if is_withheld_everywhere else choices,
-        is_blind=bool(current_settings.missing_cards(facts, choice.policy))
-        or not any(gpu.runtime_nodes for gpu in facts.gpus),
-        builds=builds,
-        held_back=_held_back(facts, choice, held, variables, current) if may_hold_back else HeldBack(),
-        held_for=held if facts.breakable else None,
+        choices=_choices(facts, choice, chosen),
+        is_blind=lacks_a_card or not any(gpu.runtime_nodes for gpu in facts.gpus),
+        builds=_builds(facts, choice, selected, variables),
+        held_back=held.held_back,
+        held_for=held.programs if facts.breakable else None,
     )
 
 
-def _held_back(
-    facts: Facts, choice: Choice, held: dict[str, str], variables: dict[str, str], current: dict[str, str]
-) -> HeldBack:
-    own = holding.selection_for_them(facts, variables, current) if held else {}
-    if held and facts.routed_by:
+def _select(facts: Facts, choice: Choice, current: dict[str, str]) -> _Selected:
+    selecting = {name: value for name, value in current.items() if runtime.selects_gpus(name)}
+    fresh, is_automatic = selection.choose(facts, choice, selecting), choice.override == "auto"
+    warnings = [f"No override is set: {fresh.withheld}."] if fresh.withheld and is_automatic else []
+    why_blind = current and current_settings.why_blind(facts, choice.policy, bool(choice.targets), is_automatic)
+    if not why_blind:
+        return _Selected(fresh, warnings, False, {})
+    kept = fresh._replace(variables=selection.keep(facts, choice, selecting, fresh.variables), notes=[])
+    others = {name: value for name, value in current.items() if name not in selecting}
+    return _Selected(kept, [*warnings, f"The variables of the last run are kept, since {why_blind}."], True, others)
+
+
+def _with_variables_for_builds(facts: Facts, choice: Choice, selected: _Selected) -> dict[str, str]:
+    """Those that someone else sets are left to them."""
+    install, selecting, extras = facts.routed_by, selected.selection.variables, selected.other_kept_variables
+    theirs = effective([setting for setting in facts.environment if not setting.managed], SYSTEM)
+    if install:
+        targets = _build_targets(facts, install, choice, {**selecting, **theirs}, extras)
+        extras = {**_build_variables(install, targets), **_prefix_variables(install)}
+    return {**selecting, **{name: value for name, value in extras.items() if name not in theirs}}
+
+
+def _cards(facts: Facts, selected: _Selected) -> dict[str, str] | None:
+    if not selected.is_kept:
+        return current_settings.card_layout(facts.gpus)
+    recorded = facts.record.runtime.cards
+    return None if recorded is None else dict(recorded)
+
+
+def _choices(facts: Facts, choice: Choice, chosen: Selection) -> Choices:
+    passing = _passing_as(facts, chosen.variables)
+    for_programs = {own: target for own, target in passing.items() if own in choice.passes_as or not facts.active}
+    override = "never" if chosen.is_withheld_everywhere else choice.override
+    return choice.for_the_host._replace(passes_as=for_programs, override=override)
+
+
+def _needs_an_override(choice: Choice, chosen: Selection) -> bool:
+    """Of its own accord, whether it is set or withheld."""
+    return choice.override == "auto" and (bool(chosen.withheld) or any(map(runtime.is_override, chosen.variables)))
+
+
+def _builds(facts: Facts, choice: Choice, selected: _Selected, variables: dict[str, str]) -> Builds:
+    chosen = selected.selection
+    passing = _passing_as(facts, chosen.variables)
+    fresh = compiling.plan(facts, passing, _listed_targets(variables), _needs_an_override(choice, chosen))
+    if selected.is_kept and choice.override != "never":
+        return compiling.with_earlier(fresh, facts.record.runtime.builds)
+    return fresh
+
+
+def _hold_back(
+    facts: Facts, choice: Choice, chosen: Selection, variables: dict[str, str], current: dict[str, str]
+) -> _Holding:
+    everyones = facts.breakable.everyones if facts.breakable else facts.record.runtime.held_back.by
+    if choice.override != "auto" or not (chosen.withheld or chosen.variables or everyones):
+        return _Holding(chosen.withheld, HeldBack(), {})
+    programs = holding.accounts(facts, choice, chosen.variables, current)
+    theirs = _for_held_accounts(facts, choice, variables, current) if programs else {}
+    held = _Holding(chosen.withheld, HeldBack(sorted(programs), theirs, everyones), programs)
+    if chosen.withheld:
+        return held
+    if _needs_an_override(choice, chosen):
+        withheld = holding.reason(programs) if programs else None
+        return held._replace(withheld=withheld, warnings=holding.warnings(facts, programs, has_override=True))
+    if everyones:
+        return held._replace(warnings=[f"No GPU is hidden, since it would break {everyones}, which is everyone's."])
+    return held._replace(warnings=holding.warnings(facts, programs, has_override=False))
+
+
+def _for_held_accounts(
+    facts: Facts, choice: Choice, variables: dict[str, str], current: dict[str, str]
+) -> dict[str, str]:
+    own = holding.selection_for_them(facts, variables, current)
+    if facts.routed_by:
         targets = ";".join(_build_targets(facts, facts.routed_by, choice, own, {}))
         own.update({name: targets for name in TARGET_LISTS if name in variables and targets})
-    everyones = facts.breakable.everyones if facts.breakable else facts.record.runtime.held_back.by
-    return HeldBack(sorted(held), own, everyones)
+    return own
 
 
 def _listed_targets(variables: dict[str, str]) -> list[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Mapping
 
+from ..._formats.text.lists import some
 from ..._model.facts import Facts
 from ..._model.scope import Scope
 from ..._probe.places.environment import in_force
@@ -38,16 +39,16 @@ def selection_for_them(facts: Facts, selected: Mapping[str, str], current: Mappi
 
 
 def reason(held: Mapping[str, str]) -> str:
-    return f"it is held back for {_some(sorted(held))}"
+    return f"it is held back for {some(sorted(held), _MAX_NAMED)}"
 
 
 def warnings(facts: Facts, held: Mapping[str, str], has_override: bool) -> list[str]:
     found = [_warning(name, path, has_override) for name, path in sorted(held.items())[:_MAX_NAMED]]
     if len(held) > _MAX_NAMED:
-        found.append(f"It is also held back for {_some(sorted(held)[_MAX_NAMED:])}.")
+        found.append(f"It is also held back for {some(sorted(held)[_MAX_NAMED:], _MAX_NAMED)}.")
     if facts.breakable and facts.breakable.unfinished:
         found.append(
-            f"The search for programs that the override breaks did not finish for {_some(facts.breakable.unfinished)}. "
+            f"The search for programs that the override breaks did not finish for {some(facts.breakable.unfinished, _MAX_NAMED)}. "
             "Start any such program there with gpulab-rocm run."
         )
     return found
@@ -77,8 +78,3 @@ def _chooses_gpus(facts: Facts, name: str) -> bool:
     scope = Scope("user", name)
     own = [setting for setting in facts.environment if setting.scope == scope and not setting.managed]
     return any(map(runtime.selects_gpus, in_force(own, scope)))
-
-
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - _MAX_NAMED} more" if len(names) > _MAX_NAMED else ""
-    return ", ".join(names[:_MAX_NAMED]) + more

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from typing import Sequence
+from typing import Mapping, Sequence
 
 from ..._formats import gfx
 from ..._formats.errors import Refused
 from ..._model.facts import Facts
-from ..._model.gpus import Container, Gpu, Route
+from ..._model.gpus import Gpu, Route
 from ..._model.installs import Install
 from ..._model.policy import Policy
 from ..._model.scope import SYSTEM, Scope
-from ..._probe.places.accounts import KFD
 from . import isa, runtime
 
 _PCI_ADDRESS = re.compile(r"(?:([0-9a-f]{4,8}):)?([0-9a-f]{2}:[0-9a-f]{2})(?:\.([0-7]))?")
@@ -50,11 +49,10 @@ def with_lead(facts: Facts, policy: Policy) -> list[Install]:
 
 def assign(facts: Facts, policy: Policy) -> list[Gpu]:
     gpus, install = _with_roles(facts, policy), facts.routed_by
-    if not _can_be_routed(facts):
+    if not can_be_routed(facts):
         return gpus
     if install or policy.sdk_wanted:  # else the ROCm that will be used is not on the host, and the routes are not known
         gpus = [_with_route(gpu, install, policy.best_effort) if gpu.gfx else gpu for gpu in gpus]
-    gpus = [replace(gpu, container=_container(gpu, facts)) for gpu in gpus]  # alone, a GPU shares no override
     if install and not runtime.aims_per_node(install.runtime_version):
         gpus = _share_one_override(gpus, install, policy.best_effort)
     routed = replace(facts, gpus=gpus)
@@ -70,7 +68,7 @@ def assign(facts: Facts, policy: Policy) -> list[Gpu]:
 def without_override(facts: Facts, policy: Policy) -> list[Gpu]:
     """For Windows, where a GPU cannot pass as another."""
     gpus, install = _with_roles(facts, policy), facts.routed_by
-    if not _can_be_routed(facts) or not (install or policy.sdk_wanted):
+    if not can_be_routed(facts) or not (install or policy.sdk_wanted):
         return gpus
 
     def routed(gpu: Gpu, target: str) -> Gpu:
@@ -81,7 +79,7 @@ def without_override(facts: Facts, policy: Policy) -> list[Gpu]:
     return [routed(gpu, gpu.gfx) if gpu.gfx else gpu for gpu in gpus]
 
 
-def _can_be_routed(facts: Facts) -> bool:
+def can_be_routed(facts: Facts) -> bool:
     install = facts.routed_by
     return facts.has("installs") and not (install and install.rocblas and install.rocblas.tensile.targets is None)
 
@@ -124,14 +122,17 @@ def override_target(gpu: Gpu, install: Install | None) -> str | None:
     return gpu.donor if needs_override else None
 
 
-def container_target(gpu: Gpu, install: Install | None) -> str | None:
-    """Whom a GPU has to pass as in a container. Only the host's own runtime falls back on a sibling by itself."""
-    return isa.usual_donor(gpu.gfx) if gpu.route == "fallback" else override_target(gpu, install)
-
-
-def rank(gpu: Gpu) -> tuple[bool, bool, int, int]:
+def rank(gpu: Gpu, is_overridden: bool | None = None) -> tuple[bool, bool, bool, int, int]:
     """Larger is better. A card that already works is never given up for one that does not."""
-    return not gpu.integrated, gpu.route != "override", gpu.vram_bytes or 0, gpu.compute_units or 0
+    if is_overridden is None:
+        is_overridden = gpu.route == "override"
+    return gpu.compute, not gpu.integrated, not is_overridden, gpu.vram_bytes or 0, gpu.compute_units or 0
+
+
+def leader(gpus: Sequence[Gpu], targets: Mapping[str, str | None]) -> Gpu:
+    """The one that decides, where one override has to do for all. `targets` says whom each would run as."""
+    by_address = sorted(gpus, key=lambda gpu: gpu.pci)
+    return max(by_address, key=lambda gpu: rank(gpu, targets[gpu.pci] != gpu.gfx))
 
 
 def _with_roles(facts: Facts, policy: Policy) -> list[Gpu]:
@@ -185,7 +186,7 @@ def _share_one_override(gpus: list[Gpu], install: Install, best_effort: bool) ->
     served = [gpu for gpu in gpus if gpu.compute and (gpu.works_as_it_is or gpu.route == "override")]
     if not any(gpu.route == "override" for gpu in served):
         return gpus
-    best = max(served, key=rank)
+    best = leader(served, {gpu.pci: wanted_target(gpu) for gpu in served})
     note = f"before ROCm 6.3 an override cannot be aimed at one GPU, and {best.pci} is served"
     shared = []
     for gpu in gpus:
@@ -205,19 +206,3 @@ def is_applied_in(gpu: Gpu, install: Install, view: runtime.View) -> bool:
     if view.broken or not gpu.has_route or not target or not isa.is_safe(gpu.gfx or "", target, True):
         return False
     return isa.has_gemm(install, target) if gpu.route == "tensile" else isa.serves(install, target)
-
-
-def _container(gpu: Gpu, facts: Facts) -> Container | None:
-    """The runtime numbers a container's only GPU first after the CPU nodes."""
-    if not gpu.runtime_nodes:
-        return None
-    paths = [KFD, *gpu.render_nodes]
-    first = min(node for each in facts.gpus for node in each.runtime_nodes)
-    knows_no_rocm = facts.routed_by is None and not facts.sdk_wanted
-    target = isa.usual_donor(gpu.gfx) if knows_no_rocm else container_target(gpu, facts.routed_by)
-    return Container(
-        devices=paths,
-        group_ids=sorted({device.gid for device in facts.devices if device.path in paths and device.gid}),
-        runtime_nodes=list(range(first, first + len(gpu.runtime_nodes))),
-        environment={runtime.OVERRIDE: gfx.override_value(target)} if target else {},
-    )

@@ -58,49 +58,76 @@ class Decision(NamedTuple):
     warnings: list[str]
 
 
+class _Changing(NamedTuple):
+    """What is to become of the declared frameworks."""
+
+    coming: list[str]  # to be installed, or to get another card's packages
+    replaced: list[str]  # of those, the ones whose present build has to go first
+    warnings: list[str]
+
+
 def decide(
     facts: Facts, found: PythonEnvironment, declared: Declared, cards: Sequence[Card], replace: bool
 ) -> Decision:
     owner = _owner(found, declared)
     require_fit_for(found, owner)
-    in_wheels = [name for name in FRAMEWORKS if _wheels_of(declared, name)]
-    declared = declared._replace(frameworks=list(dict.fromkeys([*declared.frameworks, *in_wheels])))
-    extended = [name for name in declared.frameworks if _only_lacks_devices(facts, found, declared, name, cards)]
-    judged = [name for name in declared.frameworks if name not in extended]
-    verdicts = {name: _verdict(facts, found, declared, name, cards, replace) for name in judged}
-    replaced = [name for name, (is_coming, _warning) in verdicts.items() if is_coming]
-    coming = [name for name in declared.frameworks if name in (*extended, *replaced)]
-    warnings = [warning for _is_coming, warning in verdicts.values() if warning]
-    from_an_index = [name for name in coming if not _wheels_of(declared, name)]
+    declared = _with_the_frameworks_in_its_wheels(declared)
+    changing = _what_changes(facts, found, declared, cards, replace)
+    from_an_index = [name for name in changing.coming if not _wheels_of(declared, name)]
     interpreter, pick = _pick(facts, found, declared, from_an_index, cards)
+    wheels = _wheels_to_install(found, declared, changing.coming)
 
-    # The wheels of a framework that stays would replace it, or be built for another one.
-    staying = [name for name in declared.frameworks if name not in coming and _differs(found, declared, name)]
-    held_back = [path for path in declared.wheels if staying and _is_of(path, *staying)]
-    rest = [path for path in declared.wheels if path not in held_back]
-    wheels = [path for path in rest if builds.wheels_lacking(found, [path]) or (coming and _is_of(path, *coming))]
-    has_work = coming or wheels or builds.packages_moved(found, declared.packages)
-    is_unlisted = python_sharing.is_unlisted(facts, found, cards, listed_as(facts))
-    if not (has_work or is_unlisted or found.kind == "missing" or found.is_half_made):
-        return Decision(None, [], warnings)
+    runs_pip = found.kind == "missing" or changing.coming or wheels or builds.packages_moved(found, declared.packages)
+    if not (runs_pip or found.is_half_made or python_sharing.is_unlisted(facts, found, cards, listed_as(facts))):
+        return Decision(None, [], changing.warnings)
 
     on_rocm = [name for name in FRAMEWORKS if name in declared.frameworks or _is_on_rocm(facts, found, name)]
-    old_builds = [name for name in found.packages if replaced and is_of_a_build(name, *replaced)]
-    old_rocm = _rocm_in_the_way(found, pick, replace) if pick and set(on_rocm) <= set(replaced) else []
+    remove = [name for name in found.packages if changing.replaced and is_of_a_build(name, *changing.replaced)]
+    if pick and set(on_rocm) <= set(changing.replaced):
+        remove += _rocm_in_the_way(found, pick, replace)
     can_get_pip = "pip" in found.packages or interpreter.has_ensurepip or found.has_uv
     work = Work(
         path=declared.path,
         owner=owner,
         interpreter=interpreter,
         frameworks={name: _promised(pick, cards) if name in from_an_index else [] for name in declared.frameworks},
-        remove=[*old_builds, *old_rocm],
+        remove=remove,
         installs=pick.installs if pick else [],
         wheels=wheels,
         forbid=[rival for name in on_rocm for rival in builds.RIVALS[name]],
-        needs_ensurepip=(bool(has_work) or found.kind == "missing") and not can_get_pip,
+        needs_ensurepip=bool(runs_pip) and not can_get_pip,
         seen=python_sharing.fingerprint(found),
     )
-    return Decision(work, _notes(found, pick) if pick else [], warnings)
+    return Decision(work, _notes(found, pick) if pick else [], changing.warnings)
+
+
+def _with_the_frameworks_in_its_wheels(declared: Declared) -> Declared:
+    in_wheels = [name for name in FRAMEWORKS if _wheels_of(declared, name)]
+    return declared._replace(frameworks=list(dict.fromkeys([*declared.frameworks, *in_wheels])))
+
+
+def _what_changes(
+    facts: Facts, found: PythonEnvironment, declared: Declared, cards: Sequence[Card], replace: bool
+) -> _Changing:
+    changing = _Changing([], [], [])
+    for name in declared.frameworks:
+        if _only_lacks_devices(facts, found, declared, name, cards):
+            changing.coming.append(name)
+            continue
+        is_installed_anew, warning = _verdict(facts, found, declared, name, cards, replace)
+        if is_installed_anew:
+            changing.coming.append(name)
+            changing.replaced.append(name)
+        if warning:
+            changing.warnings.append(warning)
+    return changing
+
+
+def _wheels_to_install(found: PythonEnvironment, declared: Declared, coming: list[str]) -> list[str]:
+    """Not those of a framework that stays: they would replace it, or be built for another one."""
+    staying = [name for name in declared.frameworks if name not in coming and _differs(found, declared, name)]
+    allowed = [path for path in declared.wheels if not (staying and _is_of(path, *staying))]
+    return [path for path in allowed if builds.wheels_lacking(found, [path]) or (coming and _is_of(path, *coming))]
 
 
 def listed_as(facts: Facts) -> str | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple, Sequence
+from typing import NamedTuple, Optional, Sequence
 from urllib.parse import urlsplit
 
 from ..._formats.errors import Refused
@@ -16,8 +16,8 @@ class Install(NamedTuple):
     """One call of pip."""
 
     pins: Sequence[str]
-    index_url: str | None = None  # None: the one that pip is set up with
-    extra_index_url: str | None = None
+    index_url: Optional[str] = None  # None: the one that pip is set up with
+    extra_index_url: Optional[str] = None
     brings: Sequence[str] = ()  # the large packages that the pins depend on, to tell the size of the download
 
     @property

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from ..._formats.errors import Refused
+from ..._formats.text.lists import some
 from ..._formats.versions import version_tuple
 from ..._model.facts import Facts
 from ..._model.installs import Package
@@ -36,7 +37,7 @@ def in_the_way(facts: Facts, release: Release, choice: Choice) -> list[str]:
     if (rivals or sdk_link.blocks(facts, release)) and not _is_active(facts, release):
         raise Refused(
             f"{release.title} would lay {why}. rocm_sdk_migrate: true removes "
-            f"{', '.join(rivals[:6]) or 'the link'}{' and more' if len(rivals) > 6 else ''} first. Nothing was changed."
+            f"{some(rivals, 6) or 'the link'} first. Nothing was changed."
         )
     return []
 

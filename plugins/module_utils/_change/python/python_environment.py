@@ -6,16 +6,15 @@ import os
 import shutil
 import stat
 from contextlib import ExitStack, contextmanager
-from typing import Collection, Iterator, Mapping, NamedTuple, Sequence
+from typing import Collection, Iterator, Mapping, Sequence
 
 from ... import _inspection
 from ..._advice.python import builds, python_plan, python_sharing
-from ..._advice.python.wheel_choice import Card
+from ..._advice.python.wanted import WantedEnvironment
 from ..._advice.python.wheel_indexes import Install
 from ..._formats.errors import Deferred, Refused
 from ..._formats.text import requirements
 from ..._model.facts import Facts
-from ..._model.policy import Policy
 from ..._model.python import PythonEnvironment, Receipt
 from ..._probe.asked import Asked
 from ..._probe.fs.host import Host
@@ -30,35 +29,6 @@ from .python_stage import Stage
 
 _ROOM_PER_BYTE = 4  # the archive, and about three times that once it is unpacked
 _UNDONE = "A run was cut short, and the packages from before it have been put back. Run again."
-
-
-class WantedEnvironment(NamedTuple):
-    path: str
-    owner: str
-    python: str  # what makes a new one
-    version: str
-    frameworks: Mapping[str, Sequence[str]] = {}  # those to judge, each with the targets that it must serve
-    targets: Sequence[str] = ()  # of the cards; each framework must serve one of them
-    remove: Sequence[str] = ()
-    installs: Sequence[Install] = ()
-    wheels: Sequence[str] = ()
-    packages: Sequence[str] = ()
-    package_index: str | None = None
-    forbid: Sequence[str] = ()
-    timeout: int = 7200
-    policy: Policy = Policy()
-    host: str | None = None  # the name to list in the receipt
-    passes_as: Mapping[str, Sequence[str]] = {}  # by card, under the host's overrides
-    seen: str | None = None  # what the plan rests on
-    elsewhere: Mapping[str, Sequence[str]] = {}  # by each host that shares it and was asked, who keeps that busy
-
-    @property
-    def cards(self) -> list[Card]:
-        return [Card(target, self.passes_as.get(target, ())) for target in self.targets]
-
-    @property
-    def pins(self) -> list[str]:
-        return [pin for each in self.installs for pin in each.pins]
 
 
 def survey(changes: Changes, request: WantedEnvironment, web: pin_check.Web, wheel_bytes: int) -> Result:
@@ -112,8 +82,6 @@ def remove(changes: Changes, request: WantedEnvironment) -> Result:
     try:
         place = python_place.look(changes.host, request.path, request.owner)
         notes = python_removal.remove(changes, place, request.host, request.timeout)
-    except Deferred:
-        raise
     except Refused as error:
         changes.warnings.append(f"{request.path} is not deleted: {error}")
     except OSError as error:
@@ -297,8 +265,6 @@ def _install(
             raise Refused("Someone changed its packages meanwhile.")
         place.lock.require()
         stage.swap()
-    except Deferred:
-        raise
     except Refused as error:
         raise Refused(f"{found.path} was left as it was. {error}".replace(stage.venv, found.path)) from None
     finally:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 import re
 from contextlib import suppress
-from typing import Iterator, Mapping, NamedTuple, Sequence, TypedDict
+from typing import Iterator, Mapping, Sequence, TypedDict
 
 from ..._formats.errors import Refused
 from ..._formats.versions import version_tuple
+from ..._model.cluster import ENGINES, EngineRow
 from ..._model.managed import CDI_KIND, CDI_SPEC
 from .. import own_files
 from ..changes import Changes
@@ -22,17 +23,11 @@ class Device(TypedDict):
     excludes: list[str]
 
 
-class _Engine(NamedTuple):
-    reads_ours: tuple[int, ...]  # version 0.5.0, the first with names that start with a digit
-    reads_groups: tuple[int, ...]  # version 0.7.0. An older one refuses the whole spec for that field
-
-
 _GUARD = "/dev/gpulab-rocm/the-override-of-gpu-{}-does-not-suit-the-other-GPU--ask-for-gpu=all-alone"
-_ENGINES = {"podman": _Engine((4, 3), (5, 1)), "dockerd": _Engine((25,), (26, 1))}
 
 
 def provide(changes: Changes, devices: Sequence[Device]) -> None:
-    readers = [(engine, version) for engine, version in _installed(changes) if not () < version < engine.reads_ours]
+    readers = [(engine, version) for engine, version in _installed(changes) if not () < version < engine.reads_our_cdi]
     with_groups = bool(readers) and all(version >= engine.reads_groups for engine, version in readers)
     own_files.ensure(changes, {CDI_SPEC: own_files.File(spec(devices, with_groups)) if devices else None})
 
@@ -66,14 +61,14 @@ def _guards(device: Device, devices: Sequence[Device]) -> list[dict[str, object]
     return [{"hostPath": "/dev/null", "containerPath": path, "type": "bind", "options": ["bind"]} for path in paths]
 
 
-def _installed(changes: Changes) -> Iterator[tuple[_Engine, tuple[int, ...]]]:
+def _installed(changes: Changes) -> Iterator[tuple[EngineRow, tuple[int, ...]]]:
     """A version that cannot be learnt is empty. Root does not run what another account can alter."""
-    for name, engine in _ENGINES.items():
-        path = changes.host.first(*(f"{folder}/{name}" for folder in ("/usr/local/bin", "/usr/bin", "/usr/sbin")))
-        output = ""
-        if path and not changes.host.writers(path):
+    for engine in ENGINES.values():
+        path, output = changes.host.first(*engine.programs), ""
+        if not (path and engine.reads_our_cdi):
+            continue
+        if not changes.host.writers(path):
             with suppress(Refused, OSError):
                 output = changes.run(changes.host.local(path), "--version")
         found = re.search(r"version ([0-9.]+)", output)
-        if path:
-            yield engine, version_tuple(found[1] if found else None)
+        yield engine, version_tuple(found[1] if found else None)

@@ -8,6 +8,7 @@ from typing import Sequence
 from ..._advice.sdk import ownership
 from ..._formats.errors import Refused
 from ..._formats.families import Manager
+from ..._formats.text.lists import some
 from ..._model.installs import Package
 from ..._model.managed import HEADER, MARK
 from ..._model.state import Owner, Packages, put
@@ -67,8 +68,7 @@ def _replaced(changes: Changes, manager: Manager, installing: Sequence[str]) -> 
 
 
 def _some(names: Sequence[str]) -> str:
-    shown, more = ", ".join(map(os.path.basename, names[:_MOST_NAMED])), len(names) - _MOST_NAMED
-    return f"{shown} and {more} more packages" if more > 0 else shown
+    return some([os.path.basename(name) for name in names], _MOST_NAMED)
 
 
 def begin(

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from ..._advice.sdk import repository_files
 from ..._advice.sdk.repository_files import Files, Repository
 from ..._formats.binary import openpgp
-from ..._formats.errors import Absent, FormatError, Refused
+from ..._formats.errors import Absent, Deferred, FormatError, Refused
 from ..._model import state as record
 from ..._model.managed import MARK
 from .. import scratch
@@ -107,7 +107,7 @@ def _undone_on_failure(changes: Changes, name: str, texts: dict[str, str | None]
     entry, changed, shown = changes.state.repositories.get(name), changes.changed, len(changes.diff)
     try:
         yield
-    except (Refused, OSError):
+    except (Refused, Deferred, OSError):
         if entry:
             _record(changes, name, entry)  # a file is recorded before it is written
         for path, text in texts.items():

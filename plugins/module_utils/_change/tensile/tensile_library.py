@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Iterator, Literal, Mapping, NamedTuple, Sequen
 from ..._advice.gpus import isa
 from ..._formats import gfx
 from ..._formats.binary.tensile import GENERIC_SOURCE, MANIFEST, pack_source
-from ..._formats.errors import Deferred, FormatError, NewerFormat, Refused
+from ..._formats.errors import FormatError, NewerFormat, Refused
 from ..._model.state import Asker, TensileFolder, put
 from ..._model.writer import Writer
 from ..._probe.fs.host import Host
@@ -75,8 +75,6 @@ def ensure(changes: Changes, request: WantedFolder, version: str | None = None) 
         try:
             is_default = request.generic and request.generic_because and request.state == "present"
             result = _generic_by_default(job) if is_default else _with_plain_errors(job)
-        except Deferred:
-            raise
         except (Refused, FormatError, OSError) as error:
             # What an account has done in its own folder must not keep the host's uninstall from going on.
             if request.state == "present" or os.getuid() != 0 or not way.steerers | host.movers(way.real):
@@ -103,8 +101,6 @@ def _generic_by_default(job: _Job) -> Result:
         was_changed, diffs = job.changes.changed, len(job.changes.diff)
         try:
             return _with_plain_errors(job)
-        except Deferred:
-            raise
         except (Refused, FormatError, OSError) as error:
             trouble = f"{job.target} keeps its tuned kernels in {job.base}, since generic ones cannot be made: {error}"
             job.changes.changed, job.changes.diff = was_changed, job.changes.diff[:diffs]

@@ -9,22 +9,14 @@ from ..errors import FormatError
 
 MAX_DEPTH = 100
 
-_CONSTANTS = {0xC0: None, 0xC2: False, 0xC3: True}
+_WHOLE_IN_THEIR_TAG = {0xC0: None, 0xC2: False, 0xC3: True, **{number & 0xFF: number for number in range(-32, 128)}}
+_SHORT_FORMS = {"map": (0x80, 16), "list": (0x90, 16), "str": (0xA0, 32), "bytes": (0, 0)}  # first tag, and count
+_SHORT = {first + size: (kind, size) for kind, (first, count) in _SHORT_FORMS.items() for size in range(count)}
 _NUMBERS = {0xCA + index: struct.Struct(f">{code}") for index, code in enumerate("fdBHIQbhiq")}
 _SIZED = {
     0xC4: ("bytes", 1), 0xC5: ("bytes", 2), 0xC6: ("bytes", 4), 0xD9: ("str", 1), 0xDA: ("str", 2),
     0xDB: ("str", 4), 0xDC: ("list", 2), 0xDD: ("list", 4), 0xDE: ("map", 2), 0xDF: ("map", 4),
 }  # fmt: skip
-
-# For each tag, the bytes that it takes and the values that follow as its items. No bytes: the size comes after it.
-_FIXED = [
-    *[(1, 0)] * 0x80,
-    *((1, 2 * size) for size in range(16)),
-    *((1, size) for size in range(16)),
-    *((1 + size, 0) for size in range(32)),
-    *((1 + _NUMBERS[tag].size if tag in _NUMBERS else int(tag in _CONSTANTS), 0) for tag in range(0xC0, 0xE0)),
-    *[(1, 0)] * 0x20,
-]
 
 
 def decode(data: bytes) -> Any:
@@ -40,18 +32,12 @@ def decode(data: bytes) -> Any:
 def _value(data: bytes, at: int, depth: int) -> tuple[Any, int]:
     tag = data[at]
     at += 1
-    if 0xA0 <= tag < 0xC0:
-        kind, size = "str", tag & 0x1F
-    elif tag < 0x80:
-        return tag, at
-    elif tag < 0xA0:
-        kind, size = "map" if tag < 0x90 else "list", tag & 0x0F
-    elif tag >= 0xE0:
-        return tag - 0x100, at
-    elif tag in _CONSTANTS:
-        return _CONSTANTS[tag], at
-    elif tag in _NUMBERS:
+    if tag in _WHOLE_IN_THEIR_TAG:
+        return _WHOLE_IN_THEIR_TAG[tag], at
+    if tag in _NUMBERS:
         return _NUMBERS[tag].unpack_from(data, at)[0], at + _NUMBERS[tag].size
+    if tag in _SHORT:
+        kind, size = _SHORT[tag]
     elif tag in _SIZED:
         kind, width = _SIZED[tag]
         size = int.from_bytes(data[at : at + width], "big")
@@ -72,28 +58,6 @@ def _value(data: bytes, at: int, depth: int) -> tuple[Any, int]:
         item, at = _value(data, at, depth + 1)
         items.append(item)
     return items if kind == "list" else dict(zip(items[::2], items[1::2])), at
-
-
-def check_whole(data: bytes) -> None:
-    """Refuse what `decode` would find cut short. It builds nothing, and so is several times faster."""
-    at, pending = 0, 1
-    try:
-        while pending:
-            tag = data[at]
-            step, items = _FIXED[tag]
-            if not step:
-                kind, width = _SIZED[tag]
-                size = int.from_bytes(data[at + 1 : at + 1 + width], "big")
-                items = {"list": size, "map": 2 * size}.get(kind, 0)
-                step = 1 + width + (0 if items else size)
-            at += step
-            pending += items - 1
-    except KeyError:
-        raise FormatError(f"MessagePack type {tag:#x} is not supported") from None
-    except IndexError:
-        at = len(data) + 1
-    if at > len(data):
-        raise FormatError("MessagePack data is cut short")
 
 
 def encode(value: Any) -> bytes:
@@ -125,7 +89,7 @@ def _integer(value: int) -> bytes:
 
 
 def _header(kind: str, size: int) -> bytes:
-    first_tag, limit = {"str": (0xA0, 32), "map": (0x80, 16), "list": (0x90, 16), "bytes": (0, 0)}[kind]
+    first_tag, limit = _SHORT_FORMS[kind]
     if size < limit:
         return bytes([first_tag | size])
     tag, width = next((tag, width) for tag, (each, width) in _SIZED.items() if each == kind and size < 256**width)

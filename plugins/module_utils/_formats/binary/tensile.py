@@ -27,7 +27,6 @@ _TARGET_FILE = re.compile(rf"[_-]({gfx.NAME}|{gfx.GENERIC_NAME})(?:-xnack[+-])?\
 _MAX_FILE_NAME = 255
 _GENERIC_PACK = ":generic"
 
-_PLACEHOLDER = re.compile(rb"\xa4type\xabPlaceholder\xa5value\xd9(.)", re.DOTALL)
 _PROCESSOR = re.compile(rb"\x82\xa4type\xa9Processor\xa5value(?:\xa6gfx[0-9a-f]{3}|\xa7gfx[0-9a-f]{4})")
 
 
@@ -93,10 +92,6 @@ def nodes(tree: Any) -> Iterator[dict[str, Any]]:
 def shard_stems(name: str, data: bytes) -> list[str]:
     if name.endswith(".yaml"):
         found = re.findall(r"type: Placeholder,?\s+value: ([\w.+-]+)", data.decode(errors="replace"))
-    elif len(matches := list(_PLACEHOLDER.finditer(data))) == data.count(b"Placeholder") > 0:
-        # Decoding every master would be half of what gathering the facts costs.
-        msgpack.check_whole(data)
-        found = [data[each.end() : each.end() + each[1][0]].decode(errors="replace") for each in matches]
     else:
         found = [node.get("value") for node in nodes(decode_index(name, data)) if node.get("type") == "Placeholder"]
     if not all(isinstance(stem, str) and "/" not in stem and len(stem) <= _MAX_FILE_NAME for stem in found):

@@ -7,6 +7,7 @@ import re
 from ..._formats import families
 from ..._formats.text.shell import Shell
 from ..._formats.versions import version_tuple
+from ..._model.cluster import ENGINES
 from ..._model.machine import System
 from ..fs.host import Host
 
@@ -22,23 +23,10 @@ _SCHEDULERS = {
     "PBS": ("/opt/pbs/sbin/pbs_mom",),
     "HTCondor": ("/usr/sbin/condor_startd",),
 }
-_ENGINES = {
-    "docker": (
-        "/usr/bin/dockerd",
-        "/usr/sbin/dockerd",
-        "/usr/local/bin/dockerd",
-        "/snap/bin/docker",
-        "/opt/docker-desktop",
-    ),
-    "podman": ("/usr/bin/podman", "/usr/local/bin/podman"),
-    "lxc": ("/etc/pve/lxc", "/usr/bin/lxc-start", "/usr/bin/incus"),
-    "apptainer": ("/usr/bin/apptainer", "/usr/bin/singularity"),
-    "kubernetes": ("/var/lib/kubelet",),
-}
 
 
 def container_engines(host: Host) -> list[str]:
-    return [name for name, paths in _ENGINES.items() if host.first(*paths)]
+    return [name for name, row in ENGINES.items() if host.first(*row.programs, *row.marks)]
 
 
 def kernel_release(host: Host) -> str | None:
