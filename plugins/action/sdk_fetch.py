@@ -20,4 +20,11 @@ class ActionModule(ModuleAction):
                 "Nothing more is printed until they are here."
             )
             tell(self.task_vars["inventory_hostname"], [note], [])
-        return self.call()
+        return self.call(login=_take_out_the_login(arguments))
+
+
+def _take_out_the_login(arguments: dict[str, Any]) -> str | None:
+    """All the repositories are on one mirror. The host would log a login that is not an option of its own."""
+    of_candidates = [candidate.get("repository") or {} for candidate in arguments["candidates"]]
+    logins = [repository.pop("login", None) for repository in (*of_candidates, *arguments.get("neighbours", []))]
+    return next(filter(None, logins), None)

@@ -1,35 +1,16 @@
-"""What the entry points of the modules that add a repository share."""
+"""Fetching from a repository or an index, with Ansible's own client."""
 
 from __future__ import annotations
 
 from contextlib import contextmanager
 from http.client import HTTPException, HTTPResponse
-from typing import Iterator, Mapping
+from typing import Iterator
 from urllib.error import HTTPError
 
 from ansible.module_utils.urls import open_url
 
 from ._formats.errors import Absent, Refused
 from ._formats.text import urls
-
-REPOSITORY = {
-    "name": {"type": "str", "required": True},
-    "manager": {"type": "str", "choices": ["apt", "dnf", "zypper"]},
-    "url": {"type": "str"},
-    "suite": {"type": "str"},
-    "key_url": {"type": "str", "no_log": False},
-    "fingerprints": {"type": "list", "elements": "str", "default": []},
-    "pin": {"type": "str"},
-    "login": {"type": "str", "no_log": True},
-}
-
-
-def secrets_in(repository: Mapping[str, str | None]) -> list[str]:
-    """What Ansible is to leave out of a module's result, which repeats the arguments."""
-    typed = [repository[name] or "" for name in ("url", "key_url")]
-    mirrors = list(map(urls.split_mirror, typed))
-    parts = [part for mirror in mirrors for part in (mirror.login, mirror.secret_path) if part]
-    return [*parts, *(url for url in typed if urls.is_mistyped(url) or urls.hide(url) != url)]
 
 
 def fetch(url: str, login: str | None) -> bytes:

@@ -33,42 +33,16 @@ options:
     type: list
     elements: dict
     version_added: 1.2.0
-    suboptions:
-      title: {description: What messages call it., type: str, required: true}
-      installing: {description: Its packages., type: list, elements: str, required: true}
-      removing: {description: Packages that will be removed for it., type: list, elements: str, default: []}
-      afterwards: {description: Packages that will be removed once it is installed., type: list, elements: str, default: []}
-      without: {description: Repositories of ours that go for it., type: list, elements: str, default: []}
-      extras: {description: Packages to take too where they are offered., type: list, elements: str, default: []}
-      version_of: {description: The package whose version the limits apply to., type: str}
-      limits:
-        description: The versions that will do.
-        type: list
-        elements: dict
-        default: []
-        suboptions:
-          since: {description: The first one., type: str, default: "0"}
-          before: {description: The first that is too new., type: str, required: true}
-          why: {description: The reason to give., type: str, required: true}
-      repository:
-        description: The repository to add for it.
-        type: dict
-        suboptions: &repository
-          name: {description: Names its files., type: str, required: true}
-          manager: {description: The package manager., type: str, choices: [apt, dnf, zypper]}
-          url: {description: Its address., type: str}
-          suite: {description: The apt suite., type: str}
-          key_url: {description: Its signing key., type: str}
-          fingerprints: {description: The primary keys to accept., type: list, elements: str, default: []}
-          pin: {description: The origin that is to outrank the distribution., type: str}
-          login: {description: C(USER:PASSWORD) or a token for both URLs., type: str}
   neighbours:
     description: Other repositories. A failure names those that exist.
     type: list
     elements: dict
     default: []
     version_added: 1.2.0
-    suboptions: *repository
+  login:
+    description: C(USER:PASSWORD) or a token, for all these repositories.
+    type: str
+    version_added: 1.3.0
 """
 
 EXAMPLES = r"""
@@ -96,57 +70,38 @@ notes:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._advice.sdk.candidates import Candidate, Limit
+from ..module_utils._advice.sdk.candidates import Candidate
 from ..module_utils._advice.sdk.repository_files import Repository
+from ..module_utils._change.changes import Changes, Result
 from ..module_utils._change.sdk import download
 from ..module_utils._changing_module import BUSY, change
-from ..module_utils._repository_module import REPOSITORY, fetch, secrets_in
-
-NAMES = {"type": "list", "elements": "str"}
-LIMIT = {
-    "since": {"type": "str", "default": "0"},
-    "before": {"type": "str", "required": True},
-    "why": {"type": "str", "required": True},
-}
-CANDIDATE = {
-    "title": {"type": "str", "required": True},
-    "installing": {**NAMES, "required": True},
-    "removing": {**NAMES, "default": []},
-    "afterwards": {**NAMES, "default": []},
-    "without": {**NAMES, "default": []},
-    "extras": {**NAMES, "default": []},
-    "version_of": {"type": "str"},
-    "limits": {"type": "list", "elements": "dict", "default": [], "options": LIMIT},
-    "repository": {"type": "dict", "options": REPOSITORY},
-}
+from ..module_utils._model.plain import decode
+from ..module_utils._repository_module import fetch
 
 
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
             "manager": {"type": "str", "choices": ["apt", "dnf", "zypper", "pacman"], "required": True},
-            "candidates": {"type": "list", "elements": "dict", "required": True, "options": CANDIDATE},
-            "neighbours": {"type": "list", "elements": "dict", "default": [], "options": REPOSITORY},
+            "candidates": {"type": "list", "elements": "dict", "required": True},
+            "neighbours": {"type": "list", "elements": "dict", "default": []},
+            "login": {"type": "str", "no_log": True},
             **BUSY,
         },
         supports_check_mode=True,
     )
     options = module.params
-    repositories = [*(each["repository"] for each in options["candidates"]), *options["neighbours"]]
-    module.no_log_values.update(secret for each in repositories if each for secret in secrets_in(each))
-    candidates = [
-        Candidate(**each)._replace(
-            repository=each["repository"] and Repository(**each["repository"]),
-            limits=[Limit(**limit) for limit in each["limits"]],
-        )
-        for each in options["candidates"]
-    ]
-    request = download.Download(
-        manager=options["manager"],
-        candidates=candidates,
-        neighbours=[Repository(**each) for each in options["neighbours"]],
-    )
-    change(module, lambda changes: download.fetch(changes, request, fetch))
+
+    def work(changes: Changes) -> Result:
+        candidates = [
+            decode(Candidate, each, "candidates").with_login(options["login"]) for each in options["candidates"]
+        ]
+        neighbours = [
+            decode(Repository, each, "neighbours")._replace(login=options["login"]) for each in options["neighbours"]
+        ]
+        return download.fetch(changes, download.Download(options["manager"], candidates, neighbours), fetch)
+
+    change(module, work)
 
 
 if __name__ == "__main__":

@@ -63,14 +63,36 @@ RETURN = r"""
 #
 """
 
+from typing import Mapping
+
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._advice.sdk.repository_files import Repository
 from ..module_utils._change.changes import Changes, Result
 from ..module_utils._change.sdk import repository
 from ..module_utils._changing_module import change
+from ..module_utils._formats.text import urls
 from ..module_utils._module import STATE
-from ..module_utils._repository_module import REPOSITORY, fetch, secrets_in
+from ..module_utils._repository_module import fetch
+
+REPOSITORY = {
+    "name": {"type": "str", "required": True},
+    "manager": {"type": "str", "choices": ["apt", "dnf", "zypper"]},
+    "url": {"type": "str"},
+    "suite": {"type": "str"},
+    "key_url": {"type": "str", "no_log": False},
+    "fingerprints": {"type": "list", "elements": "str", "default": []},
+    "pin": {"type": "str"},
+    "login": {"type": "str", "no_log": True},
+}
+
+
+def _secrets_in(repository: Mapping[str, str | None]) -> list[str]:
+    """What Ansible is to leave out of a module's result, which repeats the arguments."""
+    typed = [repository[name] or "" for name in ("url", "key_url")]
+    mirrors = list(map(urls.split_mirror, typed))
+    parts = [part for mirror in mirrors for part in (mirror.login, mirror.secret_path) if part]
+    return [*parts, *(url for url in typed if urls.is_mistyped(url) or urls.hide(url) != url)]
 
 
 def main() -> None:
@@ -84,7 +106,7 @@ def main() -> None:
         supports_check_mode=True,
     )
     options = module.params
-    module.no_log_values.update(secrets_in(options))
+    module.no_log_values.update(_secrets_in(options))
 
     def work(changes: Changes) -> Result:
         if options["state"] == "absent":

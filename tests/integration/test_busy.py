@@ -83,7 +83,12 @@ def test_an_install_that_would_upgrade_a_package_waits(lab, start, mirror, sdk, 
 
     fetch = f"/usr/lib/apt/apt-helper download-file {mirror['rocm_sdk_mirror']}local/{name} /tmp/{name}"
     host.sh(f"{fetch}; {'dpkg -i' if manager == 'apt' else 'rpm -U --oldpackage'} /tmp/{name}")
-    upgrade = {"manager": manager, "installing": ["rocblas7.2.4" if manager != "dnf" else "rocblas7.2.4-7.2.4.70204"]}
+    upgrade = {
+        "manager": manager,
+        "candidates": [
+            {"title": "7.2.4", "installing": ["rocblas7.2.4" if manager != "dnf" else "rocblas7.2.4-7.2.4.70204"]}
+        ],
+    }
     assert "which replaces rocblas7.2.4" in module(lab, "sdk_fetch", **upgrade)["msg"]
     end(host, pid)
     assert not module(lab, "sdk_fetch", **upgrade)["failed"]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, Sequence
+from typing import NamedTuple, Optional, Sequence
 
 from ..._formats.versions import version_tuple
 from . import package_names
@@ -21,12 +21,15 @@ class Candidate(NamedTuple):
     title: str
     installing: Sequence[str]
     removing: Sequence[str] = ()
-    repository: Repository | None = None
+    repository: Optional[Repository] = None
     without: Sequence[str] = ()  # repositories of ours that have to go for it
     extras: Sequence[str] = ()  # installed too, where they are offered
-    version_of: str | None = None  # a distribution's package that has the number of its ROCm
+    version_of: Optional[str] = None  # a distribution's package that has the number of its ROCm
     limits: Sequence[Limit] = ()
     afterwards: Sequence[str] = ()  # removed once it is installed
+
+    def with_login(self, login: str | None) -> Candidate:
+        return self._replace(repository=self.repository and self.repository._replace(login=login))
 
 
 def why_unfit(candidate: Candidate, version: str) -> str | None:

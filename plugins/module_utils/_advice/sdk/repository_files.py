@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple, Sequence
+from typing import NamedTuple, Optional, Sequence
 from urllib.parse import unquote
 
 from ..._formats.errors import Refused
@@ -26,9 +26,9 @@ class Repository(NamedTuple):
     url: str
     key_url: str
     fingerprints: Sequence[str]
-    suite: str | None = None
-    pin: str | None = None
-    login: str | None = None  # as it stands before the `@` of a URL
+    suite: Optional[str] = None
+    pin: Optional[str] = None
+    login: Optional[str] = None  # as it stands before the `@` of a URL
 
 
 class Files(NamedTuple):
