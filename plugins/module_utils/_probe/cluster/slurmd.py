@@ -9,14 +9,13 @@ from typing import Iterator, Mapping, NamedTuple
 from ..._formats.text.environment import NAME, systemd_environment_file, unquoted
 from ..fs.host import Host
 from ..fs.rights import ROOT_ALONE, Writers
-from ..places import units
+from ..places import processes, units
 from . import slurm_conf
 
 _UNIT = "slurmd.service"
 _OPTION_FILES = ("/etc/default/slurmd", "/etc/sysconfig/slurmd")
 _PROGRAM = re.compile(r"(?P<prefix>.*)/s?bin/slurmd(?: \(deleted\))?")
 _FILE_OPTION = re.compile(r"-[bcDMsvZ]*f(?P<attached>.*)")  # switches may share its dash
-_IS_ROOTS = re.compile(r"^Uid:\s+0\s+0\b", re.MULTILINE)
 
 
 class _Start(NamedTuple):
@@ -52,15 +51,12 @@ def _configuration(host: Host, start: _Start) -> str | None:
 
 def _running(host: Host) -> Iterator[_Start]:
     """Only root's count, since any account can start a program of that name."""
-    for pid in filter(str.isdecimal, host.names("/proc")):
+    for pid in processes.pids(host):
         program = host.link_target(f"/proc/{pid}/exe") or ""
-        if posixpath.basename(program) in ("slurmd", "slurmd (deleted)"):
-            status, command, environment = (
-                host.read(f"/proc/{pid}/{name}", private=True) or "" for name in ("status", "cmdline", "environ")
-            )
-            if _IS_ROOTS.search(status):
-                variables = dict(entry.partition("=")[::2] for entry in environment.split("\0"))
-                yield _Start([program, *command.split("\0")[1:]], variables, ROOT_ALONE)
+        status = processes.status(host, pid) if posixpath.basename(program) in ("slurmd", "slurmd (deleted)") else None
+        if status and status.uid == 0:
+            variables = dict(entry.partition("=")[::2] for entry in processes.read(host, pid, "environ").split("\0"))
+            yield _Start([program, *processes.read(host, pid, "cmdline").split("\0")[1:]], variables, ROOT_ALONE)
 
 
 def _by_unit(host: Host) -> Iterator[_Start]:

@@ -9,19 +9,11 @@ from ..fs import rights
 from ..fs.host import Host
 from ..places import accounts
 from ..places.accounts import KFD
+from ..places.processes import KFD_CLIENTS, Status, pids, read, status
 
-_KFD_CLIENTS = "/sys/class/kfd/kfd/proc"
 # The slurmstepd that only keeps Slurm's cgroup alive has no job in its title.
 _JOB_STEP = re.compile(r"slurmstepd: \[([0-9]+)\.")
 _UNIT = re.compile(r"^[^:\n]*:[^:\n]*:(?:/[^/\n]+\.slice)*/([^/\n]+\.service)(?:/|$)", re.MULTILINE)
-
-
-class Process(NamedTuple):
-    pid: str
-    parent: str
-    name: str
-    uid: int
-    gid: int
 
 
 class Job(NamedTuple):
@@ -29,43 +21,36 @@ class Job(NamedTuple):
     account: str | None
 
 
-def processes(host: Host) -> list[Process]:
+def processes(host: Host) -> list[Status]:
     """All of them. With a limit, a host that has many could pass for idle."""
-    return list(filter(None, (_process(host, pid) for pid in host.names("/proc") if pid.isdecimal())))
+    return list(filter(None, (status(host, pid) for pid in pids(host))))
 
 
-def on_a_gpu(host: Host, running: list[Process], but_for_units: Container[str], container: bool) -> Iterator[Process]:
+def on_a_gpu(host: Host, running: list[Status], but_for_units: Container[str], container: bool) -> Iterator[Status]:
     # The kernel lists its clients by its own numbers, which mean nothing in a container.
-    clients = [] if container else host.names(_KFD_CLIENTS)
+    clients = [] if container else host.names(KFD_CLIENTS)
     for process in running:
         if (process.pid in clients or _has_kfd_open(host, process)) and _unit(host, process) not in but_for_units:
             yield process
 
 
-def slurm_jobs(host: Host, running: list[Process]) -> list[Job]:
+def slurm_jobs(host: Host, running: list[Status]) -> list[Job]:
     """Those with a step here. Any account can give a program that title, so only root's count."""
     jobs: dict[str, str | None] = {}
     for step in running:
-        title = _JOB_STEP.match(_read(host, step.pid, "cmdline")) if step.uid == 0 else None
+        title = _JOB_STEP.match(read(host, step.pid, "cmdline")) if step.uid == 0 else None
         if title:
             tasks = (account_of(host, task) for task in running if task.parent == step.pid)
             jobs[title[1]] = jobs.get(title[1]) or next(tasks, None)
     return [Job(*job) for job in jobs.items()]
 
 
-def account_of(host: Host, process: Process) -> str:
+def account_of(host: Host, process: Status) -> str:
     user = accounts.find_by_id(host, process.uid)
     return user.name if user else f"uid {process.uid}"
 
 
-def _process(host: Host, pid: str) -> Process | None:
-    status = dict(re.findall(r"^(\w+):\t([^\t\n]*)", _read(host, pid, "status"), re.MULTILINE))
-    if "Uid" not in status:
-        return None
-    return Process(pid, status.get("PPid", ""), status.get("Name", ""), int(status["Uid"]), int(status.get("Gid", 0)))
-
-
-def _has_kfd_open(host: Host, process: Process) -> bool:
+def _has_kfd_open(host: Host, process: Status) -> bool:
     """In a container root may not look into another account's processes, but that account may."""
     own = rights.Rights(process.uid, process.gid, ()) if host.live and process.uid else None
     folder = f"/proc/{process.pid}/fd"
@@ -77,10 +62,6 @@ def _has_kfd_open(host: Host, process: Process) -> bool:
     return False
 
 
-def _unit(host: Host, process: Process) -> str | None:
-    found = _UNIT.search(_read(host, process.pid, "cgroup"))
+def _unit(host: Host, process: Status) -> str | None:
+    found = _UNIT.search(read(host, process.pid, "cgroup"))
     return found[1] if found else None
-
-
-def _read(host: Host, pid: str, name: str) -> str:
-    return host.read(f"/proc/{pid}/{name}", private=True) or ""

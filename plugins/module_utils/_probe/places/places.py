@@ -134,7 +134,7 @@ class Places:
         times, device = processes.started_at(self._host, process), self._host.stat(KFD)
         if times and device and not process.holds_kfd and times[1] < device.st_mtime < times[0] + _SECONDS_OF_A_BOOT:
             return KFD
-        if not self._host.read(f"/proc/{process.pid}/environ", private=True):
+        if not processes.read(self._host, process.pid, "environ"):
             return None
         has = environment.effective(environment.of_process(self._host, process.pid, unit.scope), unit.scope)
         if environment.has_a_gap(has):

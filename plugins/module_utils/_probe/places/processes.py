@@ -1,4 +1,4 @@
-"""The running processes that hold /dev/kfd, or that are a known program."""
+"""The one reader of /proc, and the running processes that hold /dev/kfd or are a known program."""
 
 from __future__ import annotations
 
@@ -14,8 +14,17 @@ from .accounts import KFD
 from .known_programs import is_known_program
 
 _MAX_PROCESSES, _MAX_DESCRIPTORS, _MAX_FOUND = 8192, 8192, 16
-_KFD_CLIENTS = "/sys/class/kfd/kfd/proc"
+KFD_CLIENTS = "/sys/class/kfd/kfd/proc"
 _TICKS_A_SECOND = 100
+_UNIT = re.compile(r"/system\.slice/(?:[^/\n]+\.slice/)?([\w@:.-]+\.service)$", re.MULTILINE)
+
+
+class Status(NamedTuple):
+    pid: str
+    parent: str
+    name: str
+    uid: int
+    gid: int
 
 
 class Process(NamedTuple):
@@ -26,12 +35,31 @@ class Process(NamedTuple):
     unit: str | None
 
 
+def pids(host: Host) -> list[str]:
+    return [name for name in host.names("/proc") if name.isdecimal()]
+
+
+def read(host: Host, pid: str, name: str) -> str:
+    return host.read(f"/proc/{pid}/{name}", private=True) or ""
+
+
+def status(host: Host, pid: str) -> Status | None:
+    """None for a process that has ended."""
+    text = read(host, pid, "status")
+    numbers = dict(re.findall(r"^(PPid|Uid|Gid):\s+([0-9]{1,10})", text, re.MULTILINE))
+    if "Uid" not in numbers:
+        return None
+    name = re.search(r"^Name:\t([^\t\n]*)", text, re.MULTILINE)
+    return Status(
+        pid, numbers.get("PPid", ""), name[1] if name else "", int(numbers["Uid"]), int(numbers.get("Gid", 0))
+    )
+
+
 def probe(host: Host, container: bool) -> list[Process]:
     """Those in another mount namespace are left out, since their paths are not this host's. A unit's are kept."""
-    pids = [name for name in host.names("/proc") if name.isdecimal()][:_MAX_PROCESSES]
-    programs = {pid: program for pid in pids if (program := host.link_target(f"/proc/{pid}/exe"))}
+    programs = {pid: path for pid in pids(host)[:_MAX_PROCESSES] if (path := host.link_target(f"/proc/{pid}/exe"))}
     # The kernel lists them by its own numbers, which mean nothing in a container.
-    holders = set(host.names(_KFD_CLIENTS) if host.exists(_KFD_CLIENTS) and not container else _holders(host, programs))
+    holders = set(host.names(KFD_CLIENTS) if host.exists(KFD_CLIENTS) and not container else _holders(host, programs))
     wanted = (pid for pid, program in programs.items() if pid in holders or is_known_program(program))
     found = (_describe(host, pid, programs[pid], pid in holders) for pid in wanted)
     return list(islice(filter(None, found), _MAX_FOUND))
@@ -40,7 +68,7 @@ def probe(host: Host, container: bool) -> list[Process]:
 def started_at(host: Host, process: Process) -> tuple[float, float] | None:
     """When the machine booted, and when the process started."""
     boot = re.search(r"^btime ([0-9]+)", host.read("/proc/stat") or "", re.MULTILINE)
-    fields = (host.read(f"/proc/{process.pid}/stat", private=True) or "").rpartition(")")[2].split()
+    fields = read(host, process.pid, "stat").rpartition(")")[2].split()
     if not boot or len(fields) < 20 or not fields[19].isdecimal():
         return None
     return int(boot[1]), int(boot[1]) + int(fields[19]) / _TICKS_A_SECOND
@@ -62,21 +90,20 @@ def _is_plausible(host: Host, path: str, uid: int) -> bool:
 
 
 def _describe(host: Host, pid: str, program: str, holds_kfd: bool) -> Process | None:
-    def read(name: str) -> str:
-        return host.read(f"/proc/{pid}/{name}", private=True) or ""
-
-    uid = re.search(r"^Uid:\s+([0-9]{1,10})", read("status"), re.MULTILINE)
-    unit = re.search(r"/system\.slice/(?:[^/\n]+\.slice/)?([\w@:.-]+\.service)$", read("cgroup"), re.MULTILINE)
+    owner, unit = status(host, pid), _UNIT.search(read(host, pid, "cgroup"))
     ours, theirs = (host.link_target(f"/proc/{each}/ns/mnt") for each in ("self", pid))
-    if not uid or (ours and ours != theirs and not unit):
+    if not owner or (ours and ours != theirs and not unit):
         return None
-    # An environment's Python is a link to the system's, so only the name that it was started by tells which it is.
-    called = read("cmdline").partition("\0")[0]
-    if posixpath.basename(program).startswith("python") and "/bin/python" in called:
-        named = posixpath.normpath(posixpath.join(host.link_target(f"/proc/{pid}/cwd") or "/", called))
-        program = named if _is_plausible(host, named, int(uid[1])) else program
-    elif posixpath.basename(program).startswith("python"):
-        active = re.search(r"(?:^|\0)VIRTUAL_ENV=(/[^\0]*)", read("environ"))
-        if active and _is_plausible(host, f"{active[1]}/bin/python", int(uid[1])):
-            program = f"{active[1]}/bin/python"
-    return Process(pid, int(uid[1]), program, holds_kfd, unit[1] if unit else None)
+    python = _python_as_called(host, pid) if posixpath.basename(program).startswith("python") else None
+    if python and _is_plausible(host, python, owner.uid):
+        program = python
+    return Process(pid, owner.uid, program, holds_kfd, unit[1] if unit else None)
+
+
+def _python_as_called(host: Host, pid: str) -> str | None:
+    """An environment's Python is a link to the system's, so only the name that it was started by tells which it is."""
+    called = read(host, pid, "cmdline").partition("\0")[0]
+    if re.search(r"(^|/)bin/python[^/]*$", called):
+        return posixpath.normpath(posixpath.join(host.link_target(f"/proc/{pid}/cwd") or "/", called))
+    active = re.search(r"(?:^|\0)VIRTUAL_ENV=(/[^\0]*)", read(host, pid, "environ"))
+    return f"{active[1]}/bin/python" if active else None

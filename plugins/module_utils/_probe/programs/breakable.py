@@ -21,6 +21,7 @@ from ..._model.programs import Breakable
 from ..fs import bounded, rights
 from ..fs.host import Host
 from ..fs.walk import MAX_DEPTH, NOT_PROGRAMS, Entry
+from ..machine import holders
 from ..places import accounts
 from ..places.accounts import FIRST_PERSON, User
 from ..sdk.code import read_binary
@@ -44,7 +45,9 @@ class Search:
 
     def everywhere(self, named: Iterable[str]) -> Breakable:
         """It ends at the first program that is everyone's."""
-        running = _processes_by_owner(self._host)
+        running: dict[int, list[str]] = {}
+        for process in holders.processes(self._host):
+            running.setdefault(process.uid, []).append(process.pid)
         people = _people(self._host, named, running)
         self._homes = {user.home.rstrip("/"): user for user in people if user.home.strip("/")}
         tops = [top for top in (*_SHARED, *_TEMPORARY) if top[1:].partition("/")[0] in self._host.names("/")]
@@ -187,16 +190,6 @@ def _people(host: Host, named: Iterable[str], running: Iterable[int]) -> list[Us
     known = [accounts.find_user(host, name) for name in dict.fromkeys([*named, "root", *listed])]
     known += [accounts.find_by_id(host, uid) for uid in running]
     return accounts.with_homes(host, list(filter(None, known)))
-
-
-def _processes_by_owner(host: Host) -> dict[int, list[str]]:
-    found: dict[int, list[str]] = {}
-    for pid in filter(str.isdecimal, host.names("/proc")):
-        with suppress(OSError, FormatError):
-            uid = re.search(rb"^Uid:\s+([0-9]{1,10})", host.read_bytes(f"/proc/{pid}/status"), re.MULTILINE)
-            if uid:
-                found.setdefault(int(uid[1]), []).append(pid)
-    return found
 
 
 def _files_in_use(host: Host, user: User, pids: list[str]) -> Iterator[str]:
