@@ -27,7 +27,7 @@ def main(host: Host, variables: dict[str, str], program: str | None, form: str) 
     else:
         answer = _for(asking, program, variables, corrected)
     may_build = form == "sh" or "SLURM_JOB_ID" in variables
-    flags = compiling.flags_for(answer.aims, asking.facts.record.runtime, variables) if may_build else {}
+    flags = compiling.flags_for(answer.aims, asking.reader.record.runtime, variables) if may_build else {}
     process.say(render(answer._replace(variables={**corrected, **answer.variables, **flags}), form))
     return 0
 
@@ -59,5 +59,5 @@ def _as_rocm_counts(host: Host, asking: Asking, variables: Mapping[str, str]) ->
         return {}
     folder = posixpath.dirname(variables.get("SLURM_CONF", "")) or slurm_conf.folder(host)
     node = variables.get("SLURMD_NODENAME") or slurm_conf.node_name(host)
-    indices = jobs.runtime_indices(asking.facts, slurm_conf.numbered(host, folder, node), given)
+    indices = jobs.runtime_indices(asking.reader.facts(), slurm_conf.numbered(host, folder, node), given)
     return {} if indices == given else {ROCR_VISIBLE: indices}

@@ -7,7 +7,7 @@ import os
 from contextlib import suppress
 
 from .._formats.errors import FormatError
-from .._formats.text import run_arguments
+from .._formats.text import command_lines
 from .._probe.fs.host import Host
 from . import process
 from .answer import Asking
@@ -26,7 +26,7 @@ def main(arguments: list[str], variables: dict[str, str]) -> int:
     if arguments[:1] in (["-h"], ["--help"]):
         process.say(f"{_HELP}\n")
         return 0
-    request = run_arguments.parse(arguments)
+    request = command_lines.of_run(arguments)
     if request is None:
         process.complain(_USAGE)
         return process.RUN_FAILED

@@ -78,6 +78,7 @@ class Program(NamedTuple):
     own_file: str | None = None  # the account's file that its faults come from
     steered_by: Sequence[Writer] = ()  # who had a say in which rocBLAS it loads
     through_run: bool = False  # it is started by `gpulab-rocm run`
+    known_as: str | None = None  # the name of its row among the known programs
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,6 @@ class Workload:
     libraries: dict[str, str | None]
     frameworks: list[Framework]
     cmake_packages: list[str]
-    hip_version: str | None = None
     install: str | None = None
     rocblas: Blas | None = None
     runs_on: dict[str, bool | None] = field(default_factory=dict)

@@ -3,81 +3,63 @@
 from __future__ import annotations
 
 import posixpath
-import shlex
 from dataclasses import replace
-from typing import Collection, Mapping, NamedTuple, Sequence
+from typing import TYPE_CHECKING, Callable, Iterable, Mapping
 
 from .._formats.errors import FormatError
 from .._model import state
 from .._model.facts import SCHEMA, Facts
-from .._model.places import Setting
 from .._model.programs import Program
 from .._model.scope import SYSTEM
 from .fs.host import Host
 from .machine import gpus, system
 from .places import caller
 from .sdk import software
-from .sdk.installs import Installs
 
-
-class LaunchFacts(NamedTuple):
-    facts: Facts
-    programs: list[Program]
-    settings: Sequence[Setting] = ()  # what the program's launcher sets
+if TYPE_CHECKING:
+    from .programs.launchers import Launch
 
 
 class LaunchReader:
-    def __init__(self, host: Host, variables: Mapping[str, str]) -> None:
+    def __init__(
+        self, host: Host, variables: Mapping[str, str], relatives: Callable[[str | None], Iterable[str]]
+    ) -> None:
+        """`relatives` gives the targets that bear on a GPU. Only their Tensile sets are read."""
         self._host, self._variables = host, variables
-        self.gpus, other_discrete_gpu = gpus.probe(host)
+        self._gpus, other_discrete_gpu = gpus.probe(host)
         self._system = system.probe(host, other_discrete_gpu)
-        self._record = software.read_record(host)[0]
+        self.record = software.read_record(host)[0]
         self._settings = caller.settings(variables)
+        targets = {target for gpu in self._gpus for target in relatives(gpu.gfx)}
+        self._software = software.find(host, self._system, self.record, self._settings, [], only=targets)
 
-    def read_installs(self, targets: Collection[str]) -> None:
-        """Only these targets' Tensile sets are read."""
-        self._software = software.find(self._host, self._system, self._record, self._settings, [], only=targets)
-
-    def at_the_host(self) -> LaunchFacts:
-        return LaunchFacts(self._facts(self._software.installs), [])
-
-    def at(self, command: Sequence[str], folder: str) -> LaunchFacts:
+    def programs(self, command: list[str], folder: str) -> tuple[list[Program], Launch]:
         """`command` starts with an absolute path. Raises where what it starts cannot be told, or holds no program."""
-        from .programs import programs, python_programs, sandboxes  # a prolog needs none of these
+        from .programs import programs  # a prolog needs none of these
         from .programs.inspector import Inspector
         from .programs.launchers import Follower
         from .sdk.linking import Files
 
-        host, found = self._host, self._software
-        follower = Follower(host, {**self._variables, "PWD": folder}, SYSTEM)
-        if len(command) > 1:
-            launch = follower.command(shlex.join(command), command[0])
-        else:
-            launch = follower.file(sandboxes.contents(host, command[0]))
-        last = {**self._variables, **{each.name: each.value for each in launch.settings}}
-        variables = {name: value for name, value in last.items() if value is not None}
-        files = Files(host, found.configured, found.library_folders, briefly=True)
-        inspector = Inspector(files, found.installs, posixpath.normpath(command[0]), variables)
-        with host.on_the_word_of(launch.writers):
-            # A Python loads its own packages, and not the programs beside it or those of other conda environments.
-            environment = python_programs.find(host, launch.program, variables.get("HOME"))
-            inspected = python_programs.inspect(inspector, environment) if environment else []
-            if not inspected and (environment is None or host.is_dir(launch.program)):
-                inspected = programs.inspect(inspector, launch.program, variables.get("HOME"))
-        if not inspected:
+        follower = Follower(self._host, {**self._variables, "PWD": folder}, SYSTEM)
+        launch = follower.words(command, command[0]) if len(command) > 1 else follower.file(command[0])
+        files = Files(self._host, self._software.configured, self._software.library_folders, briefly=True)
+        variables = launch.variables(self._variables)
+        inspector = Inspector(files, self._software.installs, posixpath.normpath(command[0]), variables)
+        found = programs.of_launch(inspector, launch, variables.get("HOME"))
+        if not found:
             raise FormatError("it holds no program")
-        judged = [each._replace(places=[SYSTEM], settings=list(launch.settings)) for each in inspected]
-        return LaunchFacts(self._facts(found.installs), judged, launch.settings)
+        return [program._replace(places=[SYSTEM]) for program in found], launch
 
-    def _facts(self, installs: Installs) -> Facts:
-        """The program's own ROCm does not stand for the host's."""
+    def facts(self) -> Facts:
+        """With the ROCm of the programs that were read, which does not stand for the host's."""
+        installs = self._software.installs
         return Facts(
             schema=SCHEMA,
             root=self._host.root,
             subsets=["gpus", "installs", "environment"],
             verdict=None,
             system=self._system,
-            gpus=self.gpus,
+            gpus=self._gpus,
             installs=[replace(each, discovered=bool(each.workload)) for each in installs.found.values()],
             references=[],
             packages=None,
@@ -87,7 +69,7 @@ class LaunchReader:
             users=[],
             services={},
             workloads=[],
-            managed=state.to_stored(self._record),
+            managed=state.to_stored(self.record),
             leftovers=[],
             findings=[],
         )

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from ...module_utils._formats.versions import version_tuple
 from ...module_utils._model.installs import Blas, Install, Layout, Reference
+from ...module_utils._model.known_programs import KNOWN
+from ...module_utils._model.places import Setting
 from ...module_utils._model.programs import Program, Workload
 from ...module_utils._model.scope import SYSTEM
 from ...module_utils._model.tensile import Tensile
@@ -22,7 +24,6 @@ from .variables import SDK_VARIABLE, Variables
 
 _ROCBLAS, _HIP, _HIPCC = "rocblas.dll", "amdhip64*.dll", "hipcc*"
 _SDKS = r"%ProgramFiles%\AMD\ROCm\*"
-_KNOWN_PROGRAMS = (r"%ProgramFiles%\Ollama", r"{profiles}\*\AppData\Local\Programs\Ollama")
 _DEPTH = 6
 _NOT_FOR_WINDOWS = Problem("it is no path on a Windows drive", True, "List it only for the hosts that have it.")
 
@@ -46,45 +47,58 @@ def find(
     """One call finds the DLLs, and one more reads the Tensile directories beside them."""
     named = {each: variables.path(each.value or "") for each in variables.settings if SDK_VARIABLE.fullmatch(each.name)}
     roots = list(dict.fromkeys(filter(None, [variables.path(_SDKS), *named.values()])))
-    known = [each.format(profiles=profiles) for each in _KNOWN_PROGRAMS]
+    known = [folder.format(profiles=profiles) for program in KNOWN for folder in program.windows_folders]
     programs = {typed: variables.path(typed) for typed in (*listed, *known)}
-    searches = [
-        *(each for root in roots for each in (Search(root), _in_bin(root))),
-        *(_in_program(path) for path in programs.values() if path),
-    ]
-    found = remote.search(list(dict.fromkeys(searches)))
-    places = [place for each in found.values() for place in each]
-    problems.update({each.path: Problem(each.error.rstrip("."), False, libraries.FIX) for each in places if each.error})
-
-    redirect = variables.path(variables.of_system(REDIRECT) or "")
-    dlls = [dll for place in places for dll in _named(place, _ROCBLAS)]
-    folders = {dll: [redirect] if redirect else libraries.beside(dll) for dll in dlls}
-    recorded = [each for each in record.tensile if paths.clean(each) == each]
-    read = Libraries(
-        remote, [*(each for dll in dlls for each in folders[dll]), *map(ntpath.dirname, recorded)], problems
-    )
+    found = _search(remote, roots, list(filter(None, programs.values())), problems)
+    dlls = [dll for places in found.values() for place in places for dll in _named(place, _ROCBLAS)]
+    recorded = [folder for folder in record.tensile if paths.clean(folder) == folder]
+    folders = _tensile_folders(dlls, variables)
+    to_read = [*(folder for dll in dlls for folder in folders[dll]), *map(ntpath.dirname, recorded)]
+    read = Libraries(remote, to_read, problems)
     tensile = {dll: read.first_of(folders[dll]) for dll in dlls}
 
-    references = [
-        Reference(
-            each.name,
-            each.file,
-            each.value or "",
-            next((at.path for at in found[Search(path)]), None) if path else None,
-        )
-        for each, path in named.items()
-    ]
     sdks = _sdks([place for root in roots for place in found[_in_bin(root)]], tensile, variables)
-    installs = {each.path: each for each in sdks}
-    workloads = []
-    for path, (place, typed_as) in _program_places(programs, listed, found, problems).items():
+    program_places = _program_places(programs, listed, found, problems)
+    installs = _with_bundles(sdks, [place for place, _typed_as in program_places.values()], tensile)
+    return Software(
+        installs=list(installs.values()),
+        workloads=[_workload(place, typed_as, installs) for place, typed_as in program_places.values()],
+        references=[_reference(setting, found[Search(path)] if path else []) for setting, path in named.items()],
+        leftovers=[folder for folder in recorded if read.has_lost_its_rocblas(ntpath.dirname(folder))],
+        unfinished=read.unfinished,
+    )
+
+
+def _search(
+    remote: Remote, roots: list[str], programs: list[str], problems: dict[str, Problem]
+) -> dict[Search, list[Place]]:
+    in_sdks = [search for root in roots for search in (Search(root), _in_bin(root))]
+    found = remote.search(list(dict.fromkeys([*in_sdks, *map(_in_program, programs)])))
+    matches = [place for places in found.values() for place in places]
+    problems.update(
+        {place.path: Problem(place.error.rstrip("."), False, libraries.FIX) for place in matches if place.error}
+    )
+    return found
+
+
+def _tensile_folders(dlls: list[str], variables: Variables) -> dict[str, list[str]]:
+    redirect = variables.path(variables.of_system(REDIRECT) or "")
+    return {dll: [redirect] if redirect else libraries.beside(dll) for dll in dlls}
+
+
+def _reference(setting: Setting, matches: list[Place]) -> Reference:
+    return Reference(setting.name, setting.file, setting.value or "", matches[0].path if matches else None)
+
+
+def _with_bundles(sdks: list[Install], programs: list[Place], tensile: dict[str, Tensile]) -> dict[str, Install]:
+    """By path, the SDKs and each other rocBLAS that a program brings."""
+    installs = {sdk.path: sdk for sdk in sdks}
+    for place in programs:
         for dll in _named(place, _ROCBLAS):
             if _holder(dll, installs) is None:
                 bundle = _install(ntpath.dirname(dll), "bundled", Blas(dll, None, tensile[dll]))
-                installs[bundle.path] = replace(bundle, workload=path)
-        workloads.append(_workload(place, typed_as, installs))
-    leftovers = [each for each in recorded if read.has_lost_its_rocblas(ntpath.dirname(each))]
-    return Software(list(installs.values()), workloads, references, leftovers, read.unfinished)
+                installs[bundle.path] = replace(bundle, workload=place.path)
+    return installs
 
 
 def _in_bin(root: str) -> Search:

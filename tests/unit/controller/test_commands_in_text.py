@@ -7,8 +7,7 @@ from pathlib import Path
 import pytest
 
 PLUGINS = Path(__file__).resolve().parents[3] / "plugins"
-# The last two quote for our own reader of shell, and show nothing.
-MAY_USE_SHLEX = ("_formats/text/commands.py", "_probe/launch_facts.py", "_probe/programs/launchers.py")
+MAY_USE_SHLEX = "_formats/text/commands.py"
 PROGRAMS = (
     "ansible|ansible-playbook|apt|apt-get|ausearch|chgrp|chmod|chown|conda|cp|dkms|dnf|docker|dpkg|env|flatpak|"
     "gpulab-rocm|grubby|journalctl|kill|ldconfig|ldd|ln|mkdir|modprobe|mokutil|mv|pacman|patchelf|pip|podman|rm|rpm|"

@@ -22,13 +22,13 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._formats.binary import
     tensile,
 )
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.text import (
+    command_lines,
     environment,
     fish,
     index_page,
     kernel_options,
     pyvenv,
     requirements,
-    run_arguments,
     shell,
     slurm,
     tokens,
@@ -194,7 +194,17 @@ PARSERS = {
     "version's order": of_text(versions, versions.natural_key, "6.8.0-44", "1·1.·a"),
     "targets": of_text(gfx, gfx.parse_list, "gfx1031,90c:xnack- ", "gfx·1031·,· ·:·'·["),
     "run's arguments": of_text(
-        run_arguments, lambda text: run_arguments.parse(text.split(" ")), "--like a b ", "--like·--like=·--·-· ·a"
+        command_lines, lambda text: command_lines.of_run(text.split(" ")), "--like a b ", "--like·--like=·--·-· ·a"
+    ),
+    "wrappers": of_text(
+        command_lines, lambda text: command_lines.unwrap(text.split(" ")), "V=1 env -u W nice -n 5 ",
+        "env ·timeout ·-S·-u·-i ·--unset=·--·-· ·V=·a", splits=("env ", "-S", ""), options=("env ", "-u a ", ""),
+    ),
+    "a shell's arguments": of_text(
+        command_lines, lambda text: command_lines.of_shell(text.split(" ")), "-eo pipefail ", "-·+·o·c·s·--rcfile· ·a"
+    ),
+    "Python's arguments": of_text(
+        command_lines, lambda text: command_lines.of_python(text.split(" ")), "-u -W a ", "-·m·c·s·X·--· ·a"
     ),
     "record": of_text(managed, lambda text: managed.decode_record(text.encode(), 1), '{"schema": 1}', '[·{·"·:·9·,·\\u'),
     "Tensile file's name": of_text(tensile, tensile.target_in_name, "a_gfx1030.co", "_gfx1030·-xnack+·.dat·_"),

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Iterable, Mapping, Tuple, Union
 
 from ..._formats.versions import version_tuple
+from ..._model import known_programs
 from ..._model.facts import Facts
 from ..._model.gpus import Gpu
 from ..._model.installs import Install
@@ -70,7 +71,13 @@ def runs_on(facts: Facts, programs: Iterable[Program]) -> dict[str, bool | None]
         for answer in [] if program.is_extension else program.answers:
             if program.need != "may" or answer.cause in _OF_AN_ACCOUNT:
                 results[answer.gpu].add(answer.runs)
-    return {pci: False if False in found else (True if found == {True} else None) for pci, found in results.items()}
+    return {pci: _all_of(found) for pci, found in results.items()}
+
+
+def _all_of(answers: set[bool | None]) -> bool | None:
+    if False in answers:
+        return False
+    return True if answers == {True} else None
 
 
 def settings_of(facts: Facts, program: Program, scope: Scope) -> dict[str, Setting]:
@@ -105,9 +112,8 @@ def switch_that_is_off(program: Program, variables: Mapping[str, str]) -> str | 
     """The variable that tells a program to keep to the CPU."""
     if program.name == "jax" and not {"", "rocm", "gpu"} & set(variables.get("JAX_PLATFORMS", "").split(",")):
         return "JAX_PLATFORMS"
-    if program.name == "ollama" and variables.get("OLLAMA_LLM_LIBRARY", "").startswith(("cpu", "cuda")):
-        return "OLLAMA_LLM_LIBRARY"
-    return None
+    known = known_programs.named(program.known_as)
+    return known.cpu_switch if variables.get(known.cpu_switch, "").startswith(known.cpu_values) else None
 
 
 def _of_the_program(program: Program, gpu: Gpu, variables: Mapping[str, str]) -> _Obstacle:

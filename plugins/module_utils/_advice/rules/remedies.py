@@ -6,6 +6,7 @@ import posixpath
 import re
 
 from ..._formats.text import commands
+from ..._model import known_programs
 from ..._model.facts import Facts
 from ..._model.managed import RUN_SITE
 from ..._model.programs import Fault, FaultKind, Program
@@ -70,9 +71,12 @@ def rocm_build_of(facts: Facts, program: Program) -> str:
         return pip_line.advice(facts, program) or _ROCM_BUILDS[program.name]
     if program.is_extension:
         return f"Install the ROCm build of {program.name}, or uninstall it."
-    if re.search("llama|ggml|whisper", program.path + program.name):
-        return "Rebuild it with cmake -DGGML_HIP=ON, or install the ROCm build (Debian: libggml0-backend-hip)."
-    return "Install the ROCm build of it, or rebuild it with HIP."
+    return _remedy(program)
+
+
+def _remedy(program: Program) -> str:
+    known = known_programs.named(program.known_as)
+    return known.remedy.replace("{folder}", known.own_folder_of(program.path))
 
 
 def for_fault(facts: Facts, fault: Fault, program: Program | None = None) -> tuple[str, str]:
@@ -81,10 +85,9 @@ def for_fault(facts: Facts, fault: Fault, program: Program | None = None) -> tup
         seen, fix = f"{fault.by} needs {fault.wanted}, which the loader cannot find", _to_supply(facts, fault, program)
     elif fault.kind == "version":
         seen, fix = f"{fault.by} needs {fault.wanted}, which {fault.found} lacks", _to_get_the_version(fault)
-    elif fault.kind == "back_end":
+    elif fault.kind == "back_end" and program:
         lies = f", but in {posixpath.dirname(fault.elsewhere)}, where it does not look" if fault.elsewhere else ""
-        seen = f"its ROCm back end is not in {fault.wanted}{lies}"
-        fix = f"Unpack Ollama's ROCm archive, of the same version, so that it lies in {fault.wanted}."
+        seen, fix = f"its ROCm back end is not in {fault.wanted}{lies}", _remedy(program)
     elif fault.kind == "variant":
         number = re.findall("[0-9]+", posixpath.basename(fault.elsewhere or ""))
         seen = f"it opens {fault.wanted}, after torch's ROCm, and has no such file"
@@ -115,7 +118,7 @@ def _to_get_the_version(fault: Fault) -> str:
     if fault.elsewhere:
         return (
             f"Update that copy (conda: libstdcxx-ng), or make it a link to {fault.elsewhere}, which has it."
-            if "libstdc++" in fault.elsewhere
+            if posixpath.basename(fault.elsewhere).startswith("libstdc++")
             else f"Remove that copy, so that {fault.elsewhere} is loaded."
         )
     if fault.wanted.startswith(("GLIBC", "CXXABI")):
@@ -135,7 +138,7 @@ def _to_supply(facts: Facts, fault: Fault, program: Program | None) -> str:
         return f"{listed} {'it' if is_shared else folder} on LD_LIBRARY_PATH where the program runs."
     hip = next((name for name in program.libraries if name.startswith("libamdhip64")), "") if program else ""
     bundle = next((each for each in facts.installs if each.workload and fault.by.startswith(f"{each.path}/")), None)
-    if bundle or (program and program.name == "ollama"):
+    if bundle or (program and known_programs.named(program.known_as).own_folder):
         return "It should bring that itself. Install it again, or a release that does."
     if program and builds.comes_with_rocm(fault.wanted) and hip and not program.libraries[hip]:
         return _to_get_hip(facts, hip.partition(".so.")[2])

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+from itertools import takewhile
 from typing import Iterator
 
 from ..errors import FormatError
+from .command_lines import unwrap
 from .environment import NAME, Assignment
 
 # `re` keeps memory for each repetition of a group. So plain characters are taken in runs, and a word in pieces.
@@ -29,7 +31,7 @@ _IN_WORD = re.compile(
 )
 _LONE_WORD = re.compile(r"^\t*(\w+)\r?$", re.MULTILINE)
 _KEYWORDS = {"then", "else", "do", "{"}
-_WRAPPERS = {"exec", "env", "nohup", "sudo", "time", "nice", "ionice", "numactl", "stdbuf", "taskset", "timeout"}
+_REDIRECTION = re.compile("[0-9]?[<>]")
 RUNS = "!"
 _MAX_VALUE = 1 << 16
 _MAX_CHARACTERS = 2 << 20
@@ -76,14 +78,14 @@ class Shell:
         self._export_all = export_all
         self.budget = budget or Budget()
 
-    def read(self, text: str) -> Iterator[Assignment]:
+    def read(self, text: str, with_commands: bool = False) -> Iterator[Assignment]:
         """Yields each change to the environment. A file to be sourced comes as the name `.` and its path.
 
-        In a launcher, a command comes as the name RUNS and its words, with NUL between them. Only `exec` stays ahead.
+        `with_commands`, that and every other command comes as the name RUNS and its words, with NUL between them.
         """
         for words in _commands(text):
-            if words[0] in (".", "source") and len(words) > 1:
-                yield ".", self._expand(re.sub(r"^~(?=/)", "$HOME", words[1]))
+            if words[0] in (".", "source") and len(words) > 1 and not with_commands:
+                yield ".", "".join(self._arguments(words[1:2]))
             elif words[0] == "set" and len(words) == 2 and words[1] in ("-a", "+a"):
                 self._export_all = words[1] == "-a"
             elif words[0] == "unset":
@@ -92,25 +94,27 @@ class Shell:
                 yield from self._assign(words[1:], export=True)
             elif all(re.match(f"{NAME}=", word) for word in words):
                 yield from self._assign(words, export=self._export_all)
+            elif with_commands:
+                yield RUNS, "\0".join(self._arguments(words))
             elif self._launcher:
-                yield from self._launch(words)
+                yield from unwrap(self._arguments(words)).assignments
 
-    def _launch(self, words: list[str]) -> Iterator[Assignment]:
-        expanded = [self._expand(re.sub(r"^~(?=/)", "$HOME", word)) for word in words]
-        for index, word in enumerate(expanded):
-            if index and expanded[index - 1] == "-u":
-                yield from self._unset([word])
-            elif re.match(f"{NAME}=", word):
-                yield from self._assign([words[index]], export=True)
-            elif word.rpartition("/")[2] not in _WRAPPERS and not re.fullmatch(r"-.*|[0-9][0-9,.-]*[smhd]?", word):
-                replaces = ["exec"] if expanded[0] == "exec" else []
-                yield RUNS, "\0".join([*replaces, *expanded[index:]])
-                return
+    def export(self, name: str, value: str | None) -> None:
+        """None unsets it."""
+        if value is None:
+            self.variables.pop(name, None)
+            self._exported.discard(name)
+        else:
+            self.variables[name] = value[:_MAX_VALUE]
+            self._exported.add(name)
+
+    def _arguments(self, words: list[str]) -> list[str]:
+        before_redirections = takewhile(lambda word: not _REDIRECTION.match(word), words)
+        return [self._expand(re.sub(r"^~(?=/)", "$HOME", word)) for word in before_redirections]
 
     def _unset(self, names: list[str]) -> Iterator[Assignment]:
         for name in names:
-            self.variables.pop(name, None)
-            self._exported.discard(name)
+            self.export(name, None)
             yield name, None
 
     def _assign(self, words: list[str], export: bool) -> Iterator[Assignment]:

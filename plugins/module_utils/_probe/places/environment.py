@@ -13,6 +13,7 @@ from ..._formats.errors import FormatError
 from ..._formats.text import environment as formats
 from ..._formats.text.environment import Assignment
 from ..._formats.text.shell import Budget, Shell
+from ..._model import known_programs
 from ..._model.managed import MARK
 from ..._model.places import Setting
 from ..._model.scope import SYSTEM, Scope
@@ -28,7 +29,7 @@ GPU_VARIABLE = re.compile(
     r"HSA_(XNACK|ENABLE_SDMA|FORCE_FINE_GRAIN_PCIE)|ROC_ENABLE_PRE_VEGA|ROCM_(PATH|HOME)|"
     r"HIP_(PATH|PLATFORM|CLANG_PATH|DEVICE_LIB_PATH)|(ROCBLAS|HIPBLASLT)_TENSILE_LIBPATH|ROCBLAS_USE_HIPBLASLT|"
     r"TORCH_BLAS_PREFER_HIPBLASLT|(AMD)?GPU_TARGETS|HCC_AMDGPU_TARGET|PYTORCH_ROCM_ARCH|"
-    r"OLLAMA_(VULKAN|LLM_LIBRARY)|JAX_PLATFORMS|BNB_ROCM_VERSION|RUSTICL_ENABLE"
+    rf"JAX_PLATFORMS|BNB_ROCM_VERSION|RUSTICL_ENABLE|{'|'.join(known_programs.switches())}"
 )
 # These serve the probes, and are left out of the facts.
 SEARCH_VARIABLES = ("PATH", "LD_LIBRARY_PATH", "LD_PRELOAD", "GLIBC_TUNABLES")

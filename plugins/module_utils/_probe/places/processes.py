@@ -7,11 +7,11 @@ import re
 from itertools import islice
 from typing import Iterator, NamedTuple
 
+from ..._model import known_programs
 from ..fs import rights
 from ..fs.host import Host
 from ..fs.walk import can_exist
 from .accounts import KFD
-from .known_programs import is_known_program
 
 _MAX_PROCESSES, _MAX_DESCRIPTORS, _MAX_FOUND = 8192, 8192, 16
 KFD_CLIENTS = "/sys/class/kfd/kfd/proc"
@@ -60,7 +60,7 @@ def probe(host: Host, container: bool) -> list[Process]:
     programs = {pid: path for pid in pids(host)[:_MAX_PROCESSES] if (path := host.link_target(f"/proc/{pid}/exe"))}
     # The kernel lists them by its own numbers, which mean nothing in a container.
     holders = set(host.names(KFD_CLIENTS) if host.exists(KFD_CLIENTS) and not container else _holders(host, programs))
-    wanted = (pid for pid, program in programs.items() if pid in holders or is_known_program(program))
+    wanted = (pid for pid, program in programs.items() if pid in holders or known_programs.at(program))
     found = (_describe(host, pid, programs[pid], pid in holders) for pid in wanted)
     return list(islice(filter(None, found), _MAX_FOUND))
 

@@ -8,12 +8,13 @@ from typing import Iterable, Mapping
 
 from ..._formats import gfx
 from ..._formats.errors import FormatError
+from ..._model import known_programs
+from ..._model.known_programs import KnownProgram
 from ..._model.programs import Fault, Program
 from ..sdk.code import Binary, names_in
 from ..sdk.linking import Linker, Loaded
 from .inspector import Inspector, for_a_feature
 
-_OLLAMA_FOLDERS = ("/usr/local/lib/ollama", "/usr/lib/ollama")
 _RADEON_VULKAN = tuple(
     f"{top}/vulkan/icd.d/{name}_icd*.json" for top in ("/usr/share", "/etc") for name in ("radeon", "amd")
 )
@@ -26,12 +27,19 @@ def inspect(inspector: Inspector, program: Binary, own: Mapping[str, str] | None
     """`own` has the libraries of the folder that it was found in. Without it, the program was named by itself."""
     if program.name in _ENGINES:
         return inspector.describe(program.path, [], [])._replace(platform=None)
-    if program.name == "ollama":
-        return _ollama(inspector, program)
+    known = known_programs.at(program.path)
+    if known and known.own_folder:
+        found = _with_its_own_folder(inspector, program, known)
+    elif known and known.name == "Blender":
+        found = _blender(inspector, program, inspector.linker(own))
+    else:
+        found = _any_program(inspector, program, own)
+    return found._replace(known_as=known.name) if known else found
+
+
+def _any_program(inspector: Inspector, program: Binary, own: Mapping[str, str] | None) -> Program:
     linker = inspector.linker(own)
     started = linker.start(program)
-    if program.name == "blender":
-        return _blender(inspector, program, linker, started)
     back_ends = _ggml_back_ends(inspector, [program, *started.binaries])
     found = _with_back_ends(inspector, program, back_ends, linker, started)
     names = _names_inside(inspector, program, started.binaries) if found.platform == "cpu" and own is None else []
@@ -40,17 +48,11 @@ def inspect(inspector: Inspector, program: Binary, own: Mapping[str, str] | None
     return found._replace(platform="opencl") if names else found
 
 
-def libraries_of(program: str) -> str | None:
-    """The folder that belongs to a program, where that is not its own."""
-    folder, name = posixpath.split(program)
-    return posixpath.normpath(f"{folder}/../lib/ollama") if name == "ollama" else None
-
-
 def _with_back_ends(
     inspector: Inspector, program: Binary, back_ends: list[Binary], linker: Linker, started: Loaded
 ) -> Program:
     """A program tries each back end, and goes on with those that load."""
-    hip = [each for each in back_ends if "hip" in each.name]
+    hip = [each for each in back_ends if each.name.startswith("libggml-hip")]
     vulkan = any(each.name.startswith("libggml-vulkan") for each in (*back_ends, *started.binaries))
     loads = [started, linker.open(hip)] if hip else [started]
     found = inspector.describe(program.path, [program, *(hip or back_ends)], loads)
@@ -77,16 +79,13 @@ def _ggml_back_ends(inspector: Inspector, binaries: list[Binary]) -> list[Binary
     return list(filter(None, map(inspector.files.read, paths)))
 
 
-def _ollama(inspector: Inspector, program: Binary) -> Program:
-    """It starts its runners with its own folders first on the library path."""
-    host = inspector.host
-    top = host.real(libraries_of(program.path) or "") or f"{program.folder}/lib/ollama"
-    places = (top, f"{top}/*", f"{top}/runners/*")
-    hip = inspector.read_all(
-        *(f"{place}/libggml-hip.so" for place in places), f"{top}/runners/rocm*/ollama_llama_server"
-    )
-    wants_vulkan = inspector.variables.get("OLLAMA_VULKAN", "").lower() in ("1", "true")
-    vulkan = inspector.read_all(*(f"{place}/libggml-vulkan.so" for place in places)) if wants_vulkan else []
+def _with_its_own_folder(inspector: Inspector, program: Binary, known: KnownProgram) -> Program:
+    """It loads its back ends with its own folders first on the library path."""
+    host, own_folder = inspector.host, known.own_folder_of(program.path)
+    top = host.real(own_folder) or f"{program.folder}/{known.own_folder}"
+    hip = inspector.read_all(*(f"{top}/{path}" for path in known.hip_back_ends))
+    wants_vulkan = inspector.variables.get(known.vulkan_switch, "").lower() in ("1", "true")
+    vulkan = inspector.read_all(*(f"{top}/{path}" for path in known.vulkan_back_ends)) if wants_vulkan else []
     folders = [*(each.folder for each in hip[-1:]), *host.glob(f"{top}/rocm"), top]
     path = ":".join([*folders, inspector.variables.get("LD_LIBRARY_PATH", "")])
     linker = Linker(inspector.files, {**inspector.variables, "LD_LIBRARY_PATH": path})
@@ -98,17 +97,17 @@ def _ollama(inspector: Inspector, program: Binary) -> Program:
         program.path, hip[-1:], [started, linker.open(hip[-1:])], bundled=None if hip else bundled
     )
     if found.platform != "rocm":
-        misplaced = host.first(*(f"{folder}/rocm*/libggml-hip.so" for folder in _OLLAMA_FOLDERS))
-        found.faults.append(Fault("back_end", libraries_of(program.path) or top, program.path, elsewhere=misplaced))
+        usual = (f"{folder}/rocm*/{path}" for folder in known.usual_own_folders for path in known.hip_back_ends[:1])
+        found.faults.append(Fault("back_end", own_folder, program.path, elsewhere=host.first(*usual)))
     return found._replace(has_vulkan=bool(vulkan and host.first(*_RADEON_VULKAN)))
 
 
-def _blender(inspector: Inspector, program: Binary, linker: Linker, started: Loaded) -> Program:
+def _blender(inspector: Inspector, program: Binary, linker: Linker) -> Program:
     """Cycles has a file of kernels for each target, and opens HIP and HIP RT by name."""
     versions = (f"{program.folder}/*.*", f"{program.folder}/../share/blender", f"{program.folder}/../share/blender/*")
-    kernels = " ".join(
-        inspector.host.glob(*(f"{each}/scripts/addons*/cycles/lib/kernel_*" for each in versions), private=True)
-    )
+    paths = inspector.host.glob(*(f"{each}/scripts/addons*/cycles/lib/kernel_*" for each in versions), private=True)
+    kernels = " ".join(f"/{posixpath.basename(path)}" for path in paths)
+    started = linker.start(program)
     hip = _open_hip(linker, _names_inside(inspector, program), program)
     loads = [started, hip, Loaded({}, _two_llvms(inspector, program, hip))]
     if "/kernel_rt_" in kernels and not hip.faults:

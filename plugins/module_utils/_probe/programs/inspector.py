@@ -8,11 +8,12 @@ from typing import Iterable, Iterator, Mapping, Sequence
 
 from ..._formats import gfx
 from ..._formats.binary import kpack
+from ..._model import known_programs
 from ..._model.programs import Fault, Framework, Platform, Program
 from ..fs import rights
 from ..sdk import loader
 from ..sdk.code import Binary
-from ..sdk.installs import LIBRARY, Installs
+from ..sdk.installs import LIBRARY, Installs, series_in_name
 from ..sdk.linking import Files, Linker, Loaded
 
 _CUDA = re.compile(r"lib(cuda|cudart|cublas|cublasLt|cudnn|nvrtc|torch_cuda|c10_cuda)\b.*\.so")
@@ -26,7 +27,7 @@ class Inspector:
     def __init__(self, files: Files, installs: Installs, workload: str, variables: Mapping[str, str]) -> None:
         self.files, self.host, self.variables = files, files.host, variables
         self.cmake_packages: set[str] = set()
-        self._installs, self._workload = installs, workload
+        self.installs, self._workload = installs, workload
 
     def linker(self, own: Mapping[str, str] | None = None) -> Linker:
         return Linker(self.files, self.variables, own)
@@ -45,23 +46,17 @@ class Inspector:
         """`own` is what holds its code. `bundled` has the libraries by name that it may open without linking them."""
         chosen = {name: library for load in loads for name, library in load.chosen.items()}
         loaded = list(filter(None, chosen.values()))
-        libraries = {name: library and library.path for name, library in chosen.items() if is_rocm(name)}
-        unlinked = tuple(stem for stem in _CORE if not _named(libraries, stem))
-        libraries.update(
-            {name: self.host.real(at) for name, at in (bundled or {}).items() if name.startswith(unlinked)}
-        )
-        holders = own if any(each.targets for each in own) else [each for each in loaded if not is_rocm(each.name)]
-        targets = sorted({target for binary in holders for target in binary.targets}, key=gfx.sort_key)
-
+        libraries = self._rocm_libraries(chosen, bundled or {})
+        targets = _targets(own, loaded)
+        blas, hip = _named(libraries, "librocblas."), _named(libraries, "libamdhip64.")
         stated = framework.hip_version if framework else None
-        blas, hip = (_named(libraries, stem) for stem in _CORE[:2])
-        install = self._installs.holding(blas, self._workload, stated) if blas else None
+        install = self.installs.holding(blas, self._workload, stated) if blas else None
         if hip:
-            self._installs.adopt_stray(hip, self._workload)
+            self.installs.adopt_stray(hip, self._workload)
         faults = [fault for load in loads for fault in load.faults]
-        faults += [
-            Fault("device_code", "", each.path) for each in own if kpack.SECTION in each.elf.sections and not targets
-        ]
+        if not targets:
+            faults += [Fault("device_code", "", binary.path) for binary in own if kpack.SECTION in binary.elf.sections]
+        known = known_programs.loading([*(binary.name for binary in own), *chosen])
         return Program(
             path=path,
             name=framework.name if framework else posixpath.basename(path),
@@ -75,10 +70,17 @@ class Inspector:
             closed={},
             answers=[],
             framework=framework,
-            hip_version=stated or ".".join((hip or "").partition(".so.")[2].split(".")[:2]) or None,
+            hip_version=stated or series_in_name(hip),
             install=install.path if install else None,
             steered_by=rights.listed(self._steerers(own, blas)) if blas else (),
+            known_as=known.name if known else None,
         )
+
+    def _rocm_libraries(self, chosen: Mapping[str, Binary | None], bundled: Mapping[str, str]) -> dict[str, str | None]:
+        """Those that it links, and of the core ones that it does not, the bundled copies."""
+        linked = {name: library.path if library else None for name, library in chosen.items() if is_rocm(name)}
+        unlinked = tuple(stem for stem in _CORE if not _named(linked, stem))
+        return {**linked, **{name: self.host.real(path) for name, path in bundled.items() if name.startswith(unlinked)}}
 
     def _steerers(self, own: Sequence[Binary], library: str) -> rights.Writers:
         """A binary names the folders that its libraries come from, and links lead on from there."""
@@ -120,6 +122,12 @@ def platform_of(binaries: Sequence[Binary], has_hip: bool) -> Platform:
 def for_a_feature(faults: Iterable[Fault]) -> Loaded:
     """The faults of a library that the program can do without."""
     return Loaded({}, [fault._replace(stops=False) for fault in faults])
+
+
+def _targets(own: Sequence[Binary], loaded: Sequence[Binary]) -> list[str]:
+    """Of its own code, or if it has none, of the libraries that it loads. ROCm's are judged with their install."""
+    holders = [binary for binary in own if binary.targets] or [binary for binary in loaded if not is_rocm(binary.name)]
+    return sorted({target for binary in holders for target in binary.targets}, key=gfx.sort_key)
 
 
 def _named(libraries: Mapping[str, str | None], prefix: str) -> str | None:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import posixpath
 import re
-import shlex
 from typing import Iterator, Mapping, NamedTuple
 
 from ..._formats.binary import elf
 from ..._formats.errors import FormatError
-from ..._formats.text import run_arguments
+from ..._formats.text import command_lines
+from ..._formats.text.command_lines import Command, unwrap
 from ..._formats.text.shell import RUNS, Shell
+from ..._model import known_programs
 from ..._model.managed import MARK
 from ..._model.places import Setting
 from ..._model.scope import Scope
@@ -19,11 +20,12 @@ from ..fs.rights import ROOT_ALONE, Writers
 from ..fs.walk import can_exist
 from ..places import environment
 from ..places.environment import COST_OF_A_FILE, MAX_SIZE_IN_A_PROGRAM, USUAL_PATH
-from ..places.known_programs import is_known_program
+from . import sandboxes
 
 _MAX_FILES = 32
 _COST_OF_A_LOOKUP = 32
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
+_CONDAS = ("conda", "mamba", "micromamba")
 _SYSTEM_FOLDERS = ("/usr/bin", "/usr/sbin", "/bin", "/sbin")
 _CONDA_IN_A_HOME, _CONDA_FOR_ALL = ("*/envs", ".conda/envs"), "/opt/*/envs"
 PYTHON = re.compile(r"python[0-9.]*t?")
@@ -45,10 +47,19 @@ class Launch(NamedTuple):
     settings: tuple[Setting, ...] = ()
     writers: Writers = ROOT_ALONE  # who had a say in it
     through_run: bool = False
+    is_known: bool = False  # a known program is on the way to it, or is what Python runs
+    sees_home: bool = True  # False for a Python that is told to pass over the packages there
+
+    def variables(self, inherited: Mapping[str, str]) -> dict[str, str]:
+        last = {**inherited, **{setting.name: setting.value for setting in self.settings}}
+        return {name: value for name, value in last.items() if value is not None}
 
 
-class _Command(NamedTuple):
-    words: list[str]
+class _Step(NamedTuple):
+    """A command of a script, with what was set before it."""
+
+    command: Command
+    file: str
     variables: dict[str, str]
     settings: tuple[Setting, ...]
 
@@ -64,13 +75,13 @@ class Follower:
 
     def __init__(self, host: Host, variables: Mapping[str, str], scope: Scope) -> None:
         self._host, self._scope = host, scope
-        self._shell = Shell({"PATH": USUAL_PATH, **variables}, launcher=True)
+        self._shell = Shell({"PATH": USUAL_PATH, **variables})
         self._settings: tuple[Setting, ...] = ()
         self._writers, self._files_left = ROOT_ALONE, _MAX_FILES
 
     def file(self, path: str) -> Launch:
-        """A folder or a binary leads to itself."""
-        host = self._host
+        """A folder or a binary leads to itself, and a sandbox's stub to the application."""
+        host, path = self._host, sandboxes.contents(self._host, path)
         self._writers |= host.writers(path)
         with host.on_the_word_of(self._writers):
             if host.is_dir(path) or not self._is_text(path):
@@ -79,8 +90,15 @@ class Follower:
             interpreter = text.partition("\n")[0][2:].split() if text.startswith("#!") else []
             if not interpreter and not path.endswith(".sh"):
                 raise FormatError("it is neither a 64-bit program nor a script with a #! line")
-            name = next((each for each in interpreter if not re.fullmatch(r"-.*|\S*/env|\w+=.*", each)), "sh")
-            return self._script(text, path) if posixpath.basename(name) in _SHELLS else self._run([name])
+            words = self._enter(unwrap(interpreter or ["sh"]), path)
+            return self._script(text, path) if words and posixpath.basename(words[0]) in _SHELLS else self._run(words)
+
+    def words(self, words: list[str], file: str) -> Launch:
+        """A command that no shell reads first."""
+        self._spend_a_file()
+        self._writers |= self._host.writers(file)
+        with self._host.on_the_word_of(self._writers):
+            return self._run(self._enter(unwrap(words), file))
 
     def command(self, line: str, file: str) -> Launch:
         self._writers |= self._host.writers(file)
@@ -96,78 +114,110 @@ class Follower:
 
     def _script(self, text: str, path: str) -> Launch:
         """What it starts is what it ends in: its last `exec`, or else its last command that is no system tool."""
-        commands = list(self._commands(text, path))
-        replacing = [each._replace(words=each.words[1:]) for each in commands if each.words[0] == "exec"]
-        for command in reversed(replacing or commands):
-            self._shell.variables, self._settings = command.variables, command.settings
-            program = self._locate(command.words[0])
+        steps = list(self._steps(text, path))
+        replacing = [step for step in steps if step.command.replaces]
+        for step in reversed(replacing or steps):
+            self._shell.variables, self._settings = step.variables, step.settings
+            words = self._enter(step.command, step.file)
+            program = self._locate(words[0])
             if program and (replacing or _is_worth_following(program)):
-                return self._run(command.words)
+                return self._run(words)
         raise FormatError("which program it starts cannot be told without running it")
 
+    def _enter(self, command: Command, file: str) -> list[str]:
+        """Does what the command's wrappers do, and returns its words."""
+        dropped = [] if command.inherits else [name for name in self._shell.variables if name not in ("PWD", "SELF_")]
+        for name, value in (*dict.fromkeys(dropped).items(), *command.assignments):
+            self._shell.export(name, value)
+            self._set(name, value, file)
+        if command.folder:
+            self._shell.variables["PWD"] = self._in_folder(command.folder)
+        return command.words
+
     def _run(self, words: list[str]) -> Launch:
-        program, arguments = self._locate(words[0]), [word for word in words[1:] if not word.startswith("-")]
+        program = self._locate(words[0]) if words else None
         if program is None:
-            raise FormatError("the interpreter in its #! line cannot be found")
-        if posixpath.basename(program) == MARK and words[1:2] == ["run"]:
-            return self._run_by_the_command(words[2:])
-        if posixpath.basename(program) not in _SHELLS or not arguments:
-            return self.file(program)
-        if any(re.fullmatch("-[a-z]*c", word) for word in words):
+            raise FormatError("the program or the interpreter that it starts cannot be found")
+        name, arguments = posixpath.basename(program), words[1:]
+        file = self._shell.variables.get("SELF_", program)
+        if name == MARK and arguments[:1] == ["run"]:
+            return self._run_by_the_command(arguments[1:], file)
+        if name in _CONDAS and arguments[:1] == ["run"]:
+            return self._run_by_conda(posixpath.dirname(posixpath.dirname(program)), arguments[1:], file)
+        if name in _SHELLS:
+            return self._run_by_a_shell(program, arguments, file)
+        launch = self.file(program)
+        if PYTHON.fullmatch(name):
+            name, sees_home = command_lines.of_python(arguments)
+            launch = launch._replace(sees_home=sees_home)
+        return launch._replace(is_known=True) if known_programs.at(name) else launch
+
+    def _run_by_a_shell(self, shell: str, arguments: list[str], file: str) -> Launch:
+        script, is_text = command_lines.of_shell(arguments)
+        if script is None:
+            return self.file(shell)
+        if is_text:
             self._spend_a_file()
-            return self._script(arguments[0], self._shell.variables.get("SELF_", program))
-        script = self._in_folder(arguments[0])
+            return self._script(script, file)
+        script = self._in_folder(script)
         self._writers |= self._host.writers(script)
         with self._host.on_the_word_of(self._writers):
             return self._script(self._text(script), script)
 
-    def _run_by_the_command(self, words: list[str]) -> Launch:
+    def _run_by_conda(self, root: str, arguments: list[str], file: str) -> Launch:
+        given, command = command_lines.options(arguments, ("-n", "--name", "-p", "--prefix", "--cwd"))
+        for option, value in given:
+            if value and option != "--cwd":
+                self._activate(self._conda_environment(value, root))
+        return self.words(command, file)
+
+    def _run_by_the_command(self, arguments: list[str], file: str) -> Launch:
         """What `--like` names is what is meant to compute."""
-        like, command = run_arguments.parse(words) or (None, [])
+        like, command = command_lines.of_run(arguments) or (None, [])
         if not command:
             raise FormatError(f"it gives {MARK} run no program")
-        self._spend_a_file()
-        if like:
-            launch = self.file(self._locate(like) or self._in_folder(like))
-        else:
-            launch = self._script(f"exec {shlex.join(command)}", self._shell.variables.get("SELF_", "/"))
+        launch = self.file(self._locate(like) or self._in_folder(like)) if like else self.words(command, file)
         return launch._replace(through_run=True)
 
-    def _commands(self, text: str, path: str) -> Iterator[_Command]:
+    def _steps(self, text: str, path: str) -> Iterator[_Step]:
         for pattern, plain in _OWN_FOLDER * 2:
             text = re.sub(pattern, plain, text)
         shell = self._shell
         shell.variables["SELF_"] = path
         shell.variables.setdefault("PWD", posixpath.dirname(path))
-        for name, value in shell.read(text):
-            words = (value or "").split("\0")
-            if name == ".":
-                yield from self._source(self._in_folder(words[0]))
-                shell.variables["SELF_"] = path
-            elif name != RUNS:
+        for name, value in shell.read(text, with_commands=True):
+            if name != RUNS:
                 self._set(name, value, path)
-            elif words[0] == "cd" and len(words) > 1:
-                shell.variables["PWD"] = self._in_folder(words[-1])
-            elif words[:2] == ["module", "load"]:
+                continue
+            command = unwrap((value or "").split("\0"))
+            program, *arguments = command.words or [""]
+            if program in (".", "source") and arguments:
+                yield from self._source(self._in_folder(arguments[0]), arguments[1:])
+                shell.variables["SELF_"] = path
+            elif program == "cd" and arguments:
+                shell.variables["PWD"] = self._in_folder(arguments[-1])
+            elif program == "module" and arguments[:1] == ["load"]:
                 libraries = shell.variables.get("LD_LIBRARY_PATH", "")
                 shell.budget.spend(len(libraries))
                 self._set("LD_LIBRARY_PATH", f"{libraries}:$(module load)", path)
-            elif words[0].endswith(("conda", "mamba")) and words[1:2] == ["activate"]:
-                self._activate(self._conda_environment(words[-1]))
-            else:
+            elif posixpath.basename(program) in _CONDAS and arguments[:1] == ["activate"]:
+                self._activate(self._conda_environment(arguments[-1]))
+            elif program:
                 shell.budget.spend(len(shell.variables) + len(self._settings))
-                yield _Command(words, dict(shell.variables), self._settings)
+                yield _Step(command, path, dict(shell.variables), self._settings)
 
-    def _source(self, path: str) -> Iterator[_Command]:
+    def _source(self, path: str, arguments: list[str]) -> Iterator[_Step]:
         self._shell.budget.spend(COST_OF_A_FILE)
         if not self._host.exists(path) or path.endswith("/conda.sh"):
             return
         self._writers |= self._host.writers(path)
         with self._host.on_the_word_of(self._writers):
             if path.endswith("/bin/activate"):
-                self._activate(self._tidy(path[: -len("/bin/activate")]))
+                prefix = self._tidy(path[: -len("/bin/activate")])
+                names_another = arguments and self._host.exists(f"{prefix}/conda-meta")
+                self._activate(self._conda_environment(arguments[-1], prefix) if names_another else prefix)
             else:
-                yield from list(self._commands(self._text(path), path))
+                yield from list(self._steps(self._text(path), path))
 
     def _activate(self, prefix: str) -> None:
         self._spend_a_file()
@@ -179,11 +229,15 @@ class Follower:
                 self._set(name, value, path)
         variables["PATH"] = search
 
-    def _conda_environment(self, name: str) -> str:
+    def _conda_environment(self, name: str, root: str = "") -> str:
+        """`root` is that of the conda which is asked, where that is known."""
         if "/" in name:
             return self._in_folder(name)
+        if root and name == "base":
+            return root
         home = self._in_folder(self._shell.variables.get("HOME", "/root"))
-        for folder in [*self._matches_in(home, *_CONDA_IN_A_HOME), *self._host.glob(_CONDA_FOR_ALL, private=True)]:
+        usual = [*self._matches_in(home, *_CONDA_IN_A_HOME), *self._host.glob(_CONDA_FOR_ALL, private=True)]
+        for folder in [f"{root}/envs", *usual] if root else usual:
             path = self._in_folder(f"{folder}/{name}")
             if self._host.exists(path):
                 return path
@@ -248,4 +302,4 @@ class Follower:
 
 def _is_worth_following(program: str) -> bool:
     folder, name = posixpath.split(program)
-    return folder not in _SYSTEM_FOLDERS or name in _SHELLS or is_known_program(name) or bool(PYTHON.fullmatch(name))
+    return folder not in _SYSTEM_FOLDERS or name in _SHELLS or bool(known_programs.at(name) or PYTHON.fullmatch(name))

@@ -1,4 +1,4 @@
-"""The programs in a path: a file, a Python environment, or a folder that holds any number of them."""
+"""The programs that a launch leads to: a file, a Python environment, or a folder that holds any number of them."""
 
 from __future__ import annotations
 
@@ -7,14 +7,16 @@ import re
 from ..._formats.binary import bundle
 from ..._formats.binary.elf import Elf
 from ..._formats.errors import FormatError
+from ..._model import known_programs
 from ..._model.programs import Fault, Program
 from ..fs.host import Host, Problem
 from ..fs.walk import Entry, walk
-from ..places.known_programs import is_known_program
+from ..places.environment import REDIRECT, SEARCH_VARIABLES
 from ..sdk.code import Binary, read_binary
 from ..sdk.linking import UNTOLD
-from . import applications, python_programs
+from . import applications, python_programs, sandboxes
 from .inspector import Inspector, is_rocm, uses_cuda, uses_hip
+from .launchers import Launch
 
 _CMAKE_PACKAGE = re.compile(r"^[^#\n]*find_package\s*\(\s*(hip|hipblas|rocblas)\b", re.MULTILINE | re.IGNORECASE)
 _PROGRAM_NAME = re.compile(r"[^.]+|.*\.(bin|out|exe)")
@@ -24,20 +26,32 @@ _MAX_PROGRAMS, _MAX_SIZE = 512, 512 << 10
 _STAY_WITHIN_LIMITS = "Name a smaller folder, or shorten the search paths that it is started with."
 
 
-def inspect(inspector: Inspector, path: str, home: str | None) -> list[Program]:
-    """Raises where there is nothing to judge."""
+def of_launch(inspector: Inspector, launch: Launch, home: str | None) -> list[Program]:
+    """The one reading of a launch, for the facts and for `run`. Raises where there is nothing to judge."""
     host = inspector.host
-    real = host.real(path) or path
-    environment = python_programs.find(host, path, home)
-    if environment:
-        found = _environments(inspector, [environment], home)
-    elif host.is_dir(real):
-        found = _folder(inspector, real, home)
-    else:
-        found = [_file(inspector, real)]
-    if not found and not inspector.cmake_packages:
-        raise FormatError("it holds no program, library or known Python framework")
-    return _within_limits(inspector, real, found)
+    with host.on_the_word_of(launch.writers):
+        real = host.real(launch.program) or launch.program
+        found = _in_path(inspector, launch.program, real, home if launch.sees_home else None)
+        if not found and not inspector.cmake_packages:
+            raise FormatError("it holds no program, library or known Python framework")
+        confined = [sandboxes.confine(host, program, home) for program in _within_limits(inspector, real, found)]
+        tensile = inspector.installs.redirected_to(inspector.variables.get(REDIRECT))
+    settings = [setting for setting in launch.settings if setting.name not in SEARCH_VARIABLES]
+    return [
+        program._replace(settings=settings, tensile=tensile, through_run=launch.through_run) for program in confined
+    ]
+
+
+def _in_path(inspector: Inspector, path: str, real: str, home: str | None) -> list[Program]:
+    """A Python loads its own packages, and not the programs beside it or those of other conda environments."""
+    environment, is_a_folder = python_programs.find(inspector.host, path, home), inspector.host.is_dir(real)
+    if environment is None:
+        return _folder(inspector, real, home) if is_a_folder else [_file(inspector, real)]
+    if not is_a_folder:
+        return python_programs.inspect(inspector, environment)
+    # `run` starts one process, so to it an environment that has packages for a GPU stands for its Python.
+    packages = python_programs.inspect(inspector, environment) if inspector.files.briefly else []
+    return packages or _environments(inspector, [environment], home)
 
 
 def _within_limits(inspector: Inspector, path: str, programs: list[Program]) -> list[Program]:
@@ -79,10 +93,9 @@ def _environments(
         folder = f"{environment.path}/bin"
         tools = walk(host, folder) if host.is_dir(folder) else iter(())
         binaries = _binaries(inspector, [each for each in tools if _PROGRAM_NAME.fullmatch(each.name)])
-        candidates = (each for each in binaries if uses_hip(each) or is_known_program(each.path))
+        candidates = (each for each in binaries if uses_hip(each) or known_programs.at(each.path))
         found += [applications.inspect(inspector, each) for each in candidates]
-        if "/envs/" not in environment.path:
-            environments += _find_environments(host, host.glob(f"{environment.path}/envs/*"), home)
+        environments += _find_environments(host, host.glob(f"{environment.path}/envs/*"), home)
     return found
 
 
@@ -107,30 +120,44 @@ def _file(inspector: Inspector, path: str) -> Program:
 
 
 def _folder(inspector: Inspector, folder: str, home: str | None) -> list[Program]:
-    """Tools that use no GPU are left out where others do, and so are a program's back ends for other makes."""
     host, entries = inspector.host, list(walk(inspector.host, folder, python_programs.MARKS))
-    for entry in (each for each in entries if each.name == "CMakeLists.txt"):
-        inspector.cmake_packages.update(each.lower() for each in _CMAKE_PACKAGE.findall(host.read(entry.path) or ""))
-    prefixes = [each.path.rpartition("/")[0] for each in entries if each.name in python_programs.MARKS]
+    for path in (entry.path for entry in entries if entry.name == "CMakeLists.txt"):
+        inspector.cmake_packages.update(name.lower() for name in _CMAKE_PACKAGE.findall(host.read(path) or ""))
+    prefixes = [entry.path.rpartition("/")[0] for entry in entries if entry.name in python_programs.MARKS]
     in_environments = _environments(inspector, _find_environments(host, prefixes, home), home)
+    found = _programs_or_libraries(inspector, folder, entries)
+    for_a_gpu = _those_for_a_gpu(found)
+    return [*in_environments, *for_a_gpu] or found
 
-    own = {each.name: each.path for each in reversed(entries) if each.is_library}
-    executables = _binaries(inspector, [each for each in entries if _PROGRAM_NAME.fullmatch(each.name)])
-    libraries = _binaries(inspector, [each for each in entries if each.is_library])
-    found = [applications.inspect(inspector, each, own) for each in executables]
-    if not any(each.platform == "rocm" for each in found):
-        plain = [each for each in libraries if not is_rocm(each.name)]
-        plugins = list(filter(uses_hip, plain)) or list(filter(uses_cuda, plain))
+
+def _programs_or_libraries(inspector: Inspector, folder: str, entries: list[Entry]) -> list[Program]:
+    """A folder's programs. While none is for ROCm, its plugins are added, and then the ROCm libraries that it holds."""
+    own = {entry.name: entry.path for entry in reversed(entries) if entry.is_library}
+    executables = _binaries(inspector, [entry for entry in entries if _PROGRAM_NAME.fullmatch(entry.name)])
+    libraries = _binaries(inspector, [entry for entry in entries if entry.is_library])
+    of_rocm = [library for library in libraries if is_rocm(library.name)]
+    others = [library for library in libraries if not is_rocm(library.name)]
+    found = [applications.inspect(inspector, executable, own) for executable in executables]
+    if not _has_one_for_rocm(found):
+        plugins = list(filter(uses_hip, others)) or list(filter(uses_cuda, others))
         if not found and not plugins:
-            plugins = plain[:1]
-        found += [applications.inspect(inspector, each, own) for each in plugins]
-    if not any(each.platform == "rocm" for each in found) and any(is_rocm(each.name) for each in libraries):
-        found.append(_rocm_alone(inspector, folder, [each for each in libraries if is_rocm(each.name)], own))
+            plugins = others[:1]
+        found += [applications.inspect(inspector, plugin, own) for plugin in plugins]
+    if of_rocm and not _has_one_for_rocm(found):
+        found.append(_rocm_alone(inspector, folder, of_rocm, own))
+    return found
 
+
+def _has_one_for_rocm(programs: list[Program]) -> bool:
+    return any(program.platform == "rocm" for program in programs)
+
+
+def _those_for_a_gpu(programs: list[Program]) -> list[Program]:
+    """Tools that use no GPU are left out, and so are a program's back ends for other makes."""
     for platforms in (("rocm", "vulkan"), ("cuda", "opencl")):
-        if any(each.platform in platforms for each in found):
-            return [*in_environments, *(each for each in found if each.platform in platforms or _cannot_start(each))]
-    return in_environments or found
+        if any(program.platform in platforms for program in programs):
+            return [program for program in programs if program.platform in platforms or _cannot_start(program)]
+    return []
 
 
 def _cannot_start(program: Program) -> bool:

@@ -165,7 +165,8 @@ def _names(host: Host, writers: Writers) -> list[str]:
 def _interpreter_of(host: Host, found: python_programs.Environment) -> Interpreter | None:
     """None too where the system's Python has moved on to a version that does not look in the environment's folder."""
     real = host.real(found.interpreter or "") if found.interpreter else None
-    own, named = re.findall(_VERSION, " ".join(found.walked)), re.findall(_VERSION, posixpath.basename(real or ""))
+    own = re.findall(_VERSION, " ".join(posixpath.basename(posixpath.dirname(site)) for site in found.walked))
+    named = re.findall(_VERSION, posixpath.basename(real or ""))
     if not found.interpreter or not real or not (named or own) or (named and own and named[0] not in own):
         return None
     version, settings = (named or own)[0], pyvenv.settings(host.read(f"{found.path}/pyvenv.cfg", private=True) or "")

@@ -11,7 +11,7 @@ from ..sdk import packages
 from ..sdk.linking import UNTOLD
 
 _FLATPAK = re.compile(r"(?P<base>.*/flatpak)/(?:app|exports/bin)/(?P<id>[^/]+)")
-_SNAP = re.compile(r"(?:/var/lib/snapd)?/snap/(?:bin/)?(?P<id>[^/.]+)")
+_SNAP = re.compile(r"(?:/var/lib/snapd)?/snap/(?P<stub>bin/)?(?P<id>[^/.]+)")
 _KFD_COMES_WITH_DRI = (1, 17, 8)
 _MAX_SETTINGS_BYTES = 64 << 10  # they are read for each program of an application
 
@@ -21,7 +21,9 @@ def contents(host: Host, path: str) -> str:
     flatpak, snap = _FLATPAK.fullmatch(path), _SNAP.match(path)
     if flatpak:
         return host.real(f"{flatpak['base']}/app/{flatpak['id']}/current/active/files") or path
-    return host.real(f"/snap/{snap['id']}/current") or path if snap and "/snap/bin/" in path else path
+    if snap and snap["stub"]:
+        return host.real(f"/snap/{snap['id']}/current") or path
+    return path
 
 
 def confine(host: Host, program: Program, home: str | None) -> Program:
@@ -47,7 +49,8 @@ def _inside(program: Program, faults: list[Fault]) -> Program:
 
 def _brings_hip(program: Program, top: str) -> bool:
     return any(
-        name.startswith("libamdhip64") and (path or "").startswith(top) for name, path in program.libraries.items()
+        name.startswith("libamdhip64") and (path or "").startswith(f"{top}/")
+        for name, path in program.libraries.items()
     )
 
 

@@ -23,7 +23,6 @@ def summarize(path: str, programs: list[Program], installs: Mapping[str, Install
         libraries=dict(sorted({name: at for each in reversed(leading) for name, at in each.libraries.items()}.items())),
         frameworks=list(dict.fromkeys(each.framework for each in programs if each.framework)),
         cmake_packages=[],
-        hip_version=next((each.hip_version for each in leading if each.hip_version), None),
         install=install.path if install else None,
         rocblas=install.rocblas if install and install.workload else None,
         programs=programs,

@@ -7,25 +7,32 @@ from dataclasses import replace
 from typing import Iterator, NamedTuple, Sequence
 
 from ..._formats.errors import FormatError
+from ..._model import known_programs
 from ..._model.places import Need
 from ..._model.programs import Program, Workload
 from ..._model.scope import SYSTEM, Scope
 from ..fs import rights
 from ..fs.host import ABSENT, Problem
-from ..places import accounts, known_programs
-from ..places.environment import REDIRECT, SEARCH_VARIABLES
+from ..places import accounts
+from ..places.environment import REDIRECT
 from ..places.places import Places
 from ..places.processes import Process
 from ..places.units import Unit
-from ..sdk import tensile
 from ..sdk.installs import Installs
 from ..sdk.linking import Files
-from . import applications, launchers, programs, python_programs, python_trust, sandboxes
+from . import launchers, programs, python_programs, python_trust
 from .inspector import Inspector
 from .launchers import Follower, Launch
 from .summary import summarize
 
-_FOR_LOADING = ("LD_LIBRARY_PATH", "LD_PRELOAD", "GLIBC_TUNABLES", "OLLAMA_VULKAN", "BNB_ROCM_VERSION", REDIRECT)
+_FOR_LOADING = (
+    "LD_LIBRARY_PATH",
+    "LD_PRELOAD",
+    "GLIBC_TUNABLES",
+    "BNB_ROCM_VERSION",
+    REDIRECT,
+    *known_programs.switches(),
+)
 _OPEN_IT = (
     "Gather facts as root (rocm_become: true). If that was so, let whoever can alter the path read what it leads to."
 )
@@ -73,6 +80,9 @@ class Workloads:
             with self._quietly():
                 follower = Follower(self._host, {**variables, **unit.variables}, unit.scope)
                 self._started[unit.name] = unit, follower.command(unit.command, line.file if line else "/")
+
+    def starts_a_known_program(self, unit: Unit) -> bool:
+        return unit.name in self._started and self._started[unit.name][1].is_known
 
     def add_listed(self, typed: str) -> None:
         for path, logins in self._expand(typed).items():
@@ -162,8 +172,8 @@ class Workloads:
         started = [each for each in self._started.values() if self._starts_one_in(tops, *each)]
         in_units = [program for unit, launch in started for program in self._in_unit(path, unit, launch)]
         self._keep(path, in_units)
-        if any(each.name == "ollama" for each in in_units):
-            return  # in a login it is only a client
+        if any(known_programs.named(program.known_as).is_a_server for program in in_units):
+            return
         served = {each.path for each in in_units}
         in_logins = self._in_places(path, launches, need)
         self._keep(path, [each._replace(need="may") if each.path in served else each for each in in_logins])
@@ -175,7 +185,9 @@ class Workloads:
         program = self._where(launch.program)
         if program.startswith("/usr/bin/python") and unit.scope not in self._places.found:
             return False
-        return any(f"{each}/".startswith(tops) for each in (program, applications.libraries_of(program)))
+        known = known_programs.at(program)
+        own_folder = known.own_folder_of(program) if known and known.own_folder else program
+        return any(f"{path}/".startswith(tops) for path in (program, own_folder))
 
     def _where(self, program: str) -> str:
         return python_programs.prefix_of(self._host, program) or self._host.real(program) or program
@@ -187,7 +199,7 @@ class Workloads:
         )
         if self._host.is_dir(path) and python_programs.prefix_of(self._host, path):
             return follower.activated(path)
-        return follower.file(sandboxes.contents(self._host, path))
+        return follower.file(path)
 
     def _in_unit(self, path: str, unit: Unit, launch: Launch) -> list[Program]:
         self._places.note(unit.scope, launch.settings)
@@ -204,9 +216,7 @@ class Workloads:
                 found.append(
                     program._replace(
                         places=scopes,
-                        settings=[each for each in start.launch.settings if each.name not in SEARCH_VARIABLES],
                         closed=closed,
-                        through_run=start.launch.through_run,
                         need=max(need, program.need, key=_NEEDS.index),
                         own_file=self._own_file(path, program, start.launch, scopes[0]),
                         steered_by=rights.listed(self._steerers(path, program, start, scopes[0])),
@@ -215,27 +225,19 @@ class Workloads:
         return found
 
     def _start(self, launch: Launch, scope: Scope, variables_of: Scope) -> _Start:
-        last = {**self._variables(variables_of), **{each.name: each.value for each in launch.settings}}
-        variables = sorted((name, value) for name, value in last.items() if value is not None and name in _FOR_LOADING)
+        given = launch.variables(self._variables(variables_of))
+        variables = sorted((name, value) for name, value in given.items() if name in _FOR_LOADING)
         user = self._places.users.get(scope)
         has_own_packages = user and self._host.first(f"{user.home}/.local/lib/python*")
         return _Start(launch, tuple(variables), user.home if user and has_own_packages else None)
 
     def _inspect(self, path: str, start: _Start, scope: Scope) -> list[Program]:
         if (path, start) not in self._inspected:
-            host, variables = self._host, dict(start.variables)
-            inspector = Inspector(self._files, self._installs, path, variables)
-            with host.on_the_word_of(start.launch.writers | self._chosen_by(scope, *variables)):
-                home = self._places.users[scope].home if scope in self._places.users else None
-                found = programs.inspect(inspector, start.launch.program, start.home)
-                found = [sandboxes.confine(host, each, home) for each in found]
-                redirect = variables.get(REDIRECT)
-                if redirect is not None and redirect != self._variables(SYSTEM).get(REDIRECT):
-                    found = [
-                        each._replace(tensile=tensile.probe(host, host.real(redirect) or redirect)) for each in found
-                    ]
+            inspector = Inspector(self._files, self._installs, path, dict(start.variables))
+            user = self._places.users.get(scope)
+            with self._host.on_the_word_of(self._chosen_by(scope, *inspector.variables)):
+                self._inspected[path, start] = programs.of_launch(inspector, start.launch, user.home if user else None)
             self._cmake.setdefault(path, set()).update(inspector.cmake_packages)
-            self._inspected[path, start] = found
         return self._inspected[path, start]
 
     def _own_file(self, path: str, program: Program, launch: Launch, scope: Scope) -> str | None:
@@ -313,8 +315,4 @@ class Workloads:
 
 
 def _is_for_a_gpu(program: Program) -> bool:
-    return (
-        program.platform in ("rocm", "opencl")
-        or bool(program.framework)
-        or known_programs.is_known_program(program.path)
-    )
+    return program.platform in ("rocm", "opencl") or bool(program.framework or program.known_as)

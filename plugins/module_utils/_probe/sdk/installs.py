@@ -12,9 +12,11 @@ from ..._formats.binary.tensile import is_tensile_file
 from ..._formats.errors import FormatError
 from ..._formats.versions import natural_key, release, rocm_of_hip, version_tuple
 from ..._model.installs import Blas, Install, Layout, Package
+from ..._model.known_programs import KNOWN
 from ..._model.tensile import Tensile
 from ..fs import protection
 from ..fs.host import Host
+from ..places.environment import REDIRECT
 from . import loader, tensile
 from .code import read_binary
 from .packages import files_of
@@ -75,7 +77,7 @@ class Installs:
                 self._add(self._prefix(real, sorted(links)))
         if "/usr" in self.found and _is_stray(self.found["/usr"]):
             self._stray = self.found.pop("/usr")
-        for folder in host.glob("/usr/local/lib/ollama/rocm*", "/usr/lib/ollama/rocm*"):
+        for folder in host.glob(*(f"{top}/rocm*" for known in KNOWN for top in known.usual_own_folders)):
             self.holding(f"{host.real(folder)}/librocblas.so", posixpath.dirname(folder), None)
 
     def follow_variables(self, variables: Mapping[str, str]) -> None:
@@ -101,6 +103,14 @@ class Installs:
             version = named[1].replace("_", ".") if named else rocm_of_hip(version)
             install = self._describe(folder, [folder], "bundled", version)
         return self._add(replace(install, workload=workload)) if install.usable else None
+
+    def redirected_to(self, folder: str | None) -> Tensile | None:
+        """What a program's own ROCBLAS_TENSILE_LIBPATH names. None for the folder that the installs were read with."""
+        return None if folder is None or folder == self._environment.get(REDIRECT) else self._tensile_in(folder)
+
+    def _tensile_in(self, folder: str, packaged: set[str] | None = None) -> Tensile:
+        real = self._host.real(folder) if folder else None
+        return tensile.probe(self._host, real or folder, packaged, self._only)
 
     def adopt_stray(self, hip_library: str, workload: str) -> None:
         """Libraries that are no SDK are still the runtime of a program that loads them."""
@@ -153,7 +163,7 @@ class Installs:
             blas_version = self._package_version(r"(lib)?rocblas[0-9]*")
             runtime_version = self._package_version(r"libhsa-runtime64-1|rocm-runtime|hsa-rocr") or hip_version
             version = version or blas_version or hip_version
-        from_hip = ".".join((components.get("amdhip64") or "").split(".")[:2])
+        from_hip = series_in_name(libraries.get("amdhip64")) or ""
         if "." in from_hip:
             version, hip_version, runtime_version = (
                 each or rocm_of_hip(from_hip) for each in (version, hip_version, runtime_version)
@@ -217,10 +227,9 @@ class Installs:
 
     def _blas(self, name: str, library: str | None, folders: list[str], layout: Layout) -> Blas | None:
         host = self._host
-        if name == "rocblas" and library and "ROCBLAS_TENSILE_LIBPATH" in self._environment:
-            path = self._environment["ROCBLAS_TENSILE_LIBPATH"]
-            found = tensile.probe(host, host.real(path) or path if path else "", only=self._only)
-            return Blas(library, self._kernel_targets(library), found, path)
+        redirect = self._environment.get(REDIRECT)
+        if name == "rocblas" and library and redirect is not None:
+            return Blas(library, self._kernel_targets(library), self._tensile_in(redirect), redirect)
         places = [posixpath.dirname(library)] if library else folders
         paths = [path for folder in places for path in self._tensile_folders(folder, name, library)]
         if not library:
@@ -229,11 +238,7 @@ class Installs:
             return None
         packaged = files_of(host, self._packages, name) if layout in _WITH_FILE_LISTS and self._only is None else None
         found_as = next(iter(paths), None)
-        found = (
-            tensile.probe(host, host.real(found_as) or found_as, packaged, self._only)
-            if found_as
-            else Tensile(None, {})
-        )
+        found = self._tensile_in(found_as, packaged) if found_as else Tensile(None, {})
         return Blas(library, self._kernel_targets(library) if library else None, found, found_as)
 
     def _tensile_folders(self, folder: str, name: str, library: str | None) -> list[str]:
@@ -314,4 +319,10 @@ def _is_stray(install: Install) -> bool:
 
 
 def _file_version(library: str) -> str | None:
-    return library.partition(".so.")[2] or None
+    return posixpath.basename(library).partition(".so.")[2] or None
+
+
+def series_in_name(library: str | None) -> str | None:
+    """6.4 for libamdhip64.so.6.4.60400."""
+    numbers = (_file_version(library or "") or "").split(".")
+    return ".".join(numbers[:2]) or None
