@@ -10,7 +10,7 @@ from ..._model import known_programs
 from ..._model.facts import Facts
 from ..._model.gpus import Gpu
 from ..._model.installs import Install
-from ..._model.places import Place, Setting
+from ..._model.places import Need, Place, Setting
 from ..._model.programs import Answer, Cause, Program, Workload
 from ..._model.scope import SYSTEM, Scope
 from ..._probe.places.accounts import KFD
@@ -59,9 +59,25 @@ def answered(facts: Facts, workload: Workload) -> Workload:
     places = {place.scope: place for place in facts.places}
     programs = [
         each._replace(answers=[answer for scope in each.places for answer in judge(facts, each, places[scope])])
-        for each in workload.programs
+        for each in _with_needs(workload.programs)
     ]
     return replace(workload, programs=programs, runs_on=runs_on(facts, programs))
+
+
+def _with_needs(programs: list[Program]) -> list[Program]:
+    """Beside a ROCm build, an environment's other frameworks come in as dependencies, often not meant for the GPU."""
+    builds = [program for program in programs if program.platform == "rocm" and not program.is_extension]
+    with_a_build = {(program.path, scope) for program in builds for scope in program.places}
+
+    def need_of(program: Program) -> Need:
+        if program.need == "may" or with_a_build.isdisjoint((program.path, scope) for scope in program.places):
+            return program.need
+        if program.platform == "cpu":
+            return "may"
+        is_secondary = program.is_extension or (program.platform == "cuda" and program.name not in ("torch", "vllm"))
+        return "should" if is_secondary else program.need
+
+    return [program._replace(need=need_of(program)) for program in programs]
 
 
 def runs_on(facts: Facts, programs: Iterable[Program]) -> dict[str, bool | None]:

@@ -76,19 +76,7 @@ def inspect(inspector: Inspector, environment: Environment) -> list[Program]:
     programs = list(_Process(inspector, environment).programs())
     if not any(each.platform == "rocm" and not each.is_extension for each in programs):
         return programs
-    return [
-        _beside_a_rocm_build(each)
-        for each in programs
-        if each.framework or each.is_extension or each.platform == "rocm"
-    ]
-
-
-def _beside_a_rocm_build(program: Program) -> Program:
-    """Other frameworks come in as dependencies, and are often not meant for the GPU."""
-    if program.platform == "cpu":
-        return program._replace(need="may")
-    is_secondary = program.is_extension or (program.platform == "cuda" and program.name not in ("torch", "vllm"))
-    return program._replace(need="should") if is_secondary else program
+    return [each for each in programs if each.framework or each.is_extension or each.platform == "rocm"]
 
 
 def system_sites(host: Host, interpreter: str | None, home: str | None) -> list[str]:

@@ -37,7 +37,6 @@ _OPEN_IT = (
     "Gather facts as root (rocm_become: true). If that was so, let whoever can alter the path read what it leads to."
 )
 _NAME_ANOTHER = "Name the program, or the Python environment, that does the computing."
-_NEEDS: tuple[Need, ...] = ("must", "should", "may")
 
 
 class _Start(NamedTuple):
@@ -217,7 +216,7 @@ class Workloads:
                     program._replace(
                         places=scopes,
                         closed=closed,
-                        need=max(need, program.need, key=_NEEDS.index),
+                        need=need,
                         own_file=self._own_file(path, program, start.launch, scopes[0]),
                         steered_by=rights.listed(self._steerers(path, program, start, scopes[0])),
                     )
