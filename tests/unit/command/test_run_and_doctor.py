@@ -17,10 +17,9 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._probe.places.caller i
 from unit import binaries
 from unit.advice.test_findings import CASES as TWINS
 from unit.advice.test_fixes import CASES as STORIES
-from unit.machine import COVERED
+from unit.machine import COVERED, Machine
 from unit.reports.test_reports import CASES as REPORTS
 
-V = "HSA_OVERRIDE_GFX_VERSION"
 BLAS = ["libamdhip64.so.6", "librocblas.so.4"]
 ROOT = User("root", 0, 0, [0, os.getgid()], "/root", "/bin/sh")
 HOSTS = {}
@@ -90,7 +89,7 @@ HOSTS.update({f"{module.__name__}.{name}": report(getattr(module, name)) for mod
 
 
 def examined(root, path, variables):
-    return doctor.examine(Host(root), Caller(ROOT, variables), [path]).programs
+    return doctor.examine(Host(root), Caller(ROOT, variables), [path])
 
 
 def as_read(programs):
@@ -111,29 +110,42 @@ def working(programs):
     return {(each.path, each.name) for each in programs if any(answer.runs for answer in each.answers)}
 
 
-def check(machine, name):
-    options, root = HOSTS[name](machine), str(machine.root)
-    facts = inspect(Host(root), Asked(**options))
+def listed_and_found(machine, name):
+    options = HOSTS[name](machine)
+    return [workload.path for workload in inspect(Host(str(machine.root)), Asked(**options)).workloads]
+
+
+def disagreements(machine, path):
+    root = str(machine.root)
     variables = environment.effective(environment.of_system(Host(root), False, {}), SYSTEM)
-    for path in (workload.path for workload in facts.workloads):
-        before, is_a_folder = examined(root, path, variables), Host(root).is_dir(path)
-        for command in [[path]] if is_a_folder else [[path], [path, "-c", "4096"]]:
-            read = read_by_run(root, command, variables)
-            # To `run`, an environment stands for its Python, without the programs and the environments in it.
-            assert read == as_read(before) or (is_a_folder and read and read < as_read(before))
-            after = examined(root, path, run.suited(Host(root), variables, None, command))
-            assert working(after) >= working(before)
+    before, is_a_folder = examined(root, path, variables), Host(root).is_dir(path)
+    is_advised = any("gpulab-rocm run" in each.fix for each in before.findings if each.subject == path)
+    for command in [[path]] if is_a_folder else [[path], [path, "-c", "4096"]]:
+        by_run, by_doctor = read_by_run(root, command, variables), as_read(before.programs)
+        # To `run`, an environment stands for its Python, without the programs and the environments in it.
+        if by_run != by_doctor and not (is_a_folder and by_run and by_run < by_doctor):
+            yield f"{command}: run reads {by_run}, and doctor {by_doctor}"
+        after = examined(root, path, run.suited(Host(root), variables, None, command))
+        if working(before.programs) - working(after.programs):
+            yield f"{command}: run breaks it"
+        if is_advised and not working(after.programs):
+            yield f"{command}: doctor advises run, which does not help"
 
 
 @pytest.mark.parametrize("name", OWN_HOSTS)
 def test_run_reads_what_doctor_reads_and_breaks_nothing_that_works(machine, name):
-    check(machine, name)
+    (path,) = listed_and_found(machine, name)
+    assert list(disagreements(machine, path)) == []
 
 
 @pytest.mark.sweep
-@pytest.mark.parametrize("name", [name for name in HOSTS if name not in OWN_HOSTS])
-def test_so_it_is_on_every_test_host(machine, name):
-    check(machine, name)
+def test_so_it_is_on_every_test_host_that_has_a_program(tmp_path):
+    found = {}
+    for number, name in enumerate(HOSTS):
+        machine = Machine(tmp_path / str(number))
+        found.update({(name, path): list(disagreements(machine, path)) for path in listed_and_found(machine, name)})
+    assert len(found) > 100
+    assert {subject: faults for subject, faults in found.items() if faults} == {}
 
 
 def test_a_wrappers_own_tensile_files_need_no_override(machine):

@@ -53,7 +53,7 @@ def options(
         if word == "--":
             break
         *switches, name, value = _parts_of(word, with_a_value)
-        if name in with_a_value and not value and left:
+        if name in with_a_value and not value and not word.endswith("=") and left:
             value = left.pop()
         found += [*((switch, "") for switch in switches), (name, value)]
     return found, left[::-1]
