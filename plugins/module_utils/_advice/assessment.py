@@ -79,7 +79,7 @@ def _reported(problems: dict[str, Problem], workload_paths: Container[str]) -> d
 
 def _apply_rules(facts: Facts, rules: list[Rule]) -> Iterator[Finding]:
     for rule in rules:
-        if facts.has(*rule.subsets):
+        if rule.applies_to(facts):
             for severity, subject, message, fix in rule.check(facts):
                 yield Finding(rule.id, severity, subject.name, message, fix, subject.kind)
 

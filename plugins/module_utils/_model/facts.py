@@ -84,6 +84,10 @@ class Facts:
         return [gpu for gpu in self.gpus if gpu.compute]
 
     @property
+    def can_compute(self) -> bool:
+        return any(gpu.kfd_nodes for gpu in self.compute_gpus)
+
+    @property
     def expects_devices(self) -> bool:
         """A copied tree or a mounted image has no device files, and that says nothing."""
         return self.root == "/" or any(device.present for device in self.devices)
@@ -91,6 +95,10 @@ class Facts:
     @property
     def programs(self) -> list[Program]:
         return [program for workload in self.workloads for program in workload.programs]
+
+    @property
+    def uses_opencl(self) -> bool:
+        return bool(self.opencl) or any(program.platform == "opencl" for program in self.programs)
 
     @property
     def declared_environments(self) -> list[str]:

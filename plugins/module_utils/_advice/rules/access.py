@@ -29,11 +29,9 @@ def _how_to_admit(facts: Facts, place: Place, denied: list[Device]) -> str:
     return f"Add {place.account} to rocm_runtime_users, and log in again.{in_a_container}"
 
 
-@rule("access")
+@rule("access", needs=["compute_gpus"])
 def device_access_denied(facts: Facts) -> Raised:
     """An account, a group or a unit may not open /dev/kfd or a render node, or the devices are not passed in."""
-    if not facts.compute_gpus:
-        return
     devices = {device.path: device for device in facts.devices}
     for place in (each for each in facts.places if each.denied):
         denied = [devices[path] for path in place.denied]

@@ -6,27 +6,19 @@ from types import ModuleType
 from typing import Iterator
 
 from ..._model.facts import Facts
-from . import access, coverage, driver, environment, installs
+from . import access, board, coverage, driver, environment, installs, services
 from .rule import Rule
 
 
 def rules_for(facts: Facts | None) -> list[Rule]:
-    """A module is compiled anew on every call, so one with nothing to judge is not imported. None gives all."""
+    """Every rule that may apply to a host, in order. None gives all."""
     return [rule for area in _areas(facts) for rule in vars(area).values() if isinstance(rule, Rule)]
 
 
 def _areas(facts: Facts | None) -> Iterator[ModuleType]:
-    if facts is None or facts.workloads or not all(gpu.kfd_nodes for gpu in facts.gpus):
-        from . import board
-
-        yield board
-    yield from (driver, access)
-    if facts is None or facts.denials or any(place.restrictions or place.outdated for place in facts.places):
-        from . import services
-
-        yield services
-    yield from (environment, installs, coverage)
-    if facts is None or facts.workloads or facts.tool_faults or facts.opencl:
+    """A file is compiled anew on every call, so one is left out where a test shows that no rule in it can apply."""
+    yield from (board, driver, access, services, environment, installs, coverage)
+    if facts is None or facts.workloads or facts.tool_faults or facts.uses_opencl:
         from . import loading
 
         yield loading

@@ -10,16 +10,15 @@ from ..._model.findings import Subject
 from ..._model.gpus import Gpu
 from ..._model.machine import Board, Slot
 from .driver import REBUILD
-from .rule import Raised, rule
+from .rule import Raised, rule, rule_on
 
 # No earlier kernel's own driver takes these targets. Later members of each family need later ones.
 _FIRST_KERNEL = {"gfx110": "6.0", "gfx115": "6.7", "gfx120": "6.11"}
 
 
-def _slots(facts: Facts) -> Iterator[tuple[Gpu, Slot, Board]]:
+def _slots(facts: Facts, board: Board) -> Iterator[tuple[Gpu, Slot]]:
     gpus = {gpu.pci: gpu for gpu in facts.compute_gpus}
-    if facts.board:
-        yield from ((gpus[slot.pci], slot, facts.board) for slot in facts.board.slots if slot.pci in gpus)
+    return ((gpus[slot.pci], slot) for slot in board.slots if slot.pci in gpus)
 
 
 def _user_of_rccl(facts: Facts) -> str | None:
@@ -28,10 +27,10 @@ def _user_of_rccl(facts: Facts) -> str | None:
     )
 
 
-@rule("driver")
-def pci_memory_unassigned(facts: Facts) -> Raised:
+@rule_on("board", "driver")
+def pci_memory_unassigned(facts: Facts, board: Board) -> Raised:
     """The board found no address space for a card's memory window, so the driver cannot take it."""
-    for gpu, slot, _board in _slots(facts):
+    for gpu, slot in _slots(facts, board):
         if slot.memory_assigned is False:
             yield (
                 "error",
@@ -41,10 +40,10 @@ def pci_memory_unassigned(facts: Facts) -> Raised:
             )
 
 
-@rule("driver")
-def firmware_missing(facts: Facts) -> Raised:
+@rule_on("board", "driver")
+def firmware_missing(facts: Facts, board: Board) -> Raised:
     """A card has no driver, and a firmware file that amdgpu asked for is not installed."""
-    for gpu, slot, board in _slots(facts):
+    for gpu, slot in _slots(facts, board):
         if gpu.driver is None and (slot.missing_firmware or board.has_firmware is False):
             yield (
                 "error",
@@ -54,11 +53,11 @@ def firmware_missing(facts: Facts) -> Raised:
             )
 
 
-@rule("driver")
-def kernel_lacks_support(facts: Facts) -> Raised:
+@rule_on("board", "driver")
+def kernel_lacks_support(facts: Facts, board: Board) -> Raised:
     """The running kernel has no amdgpu, is built without KFD, or is older than a card that has no driver."""
     kernel, driver = facts.system.kernel, facts.driver
-    for gpu, _slot, board in _slots(facts):
+    for gpu, _slot in _slots(facts, board):
         first = _FIRST_KERNEL.get((gpu.gfx or "")[:-1])
         is_unbound = gpu.driver is None and driver is not None and not driver.dkms_installed
         if gpu.kfd_nodes == [] and board.has_kfd is False:
@@ -95,11 +94,11 @@ def gpu_held_by_other_driver(facts: Facts) -> Raised:
             )
 
 
-@rule("driver", "workloads")
-def pcie_atomics_missing(facts: Facts) -> Raised:
+@rule_on("board", "driver", "workloads")
+def pcie_atomics_missing(facts: Facts, board: Board) -> Raised:
     """A program uses RCCL, whose kernels do not launch on a card that is attached without PCIe atomics."""
     program = _user_of_rccl(facts)
-    for gpu, slot, board in _slots(facts):
+    for gpu, slot in _slots(facts, board):
         if program and slot.atomics is False and not gpu.integrated:
             passed = (
                 "In the virtual machine, pass through function 0 alone, without the audio, behind a PCIe root port."
@@ -112,11 +111,11 @@ def pcie_atomics_missing(facts: Facts) -> Raised:
             )
 
 
-@rule("driver", "workloads")
-def iommu_translating(facts: Facts) -> Raised:
+@rule_on("board", "driver", "workloads")
+def iommu_translating(facts: Facts, board: Board) -> Raised:
     """A program uses RCCL, which can hang where the IOMMU translates the traffic between cards."""
     program = _user_of_rccl(facts)
-    cards = [gpu.pci for gpu, slot, _board in _slots(facts) if slot.translated and not gpu.integrated]
+    cards = [gpu.pci for gpu, slot in _slots(facts, board) if slot.translated and not gpu.integrated]
     if program and len(cards) > 1:
         yield (
             "warning",

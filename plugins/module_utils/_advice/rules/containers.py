@@ -14,21 +14,17 @@ from ..._model.gpus import Gpu
 from ..._model.managed import CDI_KIND, CDI_SPEC, RUN_SITE
 from ..._probe.places.accounts import KFD
 from ..gpus import isa, runtime
-from .rule import Raised, rule
+from .rule import Raised, rule_on
 
 # Images on AMD's classic releases have no code for these, and a sibling's runs on them.
 _NOT_IN_IMAGES = re.compile("gfx103[1-6]")
 _LATER_IMAGE = re.compile(r"rocm[-_]?(7\.1[0-9]|1[0-9]\.)|therock|gfx103", re.IGNORECASE)
+container_rule = rule_on("containers", "access", needs=["can_compute"])
 
 
-def _engines(facts: Facts) -> Iterator[Containers]:
-    if facts.containers and any(gpu.kfd_nodes for gpu in facts.compute_gpus):
-        yield facts.containers
-
-
-def _guests(facts: Facts) -> Iterator[tuple[Guest, Subject, str]]:
+def _guests(facts: Facts, containers: Containers) -> Iterator[tuple[Guest, Subject, str]]:
     """One that has a render node alone may only decode video."""
-    for guest in (guest for found in _engines(facts) for guest in found.guests):
+    for guest in containers.guests:
         if (
             KFD in guest.devices
             or "rocm" in guest.image.lower()
@@ -42,11 +38,11 @@ def _given(facts: Facts, guest: Guest) -> list[Gpu]:
     return [gpu for gpu in facts.gpus if any(f"{node}/".startswith(folders) for node in gpu.render_nodes)]
 
 
-@rule("access")
-def container_lacks_device(facts: Facts) -> Raised:
+@container_rule
+def container_lacks_device(facts: Facts, containers: Containers) -> Raised:
     """A container for ROCm is not given /dev/kfd and a render node, or its device rule has a number that has changed."""
-    major = facts.containers.kfd_major if facts.containers else None
-    for guest, subject, title in _guests(facts):
+    major = containers.kfd_major
+    for guest, subject, title in _guests(facts, containers):
         has = {KFD: KFD in guest.devices, "/dev/dri": bool(_given(facts, guest))}
         lacking = [path for path in has if not has[path]]
         if lacking:
@@ -72,11 +68,10 @@ def container_lacks_device(facts: Facts) -> Raised:
             )
 
 
-@rule("access")
-def container_cannot_use_gpu(facts: Facts) -> Raised:
+@container_rule
+def container_cannot_use_gpu(facts: Facts, containers: Containers) -> Raised:
     """A container has the devices, and an image without ROCm, or no override or a wrong one."""
-    spec_overrides = bool(facts.containers and facts.containers.our_spec_overrides)
-    for guest, subject, title in _guests(facts):
+    for guest, subject, title in _guests(facts, containers):
         gpus = [gpu for gpu in _given(facts, guest) if gpu.compute and gpu.gfx]
         typed = guest.variables.get(runtime.OVERRIDE)
         target = runtime.parse_override(typed or "")
@@ -88,7 +83,7 @@ def container_cannot_use_gpu(facts: Facts) -> Raised:
                 f"{title} runs {guest.image}, which has no ROCm back end.",
                 "Use the image ollama/ollama:rocm.",
             )
-        elif guest.has_our_variables and spec_overrides:
+        elif guest.has_our_variables and containers.our_spec_overrides:
             continue  # the spec's variables beat the container's own
         elif gpus and typed is not None and not any(isa.is_safe(gpu.gfx or "", target or "", True) for gpu in gpus):
             donors = isa.donors(gpus[0].gfx)
@@ -107,7 +102,7 @@ def container_cannot_use_gpu(facts: Facts) -> Raised:
             and all(_NOT_IN_IMAGES.match(gpu.gfx or "") for gpu in gpus)
         ):
             message = f"{title} has no {runtime.OVERRIDE}, and images such as {guest.image} seldom cover {gpus[0].gfx}."
-            by_spec = f"--device {CDI_KIND}=all, or with " if spec_overrides else ""
+            by_spec = f"--device {CDI_KIND}=all, or with " if containers.our_spec_overrides else ""
             yield (
                 "warning",
                 subject,
@@ -116,25 +111,24 @@ def container_cannot_use_gpu(facts: Facts) -> Raised:
             )
 
 
-@rule("access")
-def container_engine_unfit(facts: Facts) -> Raised:
+@container_rule
+def container_engine_unfit(facts: Facts, containers: Containers) -> Raised:
     """Rootless Podman has no crun to keep the render group with, docker talks to Docker Desktop, or a CDI spec is stale."""
     by_group = [each for each in facts.devices if each.path == KFD and each.mode and not int(each.mode, 8) & 0o006]
-    for found in _engines(facts):
-        if "podman" in found.engines and found.rootless_accounts and by_group and not found.has_crun:
-            yield (
-                "warning",
-                Subject("software", "podman"),
-                f"{KFD} is open to a group, and rootless Podman can keep an account's groups only with crun, which is not installed.",
-                "Install crun, and start containers with --runtime crun --group-add keep-groups.",
-            )
-        for name in found.desktop_accounts:
-            message = f"The docker command of {name} talks to Docker Desktop, whose virtual machine has no {KFD}."
-            yield "warning", Subject("account", name), message, "Use Docker Engine: docker context use default."
-        for path, device in found.stale_specs.items():
-            yield (
-                "warning",
-                Subject("path", path),
-                f"The CDI spec {path} names {device}, which is gone.",
-                f"Run {RUN_SITE} again." if path == CDI_SPEC else "Generate it anew: amd-ctk cdi generate.",
-            )
+    if "podman" in containers.engines and containers.rootless_accounts and by_group and not containers.has_crun:
+        yield (
+            "warning",
+            Subject("software", "podman"),
+            f"{KFD} is open to a group, and rootless Podman can keep an account's groups only with crun, which is not installed.",
+            "Install crun, and start containers with --runtime crun --group-add keep-groups.",
+        )
+    for name in containers.desktop_accounts:
+        message = f"The docker command of {name} talks to Docker Desktop, whose virtual machine has no {KFD}."
+        yield "warning", Subject("account", name), message, "Use Docker Engine: docker context use default."
+    for path, device in containers.stale_specs.items():
+        yield (
+            "warning",
+            Subject("path", path),
+            f"The CDI spec {path} names {device}, which is gone.",
+            f"Run {RUN_SITE} again." if path == CDI_SPEC else "Generate it anew: amd-ctk cdi generate.",
+        )

@@ -18,7 +18,7 @@ from ..gpus.isa import lacks_hipblaslt
 from ..programs import inventory
 from ..sdk import available_releases
 from .environment import IN_JOBS
-from .rule import Raised, rule
+from .rule import Raised, rule, rule_on
 
 HIPBLASLT_OFF = {"TORCH_BLAS_PREFER_HIPBLASLT": "0", "ROCBLAS_USE_HIPBLASLT": "0"}
 
@@ -249,13 +249,12 @@ def _to_get_generic_kernels(install: Install) -> str:
     return f"{first}Run {RUN_SITE}, which puts in the generic kernels unless rocm_tensile_tuned lists the target."
 
 
-@rule("installs", "environment")
-def unlike_gpus_clash(facts: Facts) -> Raised:
+@rule_on("routed_by", "installs", "environment")
+def unlike_gpus_clash(facts: Facts, install: Install) -> Raised:
     """Unlike GPUs are visible together, and this rocBLAS fails a process that uses both. A note if one is not for compute."""
-    install = facts.routed_by
-    for scope in runtime.login_scopes(facts) if install else []:
+    for scope in runtime.login_scopes(facts):
         view = runtime.view_in(facts, scope)
-        if install and not view.broken:
+        if not view.broken:
             yield from _clashes(facts, install, view)
 
 

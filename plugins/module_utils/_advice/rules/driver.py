@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Callable
-
 from ..._formats.text import commands
 from ..._formats.text.kernel_options import integer
 from ..._formats.versions import version_tuple
@@ -14,22 +12,12 @@ from ..._model.machine import Driver
 from ..._model.managed import MARK
 from ..._probe.machine import boot, reboot
 from ..boot import mask
-from .rule import Raised, Rule
+from .rule import Raised, rule_on
 
 GIB = 1 << 30
 PAGE = 4096
 REBUILD = "rebuild the initramfs (update-initramfs -u, dracut -f or mkinitcpio -P) and reboot"
-
-
-def driver_rule(check: Callable[[Facts, Driver], Raised]) -> Rule:
-    """A rule that speaks only where a GPU is meant for compute."""
-
-    def guarded(facts: Facts) -> Raised:
-        if facts.driver and facts.compute_gpus:
-            yield from check(facts, facts.driver)
-
-    guarded.__doc__ = check.__doc__
-    return Rule(check.__name__, ("driver",), guarded)
+driver_rule = rule_on("driver", "driver", needs=["compute_gpus"])
 
 
 @driver_rule

@@ -11,13 +11,14 @@ from ..._formats.versions import version_tuple
 from ..._model.facts import Facts
 from ..._model.findings import Severity, Subject
 from ..._model.gpus import Gpu
+from ..._model.installs import Install
 from ..._model.managed import RUN_SITE
 from ..._model.places import Setting
 from ..._model.scope import SYSTEM, Scope
 from ..._probe.places.environment import in_force
 from ..environment.current_settings import card_layout
 from ..gpus import isa, routes, runtime
-from .rule import Raised, rule
+from .rule import Raised, rule, rule_on
 
 _THEN_RUN = f"and run {RUN_SITE}, which sets what is needed"
 IN_JOBS = 'In a job, start programs with gpulab-rocm run, or begin with eval "$(gpulab-rocm env)". '
@@ -209,11 +210,10 @@ def devices_hidden(facts: Facts) -> Raised:
             )
 
 
-@rule("environment", "installs")
-def unfit_gpu_visible(facts: Facts) -> Raised:
+@rule_on("routed_by", "environment", "installs")
+def unfit_gpu_visible(facts: Facts, install: Install) -> Raised:
     """A GPU that the install has no code for is visible, and can break the good card beside it."""
-    install = facts.routed_by
-    for scope in runtime.login_scopes(facts) if install else []:
+    for scope in runtime.login_scopes(facts):
         view = runtime.view_in(facts, scope)
         own = _own_selection(facts, scope)
         # The role leaves the choice of GPUs to whoever has made one.
@@ -223,12 +223,12 @@ def unfit_gpu_visible(facts: Facts) -> Raised:
             if runtime.selects_gpus(each.name) and not each.managed
         ]
         first = "".join(f"Remove {each.name} from {each.file}. " for each in theirs)
-        fit = [pci for pci in view.visible if install and isa.has_kernels(install, view.runs_as[pci] or "")]
+        fit = [pci for pci in view.visible if isa.has_kernels(install, view.runs_as[pci] or "")]
         good = [gpu.pci for gpu in facts.compute_gpus if gpu.pci in fit]
-        for pci in view.visible if good and install and not view.broken else []:
+        for pci in view.visible if good and not view.broken else []:
             if pci not in fit:
                 ahead = any(view.visible.index(pci) < view.visible.index(each) for each in good)
-                breaks = ahead or version_tuple(install.version if install else None) < (6,)
+                breaks = ahead or version_tuple(install.version) < (6,)
                 blame: tuple[Severity, Subject] = "error" if breaks else "warning", Subject("gpu", good[0])
                 yield (
                     *(_whose(own, *blame) if own else blame),
@@ -238,17 +238,16 @@ def unfit_gpu_visible(facts: Facts) -> Raised:
                 )
 
 
-@rule("environment", "installs")
-def override_lost(facts: Facts) -> Raised:
+@rule_on("routed_by", "environment", "installs")
+def override_lost(facts: Facts, install: Install) -> Raised:
     """An account's own files take away, or change, an override that the host gives it and a GPU needs."""
-    install = facts.routed_by
     for scope in runtime.login_scopes(facts):
         view = runtime.view_in(facts, scope)
         theirs = [each for each in facts.environment if each.scope == scope != SYSTEM and not each.managed]
         own = [each for each in theirs if runtime.is_override(each.name)]
-        for gpu in facts.compute_gpus if install and own and not view.broken else []:
+        for gpu in facts.compute_gpus if own and not view.broken else []:
             is_harmless = gpu.pci in view.visible and isa.is_safe(gpu.gfx or "", view.runs_as[gpu.pci] or "", True)
-            if install and gpu.route_applied and is_harmless and not routes.is_applied_in(gpu, install, view):
+            if gpu.route_applied and is_harmless and not routes.is_applied_in(gpu, install, view):
                 yield (
                     "warning",
                     Subject("account", scope.name),

@@ -11,7 +11,9 @@ from ..._model.places import Place
 from ..._model.programs import Answer, Cause, Program, Workload
 from ..._model.scope import SYSTEM
 from ..programs import judge
-from .rule import severity_of
+from .rule import rule, severity_of
+
+workload_rule = rule("workloads", needs=["workloads"])
 
 
 class Judged(NamedTuple):

@@ -13,7 +13,7 @@ from ..._model.managed import RUN_SITE
 from ..._probe.places.environment import effective
 from ..gpus import runtime
 from ..sdk import strays
-from .rule import Raised, rule
+from .rule import Raised, rule, rule_on
 
 
 def _shared(facts: Facts) -> list[Install]:
@@ -27,11 +27,9 @@ def _gets_by_without_an_sdk(facts: Facts) -> bool:
     return has_own_rocm or loads or bool(facts.containers) or any(each.vendor_file for each in facts.opencl)
 
 
-@rule("installs")
+@rule("installs", needs=["compute_gpus", "sdk_wanted"])
 def rocm_not_installed(facts: Facts) -> Raised:
     """There is a compute GPU and no ROCm, or one without rocBLAS. Only a note where programs or containers need none."""
-    if not facts.compute_gpus or not facts.sdk_wanted:
-        return
     if facts.active is None:
         husks = "".join(f" {install.path} is a leftover with no HIP or rocBLAS." for install in _shared(facts))
         yield (
@@ -49,15 +47,15 @@ def rocm_not_installed(facts: Facts) -> Raised:
         )
 
 
-@rule("installs")
-def install_alterable(facts: Facts) -> Raised:
+@rule_on("active", "installs")
+def install_alterable(facts: Facts, install: Install) -> Raised:
     """An ordinary account can change the active install, so it is put on nobody's paths and root does not run it."""
-    if facts.active and facts.active.alterable:
+    if install.alterable:
         yield (
             "warning",
-            Subject("path", facts.active.path),
-            f"An account besides root can alter {facts.active.alterable}, or the way to it, and so could run its own "
-            f"code as whoever uses {facts.active.path}.",
+            Subject("path", install.path),
+            f"An account besides root can alter {install.alterable}, or the way to it, and so could run its own "
+            f"code as whoever uses {install.path}.",
             "Make the install, what it links to and the folders above it root's, with no write access for others "
             f"(chown -R root: and chmod -R go-w), then run {RUN_SITE}.",
         )
@@ -76,11 +74,11 @@ def link_dangling(facts: Facts) -> Raised:
             )
 
 
-@rule("installs")
-def link_missing(facts: Facts) -> Raised:
+@rule_on("active", "installs")
+def link_missing(facts: Facts, install: Install) -> Raised:
     """The active install is in /opt, but /opt/rocm or /opt/rocm/lib does not lead to it."""
     links = {each.source for each in facts.references if each.kind == "link"}
-    path = facts.active.path if facts.active else ""
+    path = install.path
     if path.startswith("/opt/rocm/core-") and "/opt/rocm/lib" not in links:
         yield (
             "warning",
@@ -208,10 +206,10 @@ def packages_mixed(facts: Facts) -> Raised:
         )
 
 
-@rule("installs")
-def cxx_headers_missing(facts: Facts) -> Raised:
+@rule_on("active", "installs")
+def cxx_headers_missing(facts: Facts, install: Install) -> Raised:
     """hipcc is installed, but not the C++ headers of the GCC that clang picks."""
-    if facts.active and facts.active.compiler and facts.system.cxx_headers is False:
+    if install.compiler and facts.system.cxx_headers is False:
         gcc = facts.system.gcc
         seen = (
             f"clang takes the headers of GCC {gcc}, and /usr/include/c++/{gcc} lacks them"
@@ -220,20 +218,17 @@ def cxx_headers_missing(facts: Facts) -> Raised:
         )
         yield (
             "warning",
-            Subject("path", facts.active.path),
+            Subject("path", install.path),
             f"hipcc will stop on \"'cmath' file not found\": {seen}.",
             f"Run {RUN_SITE}, or install {families.cxx_package(facts.system.family, gcc)}.",
         )
 
 
-@rule("installs")
-def device_libs_missing(facts: Facts) -> Raised:
+@rule_on("active", "installs")
+def device_libs_missing(facts: Facts, install: Install) -> Raised:
     """hipcc is installed, but will not find ROCm's device libraries."""
-    install = facts.active
-    if not install or not install.compiler:
-        return
     variables = effective(facts.environment, runtime.login_scopes(facts)[0])
-    if "HIP_DEVICE_LIB_PATH" in variables:
+    if not install.compiler or "HIP_DEVICE_LIB_PATH" in variables:
         return
     if not install.device_libs:
         yield (

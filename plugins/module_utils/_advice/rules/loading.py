@@ -10,7 +10,7 @@ from ..._model.findings import Subject
 from ..._model.programs import Fault, FaultKind
 from ..programs import judge
 from . import remedies
-from .failures import Judged, judged
+from .failures import Judged, judged, workload_rule
 from .rule import Raised, rule
 
 _OF_THE_LOADER: tuple[FaultKind, ...] = ("missing", "cache", "version", "stack", "damaged")
@@ -33,7 +33,7 @@ def _each_alone(facts: Facts, *kinds: FaultKind) -> Raised:
             yield each.severity if fault.stops else "warning", each.subject, f"{each.title}: {seen}.", fix
 
 
-@rule("installs")
+@rule("installs", needs=["tool_faults"])
 def install_cannot_load(facts: Facts) -> Raised:
     """The loader refuses one of the active install's own libraries or tools."""
     for fault in facts.tool_faults:
@@ -41,25 +41,25 @@ def install_cannot_load(facts: Facts) -> Raised:
         yield "error", Subject("path", fault.by), f"Part of ROCm cannot start: {seen}.", fix
 
 
-@rule("workloads")
+@workload_rule
 def workload_sandboxed(facts: Facts) -> Raised:
     """A Flatpak, a snap or Steam's runtime keeps a program from ROCm or from /dev/kfd."""
     yield from _each_alone(facts, "flatpak", "flatpak_device", "snap_device", "steam")
 
 
-@rule("workloads")
+@workload_rule
 def libraries_mixed(facts: Facts) -> Raised:
     """A program gets another copy of ggml than its own, or would load two versions of LLVM."""
     yield from _each_alone(facts, "shadowed", "two_llvms")
 
 
-@rule("workloads")
+@workload_rule
 def loader_cache_stale(facts: Facts) -> Raised:
     """A library lies in a folder of ld.so.conf, and the loader's cache does not know it."""
     yield from _each_alone(facts, "cache")
 
 
-@rule("workloads")
+@workload_rule
 def workload_not_linked(facts: Facts) -> Raised:
     """A program is built without HIP, or needs a library that the loader cannot find."""
     for each in judged(facts):
@@ -82,19 +82,19 @@ def workload_not_linked(facts: Facts) -> Raised:
             )
 
 
-@rule("workloads")
+@workload_rule
 def workload_back_end_missing(facts: Facts) -> Raised:
     """A program lacks the part of itself that holds its ROCm support, or the driver for its Vulkan back end."""
     yield from _each_alone(facts, "back_end", "device_code", "variant", "vulkan_driver")
 
 
-@rule("workloads")
+@workload_rule
 def workload_cannot_load(facts: Facts) -> Raised:
     """The loader finds a library and refuses it: for a symbol version, an executable stack or damage. Or Python is gone."""
     yield from _each_alone(facts, "version", "stack", "damaged", "interpreter")
 
 
-@rule("workloads")
+@workload_rule
 def workload_feature_missing(facts: Facts) -> Raised:
     """A program runs, and cannot load a library that it opens for one feature. A note, but for Blender's HIP RT."""
     for each, faults in _with(facts, *_OF_THE_LOADER, stops=False):
@@ -108,7 +108,7 @@ def workload_feature_missing(facts: Facts) -> Raised:
         )
 
 
-@rule("installs")
+@rule("installs", needs=["uses_opencl"])
 def opencl_not_registered(facts: Facts) -> Raised:
     """AMD's OpenCL driver is installed without a vendor file, or an OpenCL program has no driver for the GPU."""
     subject = Subject("path", "/etc/OpenCL/vendors")
@@ -120,7 +120,7 @@ def opencl_not_registered(facts: Facts) -> Raised:
         yield each.severity, each.subject, message, "Install ROCm's OpenCL runtime (rocm-opencl, or rocm-opencl-icd)."
 
 
-@rule("installs")
+@rule("installs", needs=["uses_opencl"])
 def opencl_driver_unusable(facts: Facts) -> Raised:
     """A registered OpenCL driver cannot be loaded, or the only one is Rusticl and it is not switched on."""
     for found in facts.opencl if facts.compute_gpus else []:

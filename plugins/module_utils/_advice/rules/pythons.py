@@ -5,13 +5,14 @@ from __future__ import annotations
 from ..._model.facts import Facts
 from ..._model.findings import Subject
 from ..._model.managed import RUN_SITE
-from .rule import Raised, rule
+from ..._model.python import Pythons
+from .rule import Raised, rule_on
 
 
-@rule("workloads")
-def environment_missing(facts: Facts) -> Raised:
+@rule_on("python", "workloads", needs=["compute_gpus"])
+def environment_missing(facts: Facts, pythons: Pythons) -> Raised:
     """An environment of `rocm_python_environments` is not there yet, or holds no framework."""
-    for each in facts.python.environments if facts.python and facts.compute_gpus else []:
+    for each in pythons.environments:
         if each.declared_as and not any(program.path == each.path for program in facts.programs):
             seen = "does not exist yet" if each.kind == "missing" else "holds nothing that computes on a GPU"
             message = f"The Python environment {each.path} {seen}."

@@ -21,20 +21,20 @@ _RESTRICTIONS: dict[RestrictionKind, tuple[Severity, str, str]] = {
 }
 
 
-@rule("access")
+@rule("access", needs=["compute_gpus"])
 def service_restricted(facts: Facts) -> Raised:
     """A line in a unit keeps it from the devices or from what ROCm needs, or sets a variable in the wrong section."""
-    for place in facts.places if facts.compute_gpus else []:
+    for place in facts.places:
         for found in (each for each in place.restrictions if each.kind in _RESTRICTIONS):
             severity, effect, fix = _RESTRICTIONS[found.kind]
             message = f"In {place.scope.name}, {found.line} ({found.file}) {effect}."
             yield severity, Subject("software", place.scope.name), message, f"{fix} Then restart it."
 
 
-@rule("access")
+@rule("access", needs=["compute_gpus"])
 def service_needs_restart(facts: Facts) -> Raised:
     """A unit is running, and started before the driver was up or before it was given a GPU variable."""
-    for place in (each for each in facts.places if each.outdated and facts.compute_gpus):
+    for place in (each for each in facts.places if each.outdated):
         unit = place.scope.name
         restart = commands.line("systemctl", "restart", *commands.operands(unit))
         seen, fix = f"it was given {place.outdated}", f"Run systemctl daemon-reload, and {restart}"

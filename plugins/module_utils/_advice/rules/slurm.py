@@ -11,7 +11,7 @@ from ..._model.findings import Severity, Subject
 from ..._model.managed import RUN_SITE, TASK_PROLOG
 from ..environment import jobs
 from ..gpus import routes
-from .rule import Raised, rule
+from .rule import Raised, rule_on
 
 _METHODS = ("rsmi", "off", "nvml", "nvidia", "oneapi", "nrt")
 _RESTART = "Then restart slurmd."
@@ -49,24 +49,17 @@ def _faults(facts: Facts, slurm: Slurm) -> Iterator[tuple[str, str]]:
         )
 
 
-@rule("installs")
-def slurm_gres_invalid(facts: Facts) -> Raised:
+@rule_on("slurm", "installs", needs=["compute_gpus"])
+def slurm_gres_invalid(facts: Facts, slurm: Slurm) -> Raised:
     """gres.conf cannot be parsed, names a method or a device that is not there, or counts fewer GPUs than slurm.conf."""
-    if facts.slurm and facts.compute_gpus:
-        for seen, fix in _faults(facts, facts.slurm):
-            yield (
-                "error",
-                Subject("path", facts.slurm.gres_file),
-                f"In {facts.slurm.gres_file}, {seen}.",
-                f"{fix} {_RESTART}",
-            )
+    for seen, fix in _faults(facts, slurm):
+        yield "error", Subject("path", slurm.gres_file), f"In {slurm.gres_file}, {seen}.", f"{fix} {_RESTART}"
 
 
-@rule("installs")
-def slurm_masks_twice(facts: Facts) -> Raised:
+@rule_on("slurm", "installs")
+def slurm_masks_twice(facts: Facts, slurm: Slurm) -> Raised:
     """A job gets its GPU's number in two variables. HIP counts what the first left, so most jobs see no GPU."""
-    slurm = facts.slurm
-    if slurm is None or slurm.fences_devices or len(facts.compute_gpus) < 2:
+    if slurm.fences_devices or len(facts.compute_gpus) < 2:
         return
     effect = (
         "HIP counts from 0 among the GPUs that ROCR_VISIBLE_DEVICES leaves, so a job on any but the first sees none."
@@ -90,11 +83,11 @@ def slurm_masks_twice(facts: Facts) -> Raised:
         )
 
 
-@rule("installs")
-def slurm_gres_missing(facts: Facts) -> Raised:
+@rule_on("slurm", "installs")
+def slurm_gres_missing(facts: Facts, slurm: Slurm) -> Raised:
     """gres.conf lists no GPU for this node, so Slurm hands none out and jobs share them all."""
-    slurm, lines = facts.slurm, jobs.gres_lines(facts)
-    if slurm is None or not lines or slurm.gres_is_closed:
+    lines = jobs.gres_lines(facts)
+    if not lines or slurm.gres_is_closed:
         return
     if not any(
         line.settings.get("file") or line.settings.get("autodetect", "off").lower() != "off" for line in slurm.lines
@@ -108,12 +101,9 @@ def slurm_gres_missing(facts: Facts) -> Raised:
         )
 
 
-@rule("installs")
-def slurm_prolog_missing(facts: Facts) -> Raised:
+@rule_on("slurm", "installs")
+def slurm_prolog_missing(facts: Facts, slurm: Slurm) -> Raised:
     """Slurm's TaskProlog does not give jobs their variables, so they get no override, or the submitting node's."""
-    slurm = facts.slurm
-    if slurm is None:
-        return
     if TASK_PROLOG in slurm.named and TASK_PROLOG not in slurm.provided:
         yield (
             "error",

@@ -15,8 +15,8 @@ from ..programs import companions, inventory, judge
 from ..python import pip_line
 from ..sdk import available_releases
 from . import remedies
-from .failures import Failure, Judged, failures, judged
-from .rule import Raised, rule
+from .failures import Failure, Judged, failures, judged, workload_rule
+from .rule import Raised
 
 
 def _under(facts: Facts, program: Program, answer: Answer, gpu: Gpu, target: str) -> Answer:
@@ -86,7 +86,7 @@ def _another_build(facts: Facts, program: Program, target: str) -> str:
     return pip_line.advice(facts, program, target) or f"Install a build that has {target}."
 
 
-@rule("workloads")
+@workload_rule
 def workload_cuda_build(facts: Facts) -> Raised:
     """A program, a framework or one of its extensions is built for NVIDIA's CUDA."""
     for each in judged(facts):
@@ -95,7 +95,7 @@ def workload_cuda_build(facts: Facts) -> Raised:
             yield each.severity, each.subject, message, remedies.rocm_build_of(facts, each.program)
 
 
-@rule("workloads")
+@workload_rule
 def workload_companion_mismatch(facts: Facts) -> Raised:
     """A Python package that a framework works with is missing or made for another release, or a release is known to be faulty."""
     for each in judged(facts):
@@ -108,7 +108,7 @@ def workload_companion_mismatch(facts: Facts) -> Raised:
             )
 
 
-@rule("workloads")
+@workload_rule
 def workload_told_to_use_cpu(facts: Facts) -> Raised:
     """`JAX_PLATFORMS` or `OLLAMA_LLM_LIBRARY` keeps a program off the GPU."""
     for each in failures(facts, "switched_off"):
@@ -119,7 +119,7 @@ def workload_told_to_use_cpu(facts: Facts) -> Raised:
         yield each.severity, each.judged.subject, message, f"Remove it from {setting.file}."
 
 
-@rule("workloads")
+@workload_rule
 def workload_out_of_reach(facts: Facts) -> Raised:
     """The account or unit that is to run a program may not enter its folder."""
     for each in failures(facts, "closed"):
@@ -133,7 +133,7 @@ def workload_out_of_reach(facts: Facts) -> Raised:
         )
 
 
-@rule("workloads")
+@workload_rule
 def workload_runtime_refuses(facts: Facts) -> Raised:
     """A program brings a ROCm 7 or later, which refuses a card older than Vega."""
     for each in failures(facts, "runtime"):
@@ -145,7 +145,7 @@ def workload_runtime_refuses(facts: Facts) -> Raised:
             yield each.severity, each.judged.subject, message, "Install a build of it on ROCm 6 or earlier."
 
 
-@rule("workloads")
+@workload_rule
 def workload_no_code(facts: Facts) -> Raised:
     """A program holds no code that HIP will run on a GPU: hipErrorNoBinaryForGpu."""
     for each in failures(facts, "code", "neighbour", "kernels"):
@@ -165,7 +165,7 @@ def workload_no_code(facts: Facts) -> Raised:
         yield each.severity, each.judged.subject, f"{each.title} {seen}.{_without_an_override(facts, each)}", fix
 
 
-@rule("workloads")
+@workload_rule
 def workload_tensile_missing(facts: Facts) -> Raised:
     """The rocBLAS that a program loads, often its own copy, has no complete Tensile set for a GPU."""
     for each in failures(facts, "tensile", "code"):
@@ -196,7 +196,7 @@ def workload_tensile_missing(facts: Facts) -> Raised:
         yield each.severity, each.judged.subject, message + _without_an_override(facts, each), " Or: ".join(fixes)
 
 
-@rule("workloads")
+@workload_rule
 def wsl_runtime_shadowed(facts: Facts) -> Raised:
     """Under WSL, a wheel's own HSA runtime hides the one that reaches the GPU."""
     for workload in facts.workloads if facts.system.wsl else []:
