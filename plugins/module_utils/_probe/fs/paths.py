@@ -115,10 +115,11 @@ class Paths:
         while pending:
             part = pending.pop()
             steps_left -= 1
-            if steps_left < 0 and missing_ok:  # the kernel would go on, to where is not known
-                return Trail(done, ANYONE, start)
-            if steps_left < 0:
-                raise OSError(errno.ELOOP, f"the way to it takes more than {_MAX_STEPS} steps", next(iter(links), None))
+            if steps_left < 0:  # the kernel would go on, to where is not known
+                too_long = OSError(
+                    errno.ELOOP, f"the way to it takes more than {_MAX_STEPS} steps", next(iter(links), None)
+                )
+                return _cut_short(Trail(done, ANYONE, start), too_long, missing_ok)
             if part == "..":
                 done = done.rpartition("/")[0]
             if part in ("", ".", ".."):
@@ -132,20 +133,24 @@ class Paths:
             try:
                 status = mounts.call(os.lstat, local) if local.startswith(self._may_hang) else os.lstat(local)
             except (OSError, ValueError) as error:
-                if missing_ok and not isinstance(error, TimeoutError):  # whoever has barred the way can open it again
-                    return Trail(done, writers, start)
-                raise
+                # Whoever has barred the way can open it again.
+                return _cut_short(Trail(done, writers, start), error, missing_ok)
             if folder.sticky:
                 writers |= account(status.st_uid)
             if not stat.S_ISLNK(status.st_mode):
                 done = candidate
                 continue
             links.append(candidate)
-            if len(links) > _MAX_LINKS and missing_ok:
-                return Trail(done, writers, start)
             if len(links) > _MAX_LINKS:
-                raise OSError(errno.ELOOP, "a loop of symbolic links", min(links[-8:]))
+                loop = OSError(errno.ELOOP, "a loop of symbolic links", min(links[-8:]))
+                return _cut_short(Trail(done, writers, start), loop, missing_ok)
             target = mounts.call(os.readlink, local)
             done = "" if target.startswith("/") else done
             pending += target.split("/")[::-1]
         return Trail(done, writers, start)
+
+
+def _cut_short(trail: Trail, error: Exception, missing_ok: bool) -> Trail:
+    if missing_ok and not isinstance(error, TimeoutError):
+        return trail
+    raise error
