@@ -7,7 +7,7 @@ from typing import Container, Iterable, Iterator
 
 from .._formats.gfx import words
 from .._model.facts import Facts
-from .._model.findings import SEVERITIES, Finding
+from .._model.findings import SEVERITIES, Finding, Subject, finding
 from .._model.gpus import Verdict
 from .._model.policy import Policy
 from .._probe.fs.host import Problem
@@ -56,14 +56,9 @@ def conclude(facts: Facts, rules: list[Rule], problems: dict[str, Problem], poli
 
 def probe_failures(problems: dict[str, Problem], workload_paths: Container[str] = ()) -> Iterator[Finding]:
     for path, problem in _reported(problems, workload_paths).items():
-        yield Finding(
-            "probe_failed",
-            "info" if problem.expected else "warning",
-            path,
-            f"{path} could not be read ({problem.reason}), so what it holds is not known.",
-            problem.fix,
-            "workload" if path in workload_paths else "path",
-        )
+        subject = Subject("workload" if path in workload_paths else "path", path)
+        message = f"{path} could not be read ({problem.reason}), so what it holds is not known."
+        yield finding("probe_failed", "info" if problem.expected else "warning", subject, message, problem.fix)
 
 
 def _reported(problems: dict[str, Problem], workload_paths: Container[str]) -> dict[str, Problem]:
@@ -80,13 +75,12 @@ def _reported(problems: dict[str, Problem], workload_paths: Container[str]) -> d
 def _apply_rules(facts: Facts, rules: list[Rule]) -> Iterator[Finding]:
     for rule in rules:
         if rule.applies_to(facts):
-            for severity, subject, message, fix in rule.check(facts):
-                yield Finding(rule.id, severity, subject.name, message, fix, subject.kind)
+            yield from (finding(rule.id, *raised) for raised in rule.check(facts))
 
 
 def _verdict(facts: Facts, findings: Iterable[Finding]) -> Verdict | None:
     """None when a partial look found nothing wrong."""
-    severities = {finding.severity for finding in findings}
+    severities = {each.severity for each in findings}
     if "error" in severities:
         return "blocked"
     if "warning" in severities:

@@ -93,5 +93,5 @@ def _advice(facts: Facts, findings: Sequence[Finding]) -> Iterator[str]:
         )
     elif lacks_the_override or any(each.id in _OF_THE_ENVIRONMENT for each in findings):
         yield f'To correct your variables, run eval "$({process.NAME} env)", or start programs with {process.NAME} run.'
-    if any(word in each.fix for each in findings for word in ("rocm_", "ansible-playbook")):
+    if any(each.fix_by in ("site", "inventory") for each in findings):
         yield _FOR_THE_ADMINISTRATOR

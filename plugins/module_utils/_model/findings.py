@@ -5,11 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from .managed import SITE
+
 Severity = Literal["error", "warning", "info"]
 SubjectKind = Literal["gpu", "workload", "path", "account", "software"]
-
+Actor = Literal["user", "hand", "site", "inventory"]  # of a fix with several steps, the last of these that has one
 
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
+_APPLY = f"ansible-playbook {SITE}"
 
 
 class Subject(NamedTuple):
@@ -17,6 +20,33 @@ class Subject(NamedTuple):
 
     kind: SubjectKind
     name: str
+
+
+class Fix(NamedTuple):
+    """Who acts, the words, and the command in them. All go by the first of the ways that the words offer."""
+
+    by: Actor
+    words: str
+    command: str | None = None
+
+
+def by_site(words: str) -> Fix:
+    return Fix("site", words, _APPLY)
+
+
+def by_inventory(words: str) -> Fix:
+    return Fix("inventory", words, _APPLY)
+
+
+def as_fix(fix: Fix | str) -> Fix:
+    """Bare words are for someone to follow by hand."""
+    return Fix("hand", fix) if isinstance(fix, str) else fix
+
+
+def either(first: Fix | str | None, second: Fix | str | None) -> Fix:
+    """Two ways, of which one may be missing."""
+    ways = [as_fix(way) for way in (first, second) if way]
+    return ways[0]._replace(words=" Or: ".join(way.words for way in ways))
 
 
 @dataclass(frozen=True)
@@ -29,3 +59,10 @@ class Finding:
     message: str
     fix: str
     subject_kind: SubjectKind
+    fix_by: Actor | None = None
+    fix_command: str | None = None
+
+
+def finding(name: str, severity: Severity, subject: Subject, message: str, fix: Fix | str) -> Finding:
+    by, words, command = as_fix(fix)
+    return Finding(name, severity, subject.name, message, words, subject.kind, by, command)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...module_utils._formats.text import commands
-from ...module_utils._model.managed import RUN_SITE, SITE
+from ...module_utils._model.managed import SITE
 from .._terminal import printable
 from . import problems
 from .fleet import Report
@@ -38,6 +38,7 @@ def advise(report: Report, run: Invocation) -> str:
 
 def _choose(report: Report, run: Invocation) -> tuple[str, str | None]:
     wrong = [each for host in report.hosts for each in problems.of(host) if each.severity != "info"]
+    actors = {each.fix_by for each in wrong}
     rebooting = [host.name for host in report.hosts if host.rocm and host.rocm.reboot_required]
     busy = [host.name for host in report.hosts if host.verdict == "deferred"]
     has_failed = any(host.verdict in ("failed", "unreachable", "left") for host in report.hosts)
@@ -46,7 +47,7 @@ def _choose(report: Report, run: Invocation) -> tuple[str, str | None]:
     sudo = "" if "-K" in run.options else " Add -K if sudo asks for a password."
     if any(each.id == problems.NEEDS_PASSWORD for each in wrong) and sudo:
         return "let Ansible ask for the password.", f"{the_same} -K"
-    if run.is_doctor and any(RUN_SITE in each.fix for each in wrong):
+    if run.is_doctor and "site" in actors:
         return f"apply the fixes. With --check --diff, this only shows the changes.{sudo}", site
     if run.check_mode and not run.is_doctor and not has_failed:
         return "nothing was changed. To make the changes, leave out --check.", again
@@ -54,7 +55,7 @@ def _choose(report: Report, run: Invocation) -> tuple[str, str | None]:
         return f"run again once the jobs on {some(busy)} have ended.", again
     if rebooting and not has_failed:
         return f"reboot {some(rebooting)}, and look again.", again
-    if run.is_doctor and any("rocm_" in each.fix for each in wrong):
+    if run.is_doctor and "inventory" in actors:
         return f"set the variables that the fixes name, in the inventory, and apply them.{sudo}", site
     if wrong:
         return "follow the fixes above, and look again.", the_same

@@ -12,7 +12,7 @@ from ...module_utils._advice.rules.rule import Raised, rule, severity_of
 from ...module_utils._advice.sdk import available_releases
 from ...module_utils._formats.text import commands
 from ...module_utils._model.facts import Facts
-from ...module_utils._model.findings import Subject
+from ...module_utils._model.findings import Fix, Subject, by_inventory, by_site
 from ...module_utils._model.gpus import Gpu
 from ...module_utils._model.installs import Install
 from ...module_utils._model.managed import RUN_SITE
@@ -26,12 +26,15 @@ def _in_use(facts: Facts) -> Iterator[tuple[Install, Gpu, str]]:
         yield from ((facts.active, gpu, gpu.gfx) for gpu in facts.compute_gpus if gpu.gfx)
 
 
-def _how_to_add(facts: Facts, install: Install, target: str, first: str = "") -> str:
+def _how_to_add(facts: Facts, install: Install, target: str, first: str = "") -> Fix | str:
     found, donor = isa.coverage(install, target), isa.tensile_donor(install, target, facts.best_effort)
+    by = by_inventory if first else by_site
     if found and found.origin == "foreign" and install.rocblas:
         first = f"Move {target_folder(install.rocblas.tensile.path or '', target)} away, which is not ours. {first}"
     if donor or (found and found.origin == "managed"):
-        return f"{first}Run {RUN_SITE}: it adds a whole set{f' from {donor}' if donor else ''}, which covers GEMM only."
+        return by(
+            f"{first}Run {RUN_SITE}: it adds a whole set{f' from {donor}' if donor else ''}, which covers GEMM only."
+        )
     if found:
         return f"Reinstall {install.workload or 'the HIP SDK'}."
     on_request = isa.tensile_donor(install, target, best_effort=True)
@@ -114,7 +117,7 @@ def integrated_gpu_first(facts: Facts) -> Raised:
             Subject("gpu", card.pci),
             f"Windows lists the integrated {listed[0].name} ({listed[0].gfx}) ahead of {card.name} ({card.gfx}). "
             "A program that takes the first GPU then aborts, for lack of Tensile files.",
-            f"Set {runtime.HIP_VISIBLE} to the card's number in hipInfo, likely {number}: {setx}",
+            Fix("hand", f"Set {runtime.HIP_VISIBLE} to the card's number in hipInfo, likely {number}: {setx}", setx),
         )
 
 
@@ -184,7 +187,9 @@ def gpu_unknown(facts: Facts) -> Raised:
                 "warning",
                 Subject("gpu", gpu.pci),
                 f"Device id {gpu.device_id} does not tell the target of {gpu.pci}.",
-                "List it in rocm_ignore_gpus. To add files for it, name its target from hipInfo in rocm_tensile_targets.",
+                by_inventory(
+                    "List it in rocm_ignore_gpus. To add files for it, name its target from hipInfo in rocm_tensile_targets."
+                ),
             )
 
 

@@ -1,6 +1,7 @@
 """A fix is a promise. Each case builds a host, yields, and then does what the finding's fix says, and no more."""
 
 import json
+from unittest import mock
 
 import pytest
 from ansible_collections.gpulab.rocm.plugins.module_utils._advice.rules.catalogue import RULES
@@ -527,8 +528,60 @@ def a_script_with_no_first_line(m):
     m.ask(workloads=["/srv/venv"])
 
 
+# Who acts, where the steps of a case do not show it.
+ACTORS = {
+    # Files stand in for what a role would install or write.
+    "rocm_not_installed: only_a_leftover": "site",
+    "install_alterable: a_library_that_anyone_can_write": "site",
+    "link_dangling: alternative_of_a_purged_release": "site",
+    "link_missing: classic": "site",
+    "cxx_headers_missing: newer_gcc_without_its_headers": "site",
+    "environment_missing: declared_and_still_empty": "site",
+    "ppfeaturemask_pending: option_not_in_the_initramfs_and_sysfs_in_decimal": "inventory",
+    "device_access_denied: in_video_not_in_render": "inventory",
+    "installs_multiple: two_versions": "inventory",
+    "dev_files_missing: source_build_stops_on_rocblas_config": "inventory",
+    "legacy_gpu_breaks_runtime: polaris_beside_a_good_card": "inventory",
+    "rdna1_launches_fail: on_10_0": "inventory",
+    # The variable reaches the role by another way than the inventory.
+    "device_access_denied: a_unit_outside_the_group": "inventory",
+    "ppfeaturemask_custom: a_fixed_mask_switched_off_something_else": "inventory",
+    # The variable was set before the finding came.
+    "workload_no_code: a_listed_unit_whose_program_was_rebuilt": "site",
+    "container_engine_unfit: our_spec_after_a_card_was_given_up": "site",
+    # The case takes a later way of those that the fix offers.
+    "kernels_missing: after_a_run_that_held_the_override_back": "user",
+    "workload_no_code: under_our_own_override": "user",
+    "workload_no_code: broken_by_the_override": "user",
+    "workload_tensile_missing: a_wheel_with_a_donor": "user",
+    "group_unknown: misspelt": "hand",
+    "user_unknown: misspelt": "hand",
+    # A path is named anew, which may be on a command line.
+    "probe_failed: a_script_with_no_first_line": "hand",
+}
+
+
 def raised(machine, finding, **policy):
     return [each for each in machine.facts(**policy).findings if each.id == finding]
+
+
+def follow(machine, steps):
+    """Takes the steps of a fix. Returns who had to: a role with a variable, a role, or nobody but a person."""
+    asked = dict(machine.options)
+    with (
+        mock.patch.object(machine, "plan", wraps=machine.plan) as plan,
+        mock.patch.object(machine, "changes", wraps=machine.changes) as changes,
+        mock.patch.object(machine, "ask", wraps=machine.ask) as ask,
+    ):
+        steps()
+    if any(call.kwargs for call in plan.call_args_list) or (ask.called and machine.options != asked):
+        return {"inventory"}
+    return {"site"} if plan.called or changes.called else {"hand", "user"}
+
+
+def assert_actors_agree(name, found, needed):
+    assert ACTORS.get(name) not in needed, "its steps show the actor"
+    assert {each.fix_by for each in found} <= ({ACTORS[name]} if name in ACTORS else needed)
 
 
 @pytest.mark.sweep
@@ -540,7 +593,7 @@ def test_following_the_fix_clears_the_finding(machine, name):
     found = raised(machine, finding)
     assert {(each.severity, fix in each.fix) for each in found} == {(severity, True)}, machine.facts().findings
     assert "s3cr3t" not in str(machine.facts())
-    next(steps, None)
+    assert_actors_agree(name, found, follow(machine, lambda: next(steps, None)))
     assert raised(machine, finding) == []
 
 
@@ -549,8 +602,9 @@ def test_following_the_fix_clears_the_finding(machine, name):
 def test_following_the_fix_of_a_twin_clears_it(machine, name):
     finding, cards, rocm, build = TWINS[name]
     build(machine.gpus(*cards).rocm() if rocm else machine.gpus(*cards), True)
-    assert raised(machine, finding)
-    FIXES[name](machine)
+    found = raised(machine, finding)
+    assert found
+    assert_actors_agree(name, found, follow(machine, lambda: FIXES[name](machine)))
     assert raised(machine, finding) == []
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..._formats.text import commands
 from ..._model.facts import Facts
-from ..._model.findings import Subject
+from ..._model.findings import Fix, Subject, by_inventory
 from ..._model.managed import RUN_SITE
 from ..._model.places import Device, Place
 from .rule import Raised, rule, severity_of
@@ -12,9 +12,9 @@ from .rule import Raised, rule, severity_of
 _PASS_IN = "Start the container or job with the devices, such as --device /dev/kfd --device /dev/dri."
 
 
-def _how_to_admit(facts: Facts, place: Place, denied: list[Device]) -> str:
+def _how_to_admit(facts: Facts, place: Place, denied: list[Device]) -> Fix | str:
     if set(place.denied) <= set(place.lacks):
-        return "Log in again: this login is older than its account's groups."
+        return Fix("user", "Log in again: this login is older than its account's groups.")
     if not all(each.gid and int(each.mode or "0", 8) & 0o060 == 0o060 for each in denied):
         if facts.system.container:
             return "No udev runs in a container: have its host give them the gid of its render group, with mode 0660."
@@ -23,10 +23,12 @@ def _how_to_admit(facts: Facts, place: Place, denied: list[Device]) -> str:
     if place.scope.kind == "service" and place.scope.name in facts.record.runtime.services:
         return f"Give it SupplementaryGroups={groups} in a drop-in that sorts after the others, and restart it."
     if place.scope.kind == "service":
-        return f"Add {place.scope.name} to rocm_runtime_services, or give it SupplementaryGroups={groups}. Then restart it."
+        return by_inventory(
+            f"Add {place.scope.name} to rocm_runtime_services, or give it SupplementaryGroups={groups}. Then restart it."
+        )
     options = " ".join(sorted({commands.line("--group-add", str(each.gid)) for each in denied}))
     in_a_container = f" In a container: {options}" if facts.system.container else ""
-    return f"Add {place.account} to rocm_runtime_users, and log in again.{in_a_container}"
+    return by_inventory(f"Add {place.account} to rocm_runtime_users, and log in again.{in_a_container}")
 
 
 @rule("access", needs=["compute_gpus"])
@@ -51,7 +53,7 @@ def device_access_denied(facts: Facts) -> Raised:
             "error",
             Subject("account", group.name),
             message,
-            f"Run {RUN_SITE}, with it in rocm_runtime_groups.",
+            by_inventory(f"Run {RUN_SITE}, with it in rocm_runtime_groups."),
         )
     for gpu in facts.compute_gpus:
         absent = [path for path in ("/dev/kfd", *gpu.render_nodes) if path in devices and not devices[path].present]

@@ -9,16 +9,17 @@ from ..._formats import gfx
 from ..._formats.text import commands
 from ..._model.cluster import Containers, Guest
 from ..._model.facts import Facts
-from ..._model.findings import Subject
+from ..._model.findings import Fix, Subject
 from ..._model.gpus import Gpu
-from ..._model.managed import CDI_KIND, CDI_SPEC, RUN_SITE
+from ..._model.managed import CDI_KIND, CDI_SPEC
 from ..._probe.places.accounts import KFD
 from ..gpus import isa, runtime
-from .rule import Raised, rule_on
+from .rule import SITE_AGAIN, Raised, rule_on
 
 # Images on AMD's classic releases have no code for these, and a sibling's runs on them.
 _NOT_IN_IMAGES = re.compile("gfx103[1-6]")
 _LATER_IMAGE = re.compile(r"rocm[-_]?(7\.1[0-9]|1[0-9]\.)|therock|gfx103", re.IGNORECASE)
+_GENERATE = "amd-ctk cdi generate"
 container_rule = rule_on("containers", "access", needs=["can_compute"])
 
 
@@ -123,12 +124,13 @@ def container_engine_unfit(facts: Facts, containers: Containers) -> Raised:
             "Install crun, and start containers with --runtime crun --group-add keep-groups.",
         )
     for name in containers.desktop_accounts:
+        command = "docker context use default"
         message = f"The docker command of {name} talks to Docker Desktop, whose virtual machine has no {KFD}."
-        yield "warning", Subject("account", name), message, "Use Docker Engine: docker context use default."
+        yield "warning", Subject("account", name), message, Fix("user", f"Use Docker Engine: {command}.", command)
     for path, device in containers.stale_specs.items():
         yield (
             "warning",
             Subject("path", path),
             f"The CDI spec {path} names {device}, which is gone.",
-            f"Run {RUN_SITE} again." if path == CDI_SPEC else "Generate it anew: amd-ctk cdi generate.",
+            SITE_AGAIN if path == CDI_SPEC else Fix("hand", f"Generate it anew: {_GENERATE}.", _GENERATE),
         )

@@ -6,7 +6,7 @@ from typing import Iterator
 
 from ..._formats import gfx
 from ..._model.facts import Facts
-from ..._model.findings import Severity, Subject
+from ..._model.findings import Fix, Severity, Subject, by_inventory, by_site
 from ..._model.gpus import Gpu
 from ..._model.installs import Install
 from ..._model.managed import RUN_SITE
@@ -18,9 +18,11 @@ from ..gpus.isa import lacks_hipblaslt
 from ..programs import inventory
 from ..sdk import available_releases
 from .environment import IN_JOBS
-from .rule import Raised, rule, rule_on
+from .rule import SITE_AGAIN, Raised, by_new_release, rule, rule_on
 
 HIPBLASLT_OFF = {"TORCH_BLAS_PREFER_HIPBLASLT": "0", "ROCBLAS_USE_HIPBLASLT": "0"}
+_OR_A_SMOKE_TEST = " A smoke test that is `correct` with the tuned ones clears this too."
+_EVAL = 'eval "$(gpulab-rocm env)"'
 
 
 def _in_use(facts: Facts) -> Iterator[tuple[Install, Gpu, str]]:
@@ -34,51 +36,54 @@ def _in_use(facts: Facts) -> Iterator[tuple[Install, Gpu, str]]:
                     yield install, gpu, target
 
 
-def _to_get_the_override(facts: Facts, gpu: Gpu) -> str:
+def _to_get_the_override(facts: Facts, gpu: Gpu) -> Fix:
     """For where the playbook has run, and held it back."""
-    rivals = [
-        each
-        for each in facts.environment
-        if not each.managed and not each.scope.is_one_program and runtime.selects_gpus(each.name)
-    ]
+    held, scheduler = facts.record.runtime.held_back, runtime.unserved_scheduler(facts)
+    if facts.record.choices.override != "never" and not (scheduler or held.by or held.accounts):
+        theirs = [each for each in facts.environment if not each.managed and runtime.selects_gpus(each.name)]
+        if rival := next(iter(in_force(theirs, SYSTEM).values()), None):
+            return by_site(f"Remove {rival.name} from {rival.file}, then run {RUN_SITE}, which sets the override.")
+        is_for_a_unit = any(each.scope.name in facts.record.runtime.services for each in theirs)
+        if facts.slurm and facts.slurm.has_other_nodes and not is_for_a_unit:
+            first = "Follow the fix of slurm_prolog_missing. Then run" if facts.slurm.spreads_variables else "Run"
+            return by_site(f"{first} {RUN_SITE}, which sets the override.")
     named = f'rocm_runtime_override: "{gfx.override_value(gpu.donor or "")}"'
-    if rivals and rivals[0].name in (facts.record.runtime.withheld or ""):
-        return f"Remove {rivals[0].name} from {rivals[0].file}, then run {RUN_SITE}, which sets the override."
-    if facts.slurm and "TaskProlog" in (facts.record.runtime.withheld or ""):
-        first = "Follow the fix of slurm_prolog_missing. Then run" if facts.slurm.spreads_variables else "Run"
-        return f"{first} {RUN_SITE}, which sets the override."
-    in_jobs = IN_JOBS if runtime.unserved_scheduler(facts) else ""
-    return f"{in_jobs}To have the override all the same, set {named}. Or install {available_releases.suggestion(facts, gpu.gfx or '')}."
+    release = available_releases.suggestion(facts, gpu.gfx or "")
+    fix = by_inventory(f"To have the override all the same, set {named}. Or install {release}.")
+    return Fix("user", IN_JOBS + fix.words) if scheduler else fix
 
 
-def _fix(facts: Facts, install: Install, gpu: Gpu) -> str:
+def _fix(facts: Facts, install: Install, gpu: Gpu) -> Fix:
     if gpu.route == "override" and any(runtime.is_override(name) for each in facts.places for name in each.lacks):
-        return 'Log in again, or run eval "$(gpulab-rocm env)": the host sets an override that you do not have.'
+        return Fix("user", f"Log in again, or run {_EVAL}: the host sets an override that you do not have.", _EVAL)
     if gpu.works_as_it_is:
-        return f"Remove the override; {gpu.gfx} is covered without it."
-    has_gemm = isa.has_gemm(install, gpu.gfx or "")
-    if gpu.route == "override" and facts.record.runtime.withheld and has_gemm:
+        return Fix("hand", f"Remove the override; {gpu.gfx} is covered without it.")
+    is_withheld = facts.record.runtime.withheld
+    if gpu.route == "override" and is_withheld and isa.has_gemm(install, gpu.gfx or ""):
         return _to_get_the_override(facts, gpu)
-    if gpu.route == "override" and runtime.unserved_scheduler(facts) and not install.workload:
-        return f"Run {RUN_SITE}: it adds Tensile files from {gpu.donor}, and the command. {IN_JOBS}".strip()
-    if install.workload and gpu.route == "override" and not facts.record.runtime.withheld:
-        return f"Run {RUN_SITE}: it sets the override, so that it passes as {gpu.donor} (rocm_runtime_override: auto)."
+    if gpu.route != "override" or (install.workload and is_withheld):
+        return _without_the_override(facts, install, gpu)
     if install.workload:
-        files = (
-            inventory.listing("Add {} to rocm_tensile_workloads, which gives it GEMM. ", install.workload)
-            if gpu.donor and not has_gemm
-            else ""
-        )
-        return f"{files}Install {available_releases.suggestion(facts, gpu.gfx or '')}."
-    if gpu.route == "override":
-        return f"Run {RUN_SITE}: it adds Tensile files from {gpu.donor} and sets the override (rocm_runtime_override: auto)."
-    if has_gemm:
-        return f"Install {available_releases.suggestion(facts, gpu.gfx or '')}."
+        effect = f"sets the override, so that it passes as {gpu.donor} (rocm_runtime_override: auto)."
+    elif runtime.unserved_scheduler(facts):
+        effect = f"adds Tensile files from {gpu.donor}, and the command. {IN_JOBS}".strip()
+    else:
+        effect = f"adds Tensile files from {gpu.donor} and sets the override (rocm_runtime_override: auto)."
+    return by_site(f"Run {RUN_SITE}: it {effect}")
+
+
+def _without_the_override(facts: Facts, install: Install, gpu: Gpu) -> Fix:
+    release, has_gemm = available_releases.suggestion(facts, gpu.gfx or ""), isa.has_gemm(install, gpu.gfx or "")
+    if install.workload and gpu.donor and not has_gemm:
+        files = inventory.listing("Add {} to rocm_tensile_workloads, which gives it GEMM. ", install.workload)
+        return by_inventory(f"{files}Install {release}.")
+    if install.workload or has_gemm:
+        return by_new_release(facts, f"Install {release}.")
     if gpu.donor:
-        return f"Run {RUN_SITE}, which adds files from {gpu.donor}. All of BLAS needs {available_releases.suggestion(facts, gpu.gfx or '')}."
+        return by_site(f"Run {RUN_SITE}, which adds files from {gpu.donor}. All of BLAS needs {release}.")
     on_request = [donor for donor in isa.donors(gpu.gfx, True) if donor not in isa.donors(gpu.gfx)]
     other = f"try {on_request[0]}'s code (rocm_best_effort: true)" if on_request else "add a pack (rocm_tensile_packs)"
-    return f"Install {available_releases.suggestion(facts, gpu.gfx or '')}, or {other}."
+    return by_new_release(facts, f"Install {release}, or {other}.")
 
 
 def _blame(install: Install, gpu: Gpu) -> tuple[Severity, Subject]:
@@ -93,12 +98,16 @@ def legacy_gpu_breaks_runtime(facts: Facts) -> Raised:
     for gpu in facts.gpus:
         everyone = runtime.poisons(gpu, version)
         if everyone or (gpu.compute and runtime.rejects(gpu, version)):
+            release = available_releases.suggestion(facts, "gfx803")
             yield (
                 "error",
                 Subject("software", "runtime") if everyone else Subject("gpu", gpu.pci),
                 f"ROCm {version} refuses {gpu.pci} ({gpu.gfx})"
                 + (", and then finds no GPU at all, even if that card is hidden." if everyone else "."),
-                f"Install {available_releases.suggestion(facts, 'gfx803')}; or run jobs in containers that are not given its render node.",
+                by_new_release(
+                    facts,
+                    f"Install {release}; or run jobs in containers that are not given its render node.",
+                ),
             )
 
 
@@ -109,16 +118,15 @@ def rdna1_launches_fail(facts: Facts) -> Raised:
     for install in (each for each in facts.installs if each.active or each.workload):
         for gpu in facts.compute_gpus:
             if runtime.cannot_launch(gpu.gfx, install.runtime_version, kernel):
-                better = (
-                    "a build on ROCm 7.14 or earlier"
-                    if install.workload
-                    else available_releases.suggestion(facts, gpu.gfx or "")
-                )
+                fix: Fix | str = "Install a build on ROCm 7.14 or earlier, or boot a kernel before 6.12."
+                if not install.workload:
+                    release = available_releases.suggestion(facts, gpu.gfx or "")
+                    fix = by_new_release(facts, f"Install {release}, or boot a kernel before 6.12.")
                 yield (
                     *_blame(install, gpu),
                     f"With kernel {kernel}, the ROCm {install.runtime_version} in {install.path} is reported to fail "
                     f"every launch on {gpu.pci} ({gpu.gfx}), with HSA_STATUS_ERROR_OUT_OF_RESOURCES.",
-                    f"Install {better}, or boot a kernel before 6.12.",
+                    fix,
                 )
 
 
@@ -144,13 +152,10 @@ def tensile_missing(facts: Facts) -> Raised:
         found = install.rocblas.tensile if install.rocblas else None
         if found and found.targets is not None and isa.blas_target(install, target) not in found.targets:
             message = f"rocBLAS in {install.path} has no Tensile files for {target} in {found.path or 'any folder it searches'}."
-            redirected = "ROCBLAS_TENSILE_LIBPATH" in effective(facts.environment, SYSTEM)
-            yield (
-                "error",
-                Subject("gpu", gpu.pci),
-                message,
-                ("Unset ROCBLAS_TENSILE_LIBPATH, or: " if redirected else "") + _fix(facts, install, gpu),
-            )
+            fix = _fix(facts, install, gpu)
+            if "ROCBLAS_TENSILE_LIBPATH" in effective(facts.environment, SYSTEM):
+                fix = Fix("hand", f"Unset ROCBLAS_TENSILE_LIBPATH, or: {fix.words}")
+            yield "error", Subject("gpu", gpu.pci), message, fix
 
 
 @rule("installs", "environment")
@@ -161,9 +166,9 @@ def tensile_incomplete(facts: Facts) -> Raised:
         for name in dict.fromkeys([used, gpu.gfx or used]):
             found = isa.coverage(install, name)
             if found and found.complete is False and (name == used or found.origin == "managed"):
-                fixes: dict[Origin, str] = {
-                    "managed": f"Run {RUN_SITE} again.",
-                    "foreign": f"Move those files away, and run {RUN_SITE}.",
+                fixes: dict[Origin, Fix | str] = {
+                    "managed": SITE_AGAIN,
+                    "foreign": by_site(f"Move those files away, and run {RUN_SITE}."),
                 }
                 yield (
                     "error" if name == used else "warning",
@@ -173,18 +178,19 @@ def tensile_incomplete(facts: Facts) -> Raised:
                 )
 
 
-def _to_renew(facts: Facts, install: Install, folder: str) -> str:
+def _to_renew(facts: Facts, install: Install, folder: str) -> Fix:
     """A folder may be someone's copy of ours, which the role leaves alone until it is listed."""
     if not install.discovered and (folder in facts.record.tensile or facts.is_the_hosts(install)):
-        return f"Run {RUN_SITE} again."
+        return SITE_AGAIN
     variable = "rocm_tensile_workloads" if install.workload else "rocm_tensile_installs"
-    return inventory.listing(f"Add {{}} to {variable}, and run {RUN_SITE}.", install.workload or install.path)
+    return by_inventory(
+        inventory.listing(f"Add {{}} to {variable}, and run {RUN_SITE}.", install.workload or install.path)
+    )
 
 
 @rule("installs")
 def tensile_stale(facts: Facts) -> Raised:
     """rocBLAS was upgraded or removed after the collection added Tensile files to it."""
-    fix = f"Run {RUN_SITE} again."
     for install in facts.installs:
         found = install.rocblas.tensile if install.rocblas else None
         for target, coverage in (found.targets or {}).items() if found else []:
@@ -202,7 +208,12 @@ def tensile_stale(facts: Facts) -> Raised:
                     _to_renew(facts, install, folder),
                 )
     for folder in facts.leftovers:
-        yield "warning", Subject("path", folder), f"{folder} was added to a rocBLAS that has since been removed.", fix
+        yield (
+            "warning",
+            Subject("path", folder),
+            f"{folder} was added to a rocBLAS that has since been removed.",
+            SITE_AGAIN,
+        )
 
 
 @rule("installs", "environment")
@@ -235,18 +246,15 @@ def tuned_kernels_suspect(facts: Facts) -> Raised:
                     _blame(install, gpu)[1],
                     f"rocBLAS in {install.path} uses the tuned kernels of {gpu.gfx}, which are reported to give NaN "
                     "and to hang. No smoke test has found them correct here.",
-                    _to_get_generic_kernels(install)
-                    + (
-                        ""
-                        if install.workload
-                        else " A smoke test that is `correct` with the tuned ones clears this too."
-                    ),
+                    _to_get_generic_kernels(install, "" if install.workload else _OR_A_SMOKE_TEST),
                 )
 
 
-def _to_get_generic_kernels(install: Install) -> str:
-    first = inventory.listing("Add {} to rocm_tensile_workloads. ", install.workload) if install.workload else ""
-    return f"{first}Run {RUN_SITE}, which puts in the generic kernels unless rocm_tensile_tuned lists the target."
+def _to_get_generic_kernels(install: Install, other_way: str) -> Fix:
+    words = f"Run {RUN_SITE}, which puts in the generic kernels unless rocm_tensile_tuned lists the target.{other_way}"
+    if install.workload:
+        return by_inventory(inventory.listing("Add {} to rocm_tensile_workloads. ", install.workload) + words)
+    return by_site(words)
 
 
 @rule_on("routed_by", "installs", "environment")
@@ -261,7 +269,7 @@ def unlike_gpus_clash(facts: Facts, install: Install) -> Raised:
 def _clashes(facts: Facts, install: Install, view: runtime.View) -> Raised:
     sets = {pci: isa.blas_target(install, view.runs_as[pci] or "") for pci in view.visible}
     usable = [gpu for gpu in facts.gpus if gpu.pci in sets and isa.has_gemm(install, sets[gpu.pci])]
-    one_kind = "Show each process one kind of GPU, with HIP_VISIBLE_DEVICES."
+    one_kind = Fix("user", "Show each process one kind of GPU, with HIP_VISIBLE_DEVICES.")
     for gpu in usable:
         others = [each for each in usable if sets[each.pci] != sets[gpu.pci]]
         for other in others:
@@ -273,7 +281,7 @@ def _clashes(facts: Facts, install: Install, view: runtime.View) -> Raised:
                 Subject("gpu", gpu.pci),
                 f"rocBLAS in {install.path} keeps one list of kernels for a whole process. In one that uses both "
                 f"{gpu.pci} ({gpu.gfx}) and {other.pci} ({other.gfx}), GEMM can fail, or compute nothing and say success.",
-                f"{_to_get_generic_kernels(install)} Or: {one_kind}"
+                _to_get_generic_kernels(install, f" Or: {one_kind.words}")
                 if cause == "tuned" and other.compute
                 else one_kind,
             )
@@ -293,7 +301,9 @@ def hipblaslt_missing(facts: Facts) -> Raised:
                 "warning",
                 Subject("gpu", gpu.pci),
                 f"hipBLASLt in {install.path} has no complete set for {target}; programs that call it fail.",
-                f"{first}Run {RUN_SITE}, which sets TORCH_BLAS_PREFER_HIPBLASLT=0 so that PyTorch keeps to rocBLAS.",
+                by_site(
+                    f"{first}Run {RUN_SITE}, which sets TORCH_BLAS_PREFER_HIPBLASLT=0 so that PyTorch keeps to rocBLAS."
+                ),
             )
 
 
@@ -313,5 +323,5 @@ def gpu_unknown(facts: Facts) -> Raised:
             "info",
             Subject("path", "/dev/dxg"),
             "Under WSL the GPU is behind /dev/dxg and cannot be identified. No /dev/kfd is normal here.",
-            "Run rocminfo to see its target.",
+            Fix("user", "Run rocminfo to see its target.", "rocminfo"),
         )

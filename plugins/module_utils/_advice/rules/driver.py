@@ -6,7 +6,7 @@ from ..._formats.text import commands
 from ..._formats.text.kernel_options import integer
 from ..._formats.versions import version_tuple
 from ..._model.facts import Facts
-from ..._model.findings import Subject
+from ..._model.findings import Fix, Subject, by_inventory
 from ..._model.gpus import Gpu
 from ..._model.machine import Driver
 from ..._model.managed import MARK
@@ -74,7 +74,7 @@ def dkms_missing_for_kernel(facts: Facts, driver: Driver) -> Raised:
                 "warning" if driver.loaded else "error",
                 Subject("software", kernel.release),
                 f"amdgpu-dkms has no module for kernel {kernel.release}: {cause}.",
-                f"Install its headers and run {build} (or remove amdgpu-dkms).",
+                Fix("hand", f"Install its headers and run {build} (or remove amdgpu-dkms).", build),
             )
     for package in facts.packages or []:
         if package.name == "amdgpu-dkms" and not package.configured:
@@ -110,8 +110,12 @@ def driver_not_loaded(facts: Facts, driver: Driver) -> Raised:
                 "error",
                 Subject("gpu", gpu.pci),
                 f"amdgpu {state} {gpu.pci} ({gpu.name}).",
-                "Run modprobe amdgpu and read dmesg. The usual causes are missing firmware "
-                "(firmware-amd-graphics, linux-firmware) and a kernel older than the card.",
+                Fix(
+                    "hand",
+                    "Run modprobe amdgpu and read dmesg. The usual causes are missing firmware "
+                    "(firmware-amd-graphics, linux-firmware) and a kernel older than the card.",
+                    "modprobe amdgpu",
+                ),
             )
 
 
@@ -164,7 +168,9 @@ def ppfeaturemask_pending(facts: Facts, driver: Driver) -> Raised:
             "warning",
             Subject("path", found.set_in[-1]),
             f"{found.set_in[-1]} sets ppfeaturemask to {found.configured}, but the driver runs with {found.live}.",
-            f"Reboot (rocm_driver_reboot: true). If it stays, the boot image is older than the setting: {REBUILD}.",
+            by_inventory(
+                f"Reboot (rocm_driver_reboot: true). If it stays, the boot image is older than the setting: {REBUILD}."
+            ),
         )
 
 
@@ -195,7 +201,9 @@ def ppfeaturemask_custom(facts: Facts, driver: Driver) -> Raised:
                 "info",
                 Subject("path", found.set_in[-1]),
                 f"The mask {found.configured} from {found.set_in[-1]} turns {changes}.",
-                "To change single bits only, use rocm_driver_features_on and rocm_driver_features_off instead.",
+                by_inventory(
+                    "To change single bits only, use rocm_driver_features_on and rocm_driver_features_off instead."
+                ),
             )
 
 
@@ -224,8 +232,8 @@ def is_ryzen(gpu: Gpu) -> bool:
     return gpu.integrated and gpu.gfx != "gfx942"
 
 
-def _why_memory_is_low(gpu: Gpu, driver: Driver, kernel: tuple[int, ...]) -> tuple[str, str] | None:
-    fix = "Set rocm_driver_apu_memory to a size in GiB, and reboot."
+def _why_memory_is_low(gpu: Gpu, driver: Driver, kernel: tuple[int, ...]) -> tuple[str, Fix | str] | None:
+    fix = by_inventory("Set rocm_driver_apu_memory to a size in GiB, and reboot.")
     module, vram, gtt = driver.ttm_module, gpu.vram_bytes or 0, gpu.gtt_bytes or 0
     used = driver.ttm_pages_limit[module]
     for name, other in driver.ttm_pages_limit.items():

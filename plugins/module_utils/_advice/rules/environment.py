@@ -9,7 +9,7 @@ from ..._formats import gfx
 from ..._formats.text import commands
 from ..._formats.versions import version_tuple
 from ..._model.facts import Facts
-from ..._model.findings import Severity, Subject
+from ..._model.findings import Fix, Severity, Subject, by_inventory, by_site
 from ..._model.gpus import Gpu
 from ..._model.installs import Install
 from ..._model.managed import RUN_SITE
@@ -18,9 +18,8 @@ from ..._model.scope import SYSTEM, Scope
 from ..._probe.places.environment import in_force
 from ..environment.current_settings import card_layout
 from ..gpus import isa, routes, runtime
-from .rule import Raised, rule, rule_on
+from .rule import SITE_AGAIN, Raised, rule, rule_on
 
-_THEN_RUN = f"and run {RUN_SITE}, which sets what is needed"
 IN_JOBS = 'In a job, start programs with gpulab-rocm run, or begin with eval "$(gpulab-rocm env)". '
 
 
@@ -52,9 +51,21 @@ def _own_selection(facts: Facts, scope: Scope) -> Setting | None:
     return own[-1] if own else None
 
 
+def _to_replace(setting: Setting) -> Fix:
+    return by_site(f"Remove it from {setting.file}, and run {RUN_SITE}, which sets what is needed.")
+
+
+def _is_an_accounts(setting: Setting) -> bool:
+    return setting.scope.kind == "user" and not setting.file.startswith("/etc/")
+
+
+def by_its_owner(setting: Setting, words: str) -> Fix:
+    return Fix("user" if _is_an_accounts(setting) else "hand", words)
+
+
 def _whose(setting: Setting, severity: Severity, subject: Subject) -> tuple[Severity, Subject]:
     """A fault in an account's own files is that account's, and does not block the host."""
-    if setting.scope.kind != "user" or setting.file.startswith("/etc/"):
+    if not _is_an_accounts(setting):
         return severity, subject
     return "info" if severity == "info" else "warning", Subject("account", setting.scope.name)
 
@@ -71,7 +82,7 @@ def override_stale(facts: Facts) -> Raised:
             "warning",
             Subject("path", ours[0].file),
             f"{_where(ours[0])} was written before the cards at {', '.join(moved)} changed.",
-            f"Run {RUN_SITE} again. It keeps a missing card's settings until rocm_ignore_gpus lists it.",
+            by_site(f"Run {RUN_SITE} again. It keeps a missing card's settings until rocm_ignore_gpus lists it."),
         )
 
 
@@ -94,7 +105,9 @@ def override_contested(facts: Facts) -> Raised:
             "warning",
             Subject("path", ours.file),
             f"{_where(ours)} is kept, since programs may depend on it, but {reason}.",
-            f"{first}Set rocm_runtime_override: never to withdraw it, or list this finding in rocm_ignore_findings to keep it.",
+            by_inventory(
+                f"{first}Set rocm_runtime_override: never to withdraw it, or list this finding in rocm_ignore_findings to keep it."
+            ),
         )
 
 
@@ -111,7 +124,7 @@ def override_invalid(facts: Facts) -> Raised:
             is not [each for each in facts.environment if (each.name, each.file) == (setting.name, setting.file)][-1]
         ):
             continue  # the same file corrects it further down
-        target, fix = runtime.parse_override(setting.value), f"Remove it from {setting.file}, {_THEN_RUN}."
+        target, fix = runtime.parse_override(setting.value), _to_replace(setting)
         if target is None:
             message = "is not three decimal numbers with nothing after them, so the runtime finds no GPU at all"
             yield (*_whose(setting, "error", Subject("path", setting.file)), f"{_where(setting)} {message}.", fix)
@@ -147,7 +160,7 @@ def override_unsafe(facts: Facts) -> Raised:
             yield (
                 *_whose(setting, "error", Subject("gpu", gpu.pci)),
                 f"{_where(setting)} makes {gpu.pci} pass as {target}: {isa.why_unsafe(gpu.gfx or '', target)}.",
-                f"Remove it from {setting.file}, {_THEN_RUN}.",
+                _to_replace(setting),
             )
 
 
@@ -160,7 +173,7 @@ def override_hits_other_gpu(facts: Facts) -> Raised:
             yield (
                 *_whose(setting, "error" if gpu.compute else "warning", Subject("gpu", gpu.pci)),
                 f"{_where(setting)} suits {other.pci}, but also makes {gpu.pci} ({gpu.gfx}) pass as {target}.",
-                f"Remove it from {setting.file}, and run {RUN_SITE}, which aims the override at single GPUs.",
+                by_site(f"Remove it from {setting.file}, and run {RUN_SITE}, which aims the override at single GPUs."),
             )
 
 
@@ -180,7 +193,7 @@ def override_unneeded(facts: Facts) -> Raised:
                 "info" if harmless else "warning",
                 Subject("path", setting.file),
                 f"{_where(setting)} is not needed: the active install covers {pairs[0][0].gfx} by itself.",
-                f"Run {RUN_SITE} again." if setting.managed else f"Remove it from {setting.file}.",
+                SITE_AGAIN if setting.managed else by_its_owner(setting, f"Remove it from {setting.file}."),
             )
 
 
@@ -201,12 +214,15 @@ def devices_hidden(facts: Facts) -> Raised:
             severity = "info"  # it is meant
         of_system = runtime.view_in(facts, SYSTEM).visible
         for gpu in hidden:
-            own = [each for each in foreign if each.scope == scope and gpu.pci in of_system]
+            culprit = next((each for each in foreign if each.scope == scope and gpu.pci in of_system), foreign[0])
             yield (
-                *_whose((own or foreign)[0], severity, Subject("gpu", gpu.pci)),
+                *_whose(culprit, severity, Subject("gpu", gpu.pci)),
                 f"{gpu.pci} is hidden by {' and '.join(map(_where, foreign))}.",
-                "Correct or remove it: indices start at 0, and HIP_VISIBLE_DEVICES counts what ROCR_VISIBLE_DEVICES "
-                "left. If it is meant, list the GPU in rocm_ignore_gpus.",
+                by_its_owner(
+                    culprit,
+                    "Correct or remove it: indices start at 0, and HIP_VISIBLE_DEVICES counts what ROCR_VISIBLE_DEVICES "
+                    "left. If it is meant, list the GPU in rocm_ignore_gpus.",
+                ),
             )
 
 
@@ -234,7 +250,7 @@ def unfit_gpu_visible(facts: Facts, install: Install) -> Raised:
                     *(_whose(own, *blame) if own else blame),
                     f"{pci} ({view.runs_as[pci]}) is visible, but ROCm has no code for it. That "
                     f"{'makes' if breaks else 'can make'} launches on {good[0]} fail with 'invalid device function'.",
-                    f"{first}Run {RUN_SITE}, which serves or hides it. Never unbind it.",
+                    by_site(f"{first}Run {RUN_SITE}, which serves or hides it. Never unbind it."),
                 )
 
 
@@ -252,7 +268,7 @@ def override_lost(facts: Facts, install: Install) -> Raised:
                     "warning",
                     Subject("account", scope.name),
                     f"{own[-1].file} changes {own[-1].name}, so {gpu.pci} passes as {view.runs_as[gpu.pci]}, which rocBLAS does not cover.",
-                    f"Remove that line from {own[-1].file}.",
+                    by_its_owner(own[-1], f"Remove that line from {own[-1].file}."),
                 )
 
 
@@ -278,7 +294,7 @@ def build_targets_mismatch(facts: Facts) -> Raised:
                     "warning",
                     Subject("account", scope.name) if scope != SYSTEM else Subject("path", listed.file),
                     f"{_where(listed)} does not name {target}, which {gpu.pci} runs as in this login.",
-                    f"Before you build, run export {assignment}"
+                    Fix("user", f"Before you build, run export {assignment}", f"export {assignment}")
                     if listed.managed
-                    else f"In {listed.file}, set {assignment}",
+                    else by_its_owner(listed, f"In {listed.file}, set {assignment}"),
                 )

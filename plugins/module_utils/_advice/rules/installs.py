@@ -7,13 +7,13 @@ import posixpath
 from ..._formats import families
 from ..._formats.text import commands
 from ..._model.facts import Facts
-from ..._model.findings import Severity, Subject
+from ..._model.findings import Fix, Severity, Subject, by_inventory, by_site
 from ..._model.installs import Install
 from ..._model.managed import RUN_SITE
 from ..._probe.places.environment import effective
 from ..gpus import runtime
 from ..sdk import strays
-from .rule import Raised, rule, rule_on
+from .rule import SITE, Raised, rule, rule_on
 
 
 def _shared(facts: Facts) -> list[Install]:
@@ -36,14 +36,14 @@ def rocm_not_installed(facts: Facts) -> Raised:
             "info" if _gets_by_without_an_sdk(facts) else "error",
             Subject("software", "rocm"),
             f"No system-wide ROCm was found.{husks}",
-            f"Run {RUN_SITE}. If the programs bring their own ROCm, set rocm_sdk_source: none.",
+            by_site(f"Run {RUN_SITE}. If the programs bring their own ROCm, set rocm_sdk_source: none."),
         )
     elif facts.active.rocblas is None:
         yield (
             "info" if _gets_by_without_an_sdk(facts) and not facts.active.compiler else "warning",
             Subject("path", facts.active.path),
             f"The ROCm in {facts.active.path} has no rocBLAS.",
-            f"Run {RUN_SITE}.",
+            SITE,
         )
 
 
@@ -56,8 +56,10 @@ def install_alterable(facts: Facts, install: Install) -> Raised:
             Subject("path", install.path),
             f"An account besides root can alter {install.alterable}, or the way to it, and so could run its own "
             f"code as whoever uses {install.path}.",
-            "Make the install, what it links to and the folders above it root's, with no write access for others "
-            f"(chown -R root: and chmod -R go-w), then run {RUN_SITE}.",
+            by_site(
+                "Make the install, what it links to and the folders above it root's, with no write access for others "
+                f"(chown -R root: and chmod -R go-w), then run {RUN_SITE}."
+            ),
         )
 
 
@@ -70,7 +72,9 @@ def link_dangling(facts: Facts) -> Raised:
                 "warning",
                 Subject("path", link.source),
                 f"{link.source} points to {link.target}, which does not exist.",
-                f"Run {RUN_SITE}, which points /opt/rocm at an install if there is one in /opt; else remove the link.",
+                by_site(
+                    f"Run {RUN_SITE}, which points /opt/rocm at an install if there is one in /opt; else remove the link."
+                ),
             )
 
 
@@ -84,7 +88,9 @@ def link_missing(facts: Facts, install: Install) -> Raised:
             "warning",
             Subject("path", path),
             f"{path} is installed, but /opt/rocm/lib is missing, so programs do not find its libraries.",
-            f"Run {RUN_SITE}. Only an amdrocm-core package registers the links, and removing any can take them away.",
+            by_site(
+                f"Run {RUN_SITE}. Only an amdrocm-core package registers the links, and removing any can take them away."
+            ),
         )
     elif (
         path.startswith("/opt/rocm-")
@@ -95,7 +101,7 @@ def link_missing(facts: Facts, install: Install) -> Raised:
             "warning",
             Subject("path", path),
             f"{path} is installed, but /opt/rocm does not exist.",
-            f"Run {RUN_SITE}.",
+            SITE,
         )
 
 
@@ -112,7 +118,7 @@ def installs_multiple(facts: Facts) -> Raised:
             "info",
             Subject("software", "rocm"),
             f"There are {len(installs)} installs: {listed}.",
-            "Choose with rocm_sdk_version. rocm_sdk_remove_others: true removes the other packaged ones.",
+            by_inventory("Choose with rocm_sdk_version. rocm_sdk_remove_others: true removes the other packaged ones."),
         )
 
 
@@ -123,11 +129,12 @@ def install_copied(facts: Facts) -> Raised:
     for install in sorted(_shared(facts), key=lambda each: (not each.package, each.path == "/opt/rocm")):
         original = first.setdefault((install.version or install.path, install.layout), install)
         if original is not install:
+            link = commands.line("ln", "-s", original.path, install.path)
             yield (
                 "warning",
                 Subject("path", install.path),
                 f"{install.path} is a copy of {original.path} ({install.version}), not a link to it.",
-                f"Move {install.path} away, and link it: {commands.line('ln', '-s', original.path, install.path)}",
+                Fix("hand", f"Move {install.path} away, and link it: {link}", link),
             )
 
 
@@ -182,7 +189,9 @@ def packages_mixed(facts: Facts) -> Raised:
     """AMD's and the distribution's ROCm packages are both installed, or AMD's apt repository has no pin."""
     amd, distro = strays.sdk_packages(facts, "amd"), strays.sdk_packages(facts, "distro")
     headers = [install.path for install in _shared(facts) if {"hsa", "hip"} & set(install.headers)]
-    fix = "Keep one source: set rocm_sdk_source, and rocm_sdk_migrate: true to remove the other's packages."
+    fix = by_inventory(
+        "Keep one source: set rocm_sdk_source, and rocm_sdk_migrate: true to remove the other's packages."
+    )
     if amd and distro:
         yield (
             "warning",
@@ -220,7 +229,7 @@ def cxx_headers_missing(facts: Facts, install: Install) -> Raised:
             "warning",
             Subject("path", install.path),
             f"hipcc will stop on \"'cmath' file not found\": {seen}.",
-            f"Run {RUN_SITE}, or install {families.cxx_package(facts.system.family, gcc)}.",
+            by_site(f"Run {RUN_SITE}, or install {families.cxx_package(facts.system.family, gcc)}."),
         )
 
 
@@ -235,7 +244,7 @@ def device_libs_missing(facts: Facts, install: Install) -> Raised:
             "warning",
             Subject("path", install.path),
             f"{install.path} has hipcc but no device libraries (ocml.bc).",
-            f"Run {RUN_SITE}, or install rocm-device-libs.",
+            by_site(f"Run {RUN_SITE}, or install rocm-device-libs."),
         )
     elif (
         "ROCM_PATH" in variables
@@ -253,10 +262,8 @@ def device_libs_missing(facts: Facts, install: Install) -> Raised:
 @rule("installs")
 def dev_files_missing(facts: Facts) -> Raised:
     """A build will stop on a missing CMake file, such as rocblas-config.cmake."""
-    install, fix = (
-        facts.active,
-        f"Run {RUN_SITE} with rocm_sdk_profile: blas, which installs the development packages.",
-    )
+    install = facts.active
+    fix = by_inventory(f"Run {RUN_SITE} with rocm_sdk_profile: blas, which installs the development packages.")
     have = install.cmake if install else {}
     if install and install.compiler and install.rocblas and "rocblas" not in have:
         yield (

@@ -6,7 +6,7 @@ import posixpath
 from typing import Iterator
 
 from ..._model.facts import Facts
-from ..._model.findings import Subject
+from ..._model.findings import Fix, Subject, as_fix
 from ..._model.programs import Fault, FaultKind
 from ..programs import judge
 from . import remedies
@@ -68,7 +68,7 @@ def workload_not_linked(facts: Facts) -> Raised:
             yield each.severity, each.subject, f"{each.title} {seen}.", remedies.rocm_build_of(facts, each.program)
     for each, faults in _with(facts, "missing"):
         # One fix may bring several of them.
-        by_fix: dict[str, list[Fault]] = {}
+        by_fix: dict[Fix | str, list[Fault]] = {}
         for fault in faults:
             by_fix.setdefault(remedies.for_fault(facts, fault, each.program)[1], []).append(fault)
         for fix, alike in by_fix.items():
@@ -100,11 +100,12 @@ def workload_feature_missing(facts: Facts) -> Raised:
     for each, faults in _with(facts, *_OF_THE_LOADER, stops=False):
         names = ", ".join(dict.fromkeys(fault.wanted for fault in faults))
         is_offered = "libhiprt" in names  # Blender shows the option all the same
+        fixes = [as_fix(remedies.for_fault(facts, fault, each.program)[1]) for fault in faults]
         yield (
             "warning" if is_offered else "info",
             each.subject,
             f"{each.title} cannot load {names}, so {'HIP RT ray tracing' if is_offered else 'a part of it'} is not available.",
-            " ".join(dict.fromkeys(remedies.for_fault(facts, fault, each.program)[1] for fault in faults)),
+            fixes[0]._replace(words=" ".join(dict.fromkeys(fix.words for fix in fixes))),
         )
 
 

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from ..._model.facts import Facts
 from ..._model.findings import Subject
-from ..._model.managed import RUN_SITE
 from ..._model.python import Pythons
-from .rule import Raised, rule_on
+from .rule import SITE, Raised, rule_on
 
 
 @rule_on("python", "workloads", needs=["compute_gpus"])
@@ -16,4 +15,4 @@ def environment_missing(facts: Facts, pythons: Pythons) -> Raised:
         if each.declared_as and not any(program.path == each.path for program in facts.programs):
             seen = "does not exist yet" if each.kind == "missing" else "holds nothing that computes on a GPU"
             message = f"The Python environment {each.path} {seen}."
-            yield "warning", Subject("workload", each.path), message, f"Run {RUN_SITE}."
+            yield "warning", Subject("workload", each.path), message, SITE

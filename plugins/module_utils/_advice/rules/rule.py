@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from functools import wraps
-from typing import Callable, Iterator, NamedTuple, Sequence, Tuple, TypeVar
+from typing import Callable, Iterator, NamedTuple, Sequence, Tuple, TypeVar, Union
 
 from ..._model.facts import Facts
-from ..._model.findings import Severity, Subject
+from ..._model.findings import Fix, Severity, Subject, by_inventory, by_site
+from ..._model.managed import RUN_SITE
 from ..._model.places import Need
 
-# Each item is a severity, a subject, what was seen, and the fix.
-Raised = Iterator[Tuple[Severity, Subject, str, str]]
+# Each item is a severity, a subject, what was seen, and the fix. Bare words are a fix by hand.
+Raised = Iterator[Tuple[Severity, Subject, str, Union[Fix, str]]]
 Check = Callable[[Facts], Raised]
 _Part = TypeVar("_Part")
+SITE, SITE_AGAIN = by_site(f"Run {RUN_SITE}."), by_site(f"Run {RUN_SITE} again.")
 
 
 class Rule(NamedTuple):
@@ -27,6 +29,11 @@ class Rule(NamedTuple):
 
 def severity_of(need: Need) -> Severity:
     return "error" if need == "must" else "warning"
+
+
+def by_new_release(facts: Facts, words: str) -> Fix:
+    """The inventory chooses the release where the collection installs the SDK."""
+    return by_inventory(words) if facts.sdk_wanted and not facts.windows else Fix("hand", words)
 
 
 def rule(*subsets: str, needs: Sequence[str] = ()) -> Callable[[Check], Rule]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..._formats.text import commands
 from ..._model.facts import Facts
-from ..._model.findings import Severity, Subject
+from ..._model.findings import Fix, Severity, Subject
 from ..._model.places import RestrictionKind
 from ..._probe.places.accounts import KFD
 from .rule import Raised, rule
@@ -36,14 +36,16 @@ def service_needs_restart(facts: Facts) -> Raised:
     """A unit is running, and started before the driver was up or before it was given a GPU variable."""
     for place in (each for each in facts.places if each.outdated):
         unit = place.scope.name
-        restart = commands.line("systemctl", "restart", *commands.operands(unit))
-        seen, fix = f"it was given {place.outdated}", f"Run systemctl daemon-reload, and {restart}"
+        restart = ["systemctl", "restart", *commands.operands(unit)]
+        seen, fix = f"it was given {place.outdated}", f"Run systemctl daemon-reload, and {commands.line(*restart)}"
         if place.outdated == KFD:
             seen = f"amdgpu had made {KFD}"
             fix = (
                 f"For later boots, list amdgpu in /etc/modules-load.d and set After=systemd-modules-load.service. {fix}"
             )
-        yield "warning", Subject("software", unit), f"{unit} started before {seen}, and goes on without.", fix
+        command = f"systemctl daemon-reload && {commands.line(*restart)}"
+        message = f"{unit} started before {seen}, and goes on without."
+        yield "warning", Subject("software", unit), message, Fix("hand", fix, command)
 
 
 @rule("access")
@@ -51,10 +53,8 @@ def selinux_denies_device(facts: Facts) -> Raised:
     """SELinux has kept a program from a GPU device, since this boot and under the present policy."""
     for denial in facts.denials:
         search = commands.line("ausearch", "-m", "avc", "-ts", "boot", "-se", denial.domain)
-        fix = f"Allow it with a local module: {search} | audit2allow -M gpu; semodule -i gpu.pp"
-        yield (
-            "warning",
-            Subject("software", denial.domain),
-            f"SELinux keeps {denial.command}, in the domain {denial.domain}, from {denial.device}.",
-            "Run setsebool -P container_use_devices on." if denial.domain == "container_t" else fix,
-        )
+        how, command = "Allow it with a local module: {}", f"{search} | audit2allow -M gpu; semodule -i gpu.pp"
+        if denial.domain == "container_t":
+            how, command = "Run {}.", "setsebool -P container_use_devices on"
+        message = f"SELinux keeps {denial.command}, in the domain {denial.domain}, from {denial.device}."
+        yield "warning", Subject("software", denial.domain), message, Fix("hand", how.format(command), command)

@@ -7,7 +7,7 @@ from typing import Iterator
 
 from ..._model.cluster import Slurm
 from ..._model.facts import Facts
-from ..._model.findings import Severity, Subject
+from ..._model.findings import Severity, Subject, by_site
 from ..._model.managed import RUN_SITE, TASK_PROLOG
 from ..environment import jobs
 from ..gpus import routes
@@ -109,7 +109,7 @@ def slurm_prolog_missing(facts: Facts, slurm: Slurm) -> Raised:
             "error",
             Subject("path", TASK_PROLOG),
             f"Slurm runs {TASK_PROLOG} before each task, and it is not there.",
-            f"Run {RUN_SITE} for this node.",
+            by_site(f"Run {RUN_SITE} for this node."),
         )
     if slurm.serves_jobs or not facts.compute_gpus:
         return
@@ -117,7 +117,6 @@ def slurm_prolog_missing(facts: Facts, slurm: Slurm) -> Raised:
     is_wanted = needs_one and facts.record.choices.override != "never"
     severity: Severity = "warning" if is_wanted and slurm.serves_jobs is not None else "info"
     main = f"{posixpath.dirname(slurm.gres_file)}/slurm.conf"
-    first = "" if TASK_PROLOG in slurm.provided else f"Run {RUN_SITE}. "
     fix = f"Once every node has that file, add `TaskProlog={TASK_PROLOG}` to {main}, and run scontrol reconfigure."
     if slurm.task_prolog:
         fix = f"Add the line `{TASK_PROLOG}` to {slurm.task_prolog}."
@@ -127,4 +126,5 @@ def slurm_prolog_missing(facts: Facts, slurm: Slurm) -> Raised:
         message = (
             f"{slurm.task_prolog or main} could not be read. Unless a TaskProlog sets the GPU variables, {effect}."
         )
-    yield severity, Subject("path", slurm.task_prolog or main), message, first + fix
+    subject = Subject("path", slurm.task_prolog or main)
+    yield severity, subject, message, fix if TASK_PROLOG in slurm.provided else by_site(f"Run {RUN_SITE}. {fix}")

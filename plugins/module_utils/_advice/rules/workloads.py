@@ -5,21 +5,23 @@ from __future__ import annotations
 from ..._formats import gfx
 from ..._formats.text import commands
 from ..._model.facts import Facts
-from ..._model.findings import Subject
+from ..._model.findings import Fix, Subject, by_inventory, by_site, either
 from ..._model.gpus import Gpu
+from ..._model.installs import Install
 from ..._model.managed import MARK, RUN_SITE
-from ..._model.places import Place
+from ..._model.places import Place, Setting
 from ..._model.programs import Answer, Program
 from ..gpus import isa, runtime
 from ..programs import companions, inventory, judge
 from ..python import pip_line
 from ..sdk import available_releases
 from . import remedies
+from .environment import by_its_owner
 from .failures import Failure, Judged, failures, judged, workload_rule
-from .rule import Raised
+from .rule import SITE, Raised, by_new_release
 
 
-def _under(facts: Facts, program: Program, answer: Answer, gpu: Gpu, target: str) -> Answer:
+def _answer_as(facts: Facts, program: Program, answer: Answer, gpu: Gpu, target: str) -> Answer:
     """Its answer if the GPU passed as that target."""
     variables = judge.variables_of(facts, program, answer.place)
     variables = {name: value for name, value in variables.items() if not runtime.is_override(name)}
@@ -36,44 +38,49 @@ def _run_line(each: Judged) -> str:
     return commands.line(MARK, "run", *(["--like", path, "python"] if is_environment else commands.operands(path)))
 
 
-def _by_another_override(facts: Facts, failure: Failure) -> str:
-    """Only what is seen to work is offered, and the host's setting only if no other program would break."""
+def _by_another_override(facts: Facts, failure: Failure) -> Fix | None:
+    """How to give the program an override that it is seen to run with. None if there is none."""
     program, gpu, place = failure.judged.program, failure.gpu, failure.answer.place
     tried = (gpu.gfx or "", *isa.donors(gpu.gfx))
-    target = next((each for each in tried if _under(facts, program, failure.answer, gpu, each).runs), None)
+    target = next((each for each in tried if _answer_as(facts, program, failure.answer, gpu, each).runs), None)
     if target is None:
-        return ""
-    setting = next(
-        (each for name, each in judge.settings_of(facts, program, place).items() if runtime.is_override(name)), None
-    )
-    assignment = commands.assignment(runtime.OVERRIDE, gfx.override_value(target))
-    if setting and setting.scope.kind != "system" and not setting.managed:
-        return (
-            f"Remove {setting.name} from {setting.file}."
-            if target == gpu.gfx
-            else f"In {setting.file}, set {assignment}."
-        )
+        return None
+    settings = judge.settings_of(facts, program, place).values()
+    present = next((setting for setting in settings if runtime.is_override(setting.name)), None)
+    assignment = None if target == gpu.gfx else commands.assignment(runtime.OVERRIDE, gfx.override_value(target))
+    if present and present.scope.kind != "system" and not present.managed:
+        edit = f"In {present.file}, set {assignment}." if assignment else f"Remove {present.name} from {present.file}."
+        return by_its_owner(present, edit)
+    unset = present.name if present else runtime.OVERRIDE
     if place.kind == "service":
-        unset = f"UnsetEnvironment={setting.name if setting else runtime.OVERRIDE}"
-        line = unset if target == gpu.gfx else f"Environment={assignment}"
-        by_role = (
-            f"Run {RUN_SITE} again"
-            if place.name in facts.record.runtime.services
-            else f"Add {place.name} to rocm_runtime_services"
+        return _to_give_a_unit(
+            facts, place.name, f"Environment={assignment}" if assignment else f"UnsetEnvironment={unset}"
         )
-        listed = "Give" if facts.record.choices.override == "never" else f"{by_role}, or give"
-        return f"{listed} it {line} in a drop-in, and restart it. A service gets no login's variables."
-    by_hand = commands.line("env", "-u", setting.name) if setting and target == gpu.gfx else assignment
-    alone = f"Start it with {_run_line(failure.judged)} (or with {by_hand})."
-    works_now = [
-        (each, answer) for each in facts.programs for answer in each.answers if answer.runs and answer.gpu == gpu.pci
-    ]
-    the_host_has_it = any(runtime.is_override(name) for each in facts.places for name in each.lacks)
-    if the_host_has_it or not all(_under(facts, *each, gpu, target).runs for each in works_now):
-        return alone
+    command, by_hand = _run_line(failure.judged), assignment or commands.line("env", "-u", unset)
+    for_all = _to_give_the_host(facts, gpu, target, present)
+    return Fix("user", f"Start it with {command} (or with {by_hand}).{for_all}", command)
+
+
+def _to_give_a_unit(facts: Facts, unit: str, line: str) -> Fix:
+    drop_in = f"it {line} in a drop-in, and restart it. A service gets no login's variables."
+    if facts.record.choices.override == "never":
+        return Fix("hand", f"Give {drop_in}")
+    if unit in facts.record.runtime.services:
+        return by_site(f"Run {RUN_SITE} again, or give {drop_in}")
+    return by_inventory(f"Add {unit} to rocm_runtime_services, or give {drop_in}")
+
+
+def _to_give_the_host(facts: Facts, gpu: Gpu, target: str, present: Setting | None) -> str:
+    """Empty where the host has it already, or another program would break."""
+    if any(runtime.is_override(name) for place in facts.places for name in place.lacks):
+        return ""
+    for program in facts.programs:
+        working = (answer for answer in program.answers if answer.runs and answer.gpu == gpu.pci)
+        if not all(_answer_as(facts, program, answer, gpu, target).runs for answer in working):
+            return ""
     value = "never" if target == gpu.gfx else f'"{gfx.override_value(target)}"'
-    theirs = f"remove it from {setting.file} and " if setting and not setting.managed else ""
-    return f"{alone} For the whole host, {theirs}set rocm_runtime_override: {value}."
+    theirs = f"remove it from {present.file} and " if present and not present.managed else ""
+    return f" For the whole host, {theirs}set rocm_runtime_override: {value}."
 
 
 def _without_an_override(facts: Facts, failure: Failure) -> str:
@@ -116,7 +123,7 @@ def workload_told_to_use_cpu(facts: Facts) -> Raised:
         name = judge.switch_that_is_off(program, judge.variables_of(facts, program, place)) or ""
         setting = judge.settings_of(facts, program, place)[name]
         message = f"{each.title} is kept off the GPU by {name}={setting.value!r} in {setting.file}."
-        yield each.severity, each.judged.subject, message, f"Remove it from {setting.file}."
+        yield each.severity, each.judged.subject, message, by_its_owner(setting, f"Remove it from {setting.file}.")
 
 
 @workload_rule
@@ -154,14 +161,17 @@ def workload_no_code(facts: Facts) -> Raised:
         rebuild = f"Rebuild it with {option} (GPU_TARGETS), without feature suffixes."
         if program.framework or program.name in ("ollama", "blender"):
             rebuild = _another_build(facts, program, target)
-        fix = " Or: ".join(filter(None, [_by_another_override(facts, each), rebuild]))
+        fix = either(_by_another_override(facts, each), rebuild)
         if answer.cause == "code":
             seen = f"holds code for {', '.join(program.targets)}, but HIP sees {answer.gpu} as {answer.target}"
         elif answer.cause == "kernels":
             seen = f"loads the rocBLAS in {program.install}, which has no kernels for {target} ({answer.gpu})"
         else:
             seen = f"fits {answer.gpu}, but {answer.why}, which breaks its launches"
-            fix = f"Hide that GPU with ROCR_VISIBLE_DEVICES, as {_run_line(each.judged)} does, or build for both."
+            command = _run_line(each.judged)
+            fix = Fix(
+                "user", f"Hide that GPU with ROCR_VISIBLE_DEVICES, as {command} does, or build for both.", command
+            )
         yield each.severity, each.judged.subject, f"{each.title} {seen}.{_without_an_override(facts, each)}", fix
 
 
@@ -169,31 +179,26 @@ def workload_no_code(facts: Facts) -> Raised:
 def workload_tensile_missing(facts: Facts) -> Raised:
     """The rocBLAS that a program loads, often its own copy, has no complete Tensile set for a GPU."""
     for each in failures(facts, "tensile", "code"):
-        program, target = each.judged.program, gfx.processor(each.answer.target)
-        install = judge.blas_of(facts, program)
-        if (
-            not install
-            or not install.rocblas
-            or install.rocblas.tensile.targets is None
-            or isa.has_gemm(install, target)
-        ):
-            continue
-        if program.tensile:
-            fix = f"Unset ROCBLAS_TENSILE_LIBPATH, which sends it to {program.tensile.path}."
-        elif target != each.gpu.gfx or not isa.tensile_donor(install, target):
-            fix = (
-                _another_build(facts, program, target)
-                if install.workload
-                else f"Install {available_releases.suggestion(facts, target)}."
-            )
-        elif each.judged.workload.is_among(facts.declared_environments) or not install.workload:
-            fix = f"Run {RUN_SITE}."
-        else:
-            fix = inventory.listing("Add {} to rocm_tensile_workloads.", each.judged.workload.path)
-        own = "its own rocBLAS" if install.workload else "the rocBLAS"
-        message = f"{each.title} loads {own} in {install.path}, which has no complete Tensile set for {target}."
-        fixes = filter(None, [_by_another_override(facts, each), fix])
-        yield each.severity, each.judged.subject, message + _without_an_override(facts, each), " Or: ".join(fixes)
+        install, target = judge.blas_of(facts, each.judged.program), gfx.processor(each.answer.target)
+        is_read = install and install.rocblas and install.rocblas.tensile.targets is not None
+        if install and is_read and not isa.has_gemm(install, target):
+            own = "its own rocBLAS" if install.workload else "the rocBLAS"
+            message = f"{each.title} loads {own} in {install.path}, which has no complete Tensile set for {target}."
+            fix = either(_by_another_override(facts, each), _to_get_tensile_files(facts, each, install, target))
+            yield each.severity, each.judged.subject, message + _without_an_override(facts, each), fix
+
+
+def _to_get_tensile_files(facts: Facts, failure: Failure, install: Install, target: str) -> Fix | str:
+    workload, program = failure.judged
+    if program.tensile:
+        return f"Unset ROCBLAS_TENSILE_LIBPATH, which sends it to {program.tensile.path}."
+    if target == failure.gpu.gfx and isa.tensile_donor(install, target):
+        if workload.is_among(facts.declared_environments) or not install.workload:
+            return SITE
+        return by_inventory(inventory.listing("Add {} to rocm_tensile_workloads.", workload.path))
+    if install.workload:
+        return _another_build(facts, program, target)
+    return by_new_release(facts, f"Install {available_releases.suggestion(facts, target)}.")
 
 
 @workload_rule

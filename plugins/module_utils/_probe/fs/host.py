@@ -18,6 +18,7 @@ from contextlib import ExitStack, contextmanager
 from typing import BinaryIO, Callable, Iterator, NamedTuple, TypeVar, Union
 
 from ..._formats.errors import FormatError, Refused
+from ..._model.findings import Fix, by_inventory
 from . import mounts
 from .paths import NULL, Paths, Trail, Way
 from .rights import ROOT_ALONE, Rights, Writers, acting_as, shared_by, writers_of
@@ -34,11 +35,13 @@ Entry = Union["os.DirEntry[str]", mounts.DistantEntry]
 class Problem(NamedTuple):
     reason: str
     expected: bool  # a place that is often closed to ordinary users, or holds other people's files
-    fix: str = "Gather facts as root (rocm_become: true), or repair or remove the file."
+    fix: Fix | str = by_inventory("Gather facts as root (rocm_become: true), or repair or remove the file.")
 
 
 ABSENT = Problem(
-    "there is no such file or folder", False, "Correct the path, or take it off the list (rocm_workloads)."
+    "there is no such file or folder",
+    False,
+    by_inventory("Correct the path, or take it off the list (rocm_workloads)."),
 )
 
 

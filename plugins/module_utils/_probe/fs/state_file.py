@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..._formats.errors import FormatError, NewerFormat
+from ..._model.findings import as_fix, by_inventory
 from ..._model.managed import RUN_SITE, decode_record
 from ..._model.state import STATE_FILE, STATE_SCHEMA, State, check_names, from_stored
 from .host import Host, Problem
@@ -30,10 +31,10 @@ def problem(error: OSError | FormatError) -> Problem:
     if isinstance(error, NewerFormat):
         return Problem(str(error), False, "Use the release that wrote it, or a later one.")
     if isinstance(error, PermissionError):
-        return Problem(str(error.strerror), False, "Run as root (rocm_become: true).")
+        return Problem(str(error.strerror), False, by_inventory("Run as root (rocm_become: true)."))
     return Problem(str(error), False, _RECOVERY)
 
 
 def why_unusable(error: OSError | FormatError) -> str:
     found = problem(error)
-    return f"{STATE_FILE} cannot be used, so nothing was changed: {found.reason}. {found.fix}"
+    return f"{STATE_FILE} cannot be used, so nothing was changed: {found.reason}. {as_fix(found.fix).words}"
