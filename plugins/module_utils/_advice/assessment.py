@@ -5,11 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Container, Iterable, Iterator
 
+from .._formats.errors import Refused
 from .._formats.gfx import words
 from .._model.facts import Facts
-from .._model.findings import SEVERITIES, Finding, Subject, finding
+from .._model.findings import CRASH, SEVERITIES, Finding, Subject, finding
 from .._model.gpus import Verdict
 from .._model.policy import Policy
+from .._probe import crashes
 from .._probe.fs.host import Problem
 from .gpus import routes
 from .programs import subjects
@@ -20,29 +22,36 @@ _MAX_FAILURES = 100
 
 
 def assess(facts: Facts, problems: dict[str, Problem], policy: Policy) -> Facts:
-    facts = replace(facts, sdk_wanted=policy.sdk_wanted, installs=routes.with_lead(facts, policy))
-    facts = replace(facts, gpus=routes.assign(facts, policy), best_effort=policy.best_effort)
+    def find_routes(facts: Facts) -> Facts:
+        facts = replace(facts, installs=routes.with_lead(facts, policy))
+        return replace(facts, gpus=routes.assign(facts, policy))
+
+    facts = replace(facts, sdk_wanted=policy.sdk_wanted, best_effort=policy.best_effort)
+    facts = crashes.attempt(facts, find_routes, gives=["gpus"])
     if facts.python:
         from .python.wheel_indexes import parse_mirror
 
         facts = replace(facts, python=facts.python._replace(mirror=parse_mirror(policy.python_mirror)[0]))
+    if facts.workloads:
+        facts = crashes.attempt(facts, _judge_programs, gives=["workloads"], needs=["gpus"])
+    return conclude(facts, rules_for(facts), problems, policy)
+
+
+def _judge_programs(facts: Facts) -> Facts:
+    from .programs import judge  # a module is compiled anew on every call, so only when needed
+
     if any(each.through_run for each in facts.programs):
         from .environment import launching
 
         facts = replace(facts, workloads=[launching.as_it_is_run(facts, each) for each in facts.workloads])
-    if facts.workloads:
-        from .programs import judge  # a module is compiled anew on every call, so only when needed
-
-        facts = replace(facts, workloads=[judge.answered(facts, each) for each in facts.workloads])
-    return conclude(facts, rules_for(facts), problems, policy)
+    return replace(facts, workloads=[judge.answered(facts, each) for each in facts.workloads])
 
 
 def conclude(facts: Facts, rules: list[Rule], problems: dict[str, Problem], policy: Policy) -> Facts:
     """The findings and the verdicts, once the GPUs have their routes and the programs their answers."""
-    ignored = [word.lower() for word in words(policy.ignore_findings)]
-    raised = dict.fromkeys(
-        [*_apply_rules(facts, rules), *probe_failures(problems, [each.path for each in facts.workloads])]
-    )
+    ignored = {word.lower() for word in words(policy.ignore_findings)} - {CRASH}
+    unread = probe_failures(problems, [each.path for each in facts.workloads])
+    raised = dict.fromkeys([*facts.findings, *_apply_rules(facts, rules), *unread])
     findings = sorted(
         (each for each in raised if each.id not in ignored), key=lambda each: SEVERITIES.index(each.severity)
     )
@@ -50,7 +59,8 @@ def conclude(facts: Facts, rules: list[Rule], problems: dict[str, Problem], poli
         replace(gpu, verdict=_verdict(facts, subjects.of_gpu(findings, gpu.pci))) if gpu.compute else gpu
         for gpu in facts.gpus
     ]
-    verdict = _verdict(facts, findings) if facts.compute_gpus or facts.system.wsl else "no_gpu"
+    may_have_a_gpu = facts.compute_gpus or facts.system.wsl or not facts.knows("gpus", "system")
+    verdict = _verdict(facts, findings) if may_have_a_gpu else "no_gpu"
     return replace(facts, gpus=gpus, findings=findings, verdict=verdict)
 
 
@@ -74,8 +84,13 @@ def _reported(problems: dict[str, Problem], workload_paths: Container[str]) -> d
 
 def _apply_rules(facts: Facts, rules: list[Rule]) -> Iterator[Finding]:
     for rule in rules:
-        if rule.applies_to(facts):
-            yield from (finding(rule.id, *raised) for raised in rule.check(facts))
+        try:
+            if rule.applies_to(facts):
+                yield from (finding(rule.id, *raised) for raised in rule.check(facts))
+        except Refused:
+            raise
+        except Exception as error:
+            yield crashes.as_finding("rule", rule.id, error)
 
 
 def _verdict(facts: Facts, findings: Iterable[Finding]) -> Verdict | None:

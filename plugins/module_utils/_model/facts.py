@@ -7,7 +7,7 @@ from functools import cached_property
 
 from .._formats.errors import Refused
 from .cluster import Containers, Slurm
-from .findings import Finding
+from .findings import CRASH, Finding
 from .gpus import Gpu, Verdict
 from .installs import Install, Package, Reference
 from .machine import Board, Denial, Driver, System, Windows
@@ -56,6 +56,7 @@ class Facts:
     best_effort: bool = False
     windows: Windows | None = None
     breakable: Breakable | None = None  # None where nothing was looked for
+    not_known: list[str] = field(default_factory=list)  # keys that a crash has cost; inside, they look empty
 
     @cached_property
     def record(self) -> State:
@@ -65,6 +66,12 @@ class Facts:
     def require_record(self) -> None:
         if self.record_error:
             raise Refused(self.record_error)
+
+    def require_known(self) -> None:
+        """Comes before any change that goes by the facts."""
+        if self.not_known:
+            crash = next(each for each in self.findings if each.id == CRASH)
+            raise Refused(f"{crash.message} No change is made on such facts. {crash.fix}")
 
     @property
     def active(self) -> Install | None:
@@ -111,4 +118,49 @@ class Facts:
         return not install.discovered and install.workload not in listed
 
     def has(self, *subsets: str) -> bool:
-        return "all" in self.subsets or all(subset in self.subsets for subset in subsets)
+        """Whether they were asked for, and gathered."""
+        is_asked = "all" in self.subsets or all(subset in self.subsets for subset in subsets)
+        return is_asked and self.knows(*("devices" if subset == "access" else subset for subset in subsets))
+
+    def knows(self, *keys: str) -> bool:
+        return not any(key in self.not_known for key in keys)
+
+
+def blank(root: str, subsets: list[str]) -> Facts:
+    """The facts before anything is gathered."""
+    return Facts(
+        schema=SCHEMA,
+        root=root,
+        subsets=subsets,
+        verdict=None,
+        system=System(
+            distribution=None,
+            version=None,
+            codename=None,
+            family=None,
+            kernel=None,
+            boot_id=None,
+            memory_bytes=None,
+            container=False,
+            wsl=False,
+            scheduler=None,
+            other_discrete_gpu=False,
+            gcc=None,
+            cxx_headers=None,
+            amd_apt_sources=[],
+            amd_apt_pinned=False,
+        ),
+        gpus=[],
+        installs=[],
+        references=[],
+        packages=None,
+        driver=None,
+        environment=[],
+        devices=[],
+        users=[],
+        services={},
+        workloads=[],
+        managed=None,
+        leftovers=[],
+        findings=[],
+    )

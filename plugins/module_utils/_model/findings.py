@@ -12,6 +12,7 @@ SubjectKind = Literal["gpu", "workload", "path", "account", "software"]
 Actor = Literal["user", "hand", "site", "inventory"]  # of a fix with several steps, the last of these that has one
 
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
+CRASH = "internal_error"  # the id for a rule or a probe that raised an exception
 _APPLY = f"ansible-playbook {SITE}"
 
 

@@ -8,16 +8,15 @@ from typing import Sequence
 from .._formats.errors import Refused
 from .._formats.text.environment import unit_name
 from .._model import state
-from .._model.facts import SCHEMA, SUBSETS, Facts
+from .._model.facts import SUBSETS, Facts, blank
 from .._model.scope import SYSTEM
 from .asked import Asked
+from .crashes import attempt
 from .fs.host import Host
 from .machine import board, driver, gpus, system
 from .places import accounts, environment, processes, units
-from .places.accounts import User
 from .places.environment import SEARCH_VARIABLES
 from .places.places import Places
-from .places.units import Unit
 from .programs import discovery
 from .sdk import software, tensile, tools
 from .sdk.linking import Files
@@ -42,95 +41,136 @@ def choose_subsets(typed: Sequence[str]) -> list[str]:
 def gather(host: Host, asked: Asked) -> Facts:
     subsets = choose_subsets(asked.subsets)
     wanted = SUBSETS if subsets == ["all"] else subsets
-    cards, other_discrete_gpu = gpus.probe(host)
-    platform = system.probe(host, other_discrete_gpu)
-    record, record_error = software.read_record(host)
-    people = {name: accounts.find_user(host, name) for name in asked.users or ()}
-    if asked.caller:
-        people = {asked.caller.user.name: asked.caller.user}
-    users = [user for user in people.values() if user]
-    services = {unit: units.unit_exists(host, unit) for unit in map(unit_name, asked.services)}
     judges_programs = "workloads" in wanted and "installs" in wanted
-    asked = asked._replace(discover=asked.discover and judges_programs and bool(cards))
-    in_a_container = platform.container and not asked.caller  # the caller has what a container was started with
-    of_system = environment.of_system(host, in_a_container, record.runtime.variables) if len(wanted) > 1 else []
-    device_paths = accounts.device_paths(cards)
-    if asked.caller:
-        from .places import caller
-
-        of_system, lacks = caller.login(host, asked.caller, of_system, device_paths)
-        places = Places(host, of_system, device_paths, [])
-        places.only(asked.caller.user, lacks)
-    else:
-        running = processes.probe(host, platform.container) if asked.discover else []
-        places = Places(host, of_system, device_paths, running)
-        if len(wanted) > 1:
-            named = [name for name, exists in services.items() if exists]
-            places.read(users, discovery.units_to_read(host, asked, named, running), named, asked.scripts)
-
-    facts = Facts(
-        schema=SCHEMA,
-        root=host.root,
-        subsets=subsets,
-        verdict=None,
-        system=platform,
-        gpus=cards,
-        installs=[],
-        references=[],
-        packages=None,
-        driver=driver.probe(host, cards, platform.kernel) if "driver" in wanted else None,
-        board=board.probe(host, cards, platform.kernel, platform.container) if "driver" in wanted else None,
-        environment=[],
-        devices=accounts.devices(host, cards) if "access" in wanted else [],
-        users=[],
-        services=services,
-        workloads=[],
-        managed=None if record_error else state.to_stored(record),
-        record_error=record_error,
-        leftovers=tensile.leftovers(host, record.tensile) if "installs" in wanted else [],
-        findings=[],
-    )
+    probes = _Probes(host, asked._replace(discover=asked.discover and judges_programs), wanted)
+    facts = attempt(blank(host.root, subsets), probes.read_gpus, gives=["gpus"])
+    facts = attempt(facts, probes.read_system, gives=["system"])
+    facts = attempt(facts, probes.read_record, gives=["managed"])
+    facts = attempt(facts, probes.read_places, gives=["services", "places"], needs=["system", "managed"])
+    if "driver" in wanted:
+        facts = attempt(facts, probes.read_driver, gives=["driver"], needs=["gpus", "system"])
+        facts = attempt(facts, probes.read_board, gives=["board"], needs=["gpus", "system"])
     if "installs" in wanted:
-        found = software.find(host, platform, record, places.settings, users)
-        files = Files(host, found.configured, found.library_folders)
-        workloads = discovery.workloads(files, found.installs, places, asked) if judges_programs else []
-        facts = replace(
-            facts, packages=found.packages, references=found.references, installs=found.listed, workloads=workloads
-        )
-        facts = _with_tools(facts, files, environment.effective(of_system, SYSTEM))
-        in_pythons = [program.path for each in workloads for program in each.programs if program.framework]
-        in_pythons += [folder.partition(_SITE)[0] + _SITE[:-1] for folder in record.tensile if _SITE in folder]
-        if judges_programs and (asked.environments or in_pythons):
-            from .programs import python_environments
-
-            facts = replace(
-                facts, python=python_environments.probe(files, asked.environments, asked.owners, in_pythons)
-            )
+        facts = attempt(facts, probes.read_installs, ["installs", "references", "packages", "leftovers"], ["places"])
+        if judges_programs:
+            facts = attempt(facts, probes.read_workloads, gives=["workloads"], needs=["gpus", "installs"])
+            facts = attempt(facts, probes.read_pythons, gives=["python"], needs=["workloads"])
+        facts = attempt(facts, probes.read_tools, gives=["tool_faults", "opencl"], needs=["installs"])
+        facts = attempt(facts, probes.read_slurm, gives=["slurm"], needs=["installs"])
     if "access" in wanted:
-        groups = [accounts.group(host, name, device_paths) for name in asked.groups]
-        facts = _with_access(host, replace(facts, users=places.accounts(people), groups=groups), users, places.units)
-    shown = [each for each in places.settings if "environment" in wanted and each.name not in SEARCH_VARIABLES]
-    return replace(facts, environment=shown, places=list(places.found.values()))
+        facts = attempt(facts, probes.read_access, gives=["devices", "users", "groups"], needs=["gpus", "places"])
+        facts = attempt(facts, probes.read_containers, gives=["containers"], needs=["places"])
+        facts = attempt(facts, probes.read_denials, gives=["denials"])
+    return attempt(facts, probes.list_places, gives=["environment", "places"], needs=["places"])
 
 
-def _with_tools(facts: Facts, files: Files, variables: dict[str, str]) -> Facts:
-    faults = tools.faults_of(files, facts.active, variables) if facts.active else []
-    facts = replace(facts, tool_faults=faults, opencl=tools.opencl(files, facts.installs, variables))
-    if facts.system.scheduler == "Slurm":
+class _Probes:
+    """Each adds to the facts, and keeps here what later ones build on. What few hosts need is imported late."""
+
+    def __init__(self, host: Host, asked: Asked, wanted: Sequence[str]) -> None:
+        self.host, self.asked, self.wanted = host, asked, wanted
+
+    def read_gpus(self, facts: Facts) -> Facts:
+        cards, other_discrete_gpu = gpus.probe(self.host)
+        return replace(facts, gpus=cards, system=replace(facts.system, other_discrete_gpu=other_discrete_gpu))
+
+    def read_system(self, facts: Facts) -> Facts:
+        return replace(facts, system=system.probe(self.host, facts.system.other_discrete_gpu))
+
+    def read_record(self, facts: Facts) -> Facts:
+        self.record, error = software.read_record(self.host)
+        return replace(facts, managed=None if error else state.to_stored(self.record), record_error=error)
+
+    def read_places(self, facts: Facts) -> Facts:
+        host = self.host
+        asked = self.asked = self.asked._replace(discover=self.asked.discover and bool(facts.gpus))
+        self.people = {name: accounts.find_user(host, name) for name in asked.users or ()}
+        if asked.caller:
+            self.people = {asked.caller.user.name: asked.caller.user}
+        self.users = [user for user in self.people.values() if user]
+        services = {unit: units.unit_exists(host, unit) for unit in map(unit_name, asked.services)}
+        self.places = self._find_places(facts, [name for name, exists in services.items() if exists])
+        return replace(facts, services=services)
+
+    def _find_places(self, facts: Facts, services: list[str]) -> Places:
+        host, asked, devices = self.host, self.asked, accounts.device_paths(facts.gpus)
+        reads_files = len(self.wanted) > 1
+        in_a_container = facts.system.container and not asked.caller  # the caller has what it was started with
+        of_system = environment.of_system(host, in_a_container, self.record.runtime.variables) if reads_files else []
+        if asked.caller:
+            from .places import caller
+
+            of_system, lacks = caller.login(host, asked.caller, of_system, devices)
+            places = Places(host, of_system, devices, [])
+            places.only(asked.caller.user, lacks)
+            return places
+        running = processes.probe(host, facts.system.container) if asked.discover else []
+        places = Places(host, of_system, devices, running)
+        if reads_files:
+            places.read(self.users, discovery.units_to_read(host, asked, services, running), services, asked.scripts)
+        return places
+
+    def read_driver(self, facts: Facts) -> Facts:
+        return replace(facts, driver=driver.probe(self.host, facts.gpus, facts.system.kernel))
+
+    def read_board(self, facts: Facts) -> Facts:
+        return replace(facts, board=board.probe(self.host, facts.gpus, facts.system.kernel, facts.system.container))
+
+    def read_installs(self, facts: Facts) -> Facts:
+        facts = replace(facts, leftovers=tensile.leftovers(self.host, self.record.tensile))
+        found = self.software = software.find(self.host, facts.system, self.record, self.places.settings, self.users)
+        self.files = Files(self.host, found.configured, found.library_folders)
+        return replace(facts, packages=found.packages, references=found.references, installs=found.listed)
+
+    def read_workloads(self, facts: Facts) -> Facts:
+        """The installs gain those that programs bring."""
+        workloads = discovery.workloads(self.files, self.software.installs, self.places, self.asked)
+        return replace(facts, workloads=workloads, installs=self.software.listed)
+
+    def read_pythons(self, facts: Facts) -> Facts:
+        seen = [program.path for program in facts.programs if program.framework]
+        seen += [folder.partition(_SITE)[0] + _SITE[:-1] for folder in self.record.tensile if _SITE in folder]
+        if not (self.asked.environments or seen):
+            return facts
+        from .programs import python_environments
+
+        found = python_environments.probe(self.files, self.asked.environments, self.asked.owners, seen)
+        return replace(facts, python=found)
+
+    def read_tools(self, facts: Facts) -> Facts:
+        variables = environment.effective(self.places.settings, SYSTEM)
+        faults = tools.faults_of(self.files, facts.active, variables) if facts.active else []
+        return replace(facts, tool_faults=faults, opencl=tools.opencl(self.files, facts.installs, variables))
+
+    def read_slurm(self, facts: Facts) -> Facts:
+        if facts.system.scheduler != "Slurm":
+            return facts
         from .cluster import slurm
 
-        facts = replace(facts, slurm=slurm.probe(files))
-    return facts
+        return replace(facts, slurm=slurm.probe(self.files))
 
+    def read_access(self, facts: Facts) -> Facts:
+        devices = accounts.devices(self.host, facts.gpus)
+        groups = [accounts.group(self.host, name, accounts.device_paths(facts.gpus)) for name in self.asked.groups]
+        return replace(facts, devices=devices, users=self.places.accounts(self.people), groups=groups)
 
-def _with_access(host: Host, facts: Facts, users: list[User], read: list[Unit]) -> Facts:
-    engines = system.container_engines(host)
-    if engines:
+    def read_containers(self, facts: Facts) -> Facts:
+        engines = system.container_engines(self.host)
+        if not engines:
+            return facts
         from .cluster import containers
 
-        facts = replace(facts, containers=containers.probe(host, engines, users, read))
-    if host.line("/sys/fs/selinux/enforce") == "1":
+        return replace(facts, containers=containers.probe(self.host, engines, self.users, self.places.units))
+
+    def read_denials(self, facts: Facts) -> Facts:
+        if self.host.line("/sys/fs/selinux/enforce") != "1":
+            return facts
         from .machine import selinux
 
-        facts = replace(facts, denials=selinux.denials(host))
-    return facts
+        return replace(facts, denials=selinux.denials(self.host))
+
+    def list_places(self, facts: Facts) -> Facts:
+        """It comes last, since programs bring places of their own."""
+        settings = self.places.settings if "environment" in self.wanted else []
+        shown = [setting for setting in settings if setting.name not in SEARCH_VARIABLES]
+        return replace(facts, environment=shown, places=list(self.places.found.values()))

@@ -78,7 +78,9 @@ def timestamp(time: str) -> float:
 
 
 def active_version(facts: Facts) -> str:
-    return (facts.active.version or "?") if facts.active else ""
+    if facts.active:
+        return facts.active.version or "?"
+    return "" if facts.knows("installs") else "?"
 
 
 def counted(number: int, noun: str) -> str:

@@ -27,7 +27,7 @@ def latest(entries: Iterable[Host]) -> dict[str, Latest]:
         known = found.setdefault(entry.name, Latest(entry))
         if entry.rocm and known.with_facts is None:
             known.with_facts = entry
-        elif entry.rocm and known.with_facts and _cards(entry.rocm) != _cards(known.with_facts.rocm):
+        elif entry.rocm and known.with_facts and _differ_in_cards(entry.rocm, known.with_facts.rocm):
             has_other_cards.add(entry.name)
         if entry.smoke and entry.smoke.result != "skipped" and entry.name not in has_other_cards:
             known.with_smoke = known.with_smoke or entry
@@ -50,8 +50,9 @@ def _is_named(name: str, typed: str) -> bool:
     return name == typed or fnmatch.fnmatchcase(name, typed)
 
 
-def _cards(facts: Facts | None) -> list[tuple[str, str]]:
-    return [(gpu.pci, gpu.device_id) for gpu in facts.gpus] if facts else []
+def _differ_in_cards(*seen: Facts | None) -> bool:
+    known = (facts for facts in seen if facts and facts.knows("gpus"))
+    return len({tuple((gpu.pci, gpu.device_id) for gpu in facts.gpus) for facts in known}) > 1
 
 
 def _is_needed(entry: Host, known: Latest) -> bool:
@@ -67,8 +68,9 @@ def _changes(host: Host, before: Latest | None) -> Iterator[Change]:
     """Only what both runs saw is compared, so an unreachable host has not lost its findings."""
     old: dict[str, str] = {"verdict": before.entry.verdict} if before else {}
     new: dict[str, str] = {"verdict": host.verdict}
-    if before and before.with_facts and before.with_facts.rocm and host.rocm:
-        old.update(_features(before.with_facts.rocm))
+    earlier = before.with_facts.rocm if before and before.with_facts else None
+    if earlier and host.rocm and not (earlier.not_known or host.rocm.not_known):
+        old.update(_features(earlier))
         new.update(_features(host.rocm))
     if before and before.with_smoke and before.with_smoke.smoke and host.smoke and host.smoke.result != "skipped":
         old["smoke test"], new["smoke test"] = before.with_smoke.smoke.result, host.smoke.result

@@ -72,7 +72,7 @@ def drift(hosts: list[Host]) -> dict[str, list[tuple[str, list[str]]]]:
         name: {} for name in ("ROCm", "Kernel", "ppfeaturemask", "Render group id")
     }
     for host, facts in _gathered(hosts):
-        if facts.verdict != "no_gpu" and not facts.windows:
+        if facts.verdict != "no_gpu" and not facts.windows and not facts.not_known:
             gids = sorted({str(device.gid) for device in facts.devices if device.present})
             mask = facts.driver.ppfeaturemask.live if facts.driver else None
             found = (active_version(facts), facts.system.kernel, mask, ", ".join(gids))

@@ -56,6 +56,8 @@ def _place(scope: Scope) -> str:
 
 def _lines(facts: Facts) -> Iterator[Line]:
     gpus = {gpu.pci: f"{gpu.gfx or 'unknown'} at {gpu.pci}" for gpu in facts.compute_gpus}
+    if not facts.knows("workloads"):
+        yield Line("", "", "", "", "unknown", "A probe crashed, so the programs are not known.")
     for workload in facts.workloads:
         lines = [
             Line(each.name, each.path, _place(answer.place), gpus[answer.gpu], _WORDS[answer.runs], answer.why)

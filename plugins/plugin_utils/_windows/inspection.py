@@ -8,10 +8,10 @@ from ...module_utils._advice import assessment
 from ...module_utils._advice.gpus import isa, routes
 from ...module_utils._advice.programs import judge
 from ...module_utils._model import state
-from ...module_utils._model.facts import SCHEMA, SUBSETS, Facts
+from ...module_utils._model.facts import SUBSETS, Facts, blank
 from ...module_utils._model.gpus import Gpu
 from ...module_utils._model.installs import Install
-from ...module_utils._model.machine import System, Windows
+from ...module_utils._model.machine import Windows
 from ...module_utils._model.programs import Answer, Program
 from ...module_utils._model.scope import SYSTEM
 from ...module_utils._probe.asked import Asked
@@ -43,26 +43,20 @@ def _survey(remote: Remote, request: Asked, problems: dict[str, Problem]) -> Fac
     if "installs" in wanted:
         listed = request.workloads if "workloads" in wanted else []
         found = software.find(remote, known, record, system.profiles, listed, problems)
-    return Facts(
-        schema=SCHEMA,
-        root="/",
-        subsets=subsets,
-        verdict=None,
-        system=_system(system.version, other_discrete_gpu),
+    facts = blank("/", subsets)
+    return replace(
+        facts,
+        system=replace(
+            facts.system, distribution="windows", version=system.version, other_discrete_gpu=other_discrete_gpu
+        ),
         gpus=sorted(cards, key=lambda gpu: gpu.pci),
         installs=list(found.installs),
         references=list(found.references),
-        packages=None,
-        driver=None,
         environment=[each for each in known.settings if each.name != "PATH" and "environment" in wanted],
-        devices=[],
-        users=[],
-        services={},
         workloads=list(found.workloads) if "workloads" in wanted else [],
         managed=None if record_error else _managed(record, found),
         record_error=record_error,
         leftovers=list(found.leftovers),
-        findings=[],
         windows=Windows(system.adapters_from, [gpu.pci for gpu in cards]),
     )
 
@@ -72,26 +66,6 @@ def _managed(record: Record, found: software.Software) -> dict[str, object]:
     folders = {folder: entry_of(stored) for folder, stored in record.tensile.items()}
     folders.update({each: folders.get(each, state.TensileFolder())._replace(pending=True) for each in found.unfinished})
     return state.to_stored(state.State(tensile=folders))
-
-
-def _system(version: str, other_discrete_gpu: bool) -> System:
-    return System(
-        distribution="windows",
-        version=version,
-        codename=None,
-        family=None,
-        kernel=None,
-        boot_id=None,
-        memory_bytes=None,
-        container=False,
-        wsl=False,
-        scheduler=None,
-        other_discrete_gpu=other_discrete_gpu,
-        gcc=None,
-        cxx_headers=None,
-        amd_apt_sources=[],
-        amd_apt_pinned=False,
-    )
 
 
 def _with_lead(facts: Facts) -> list[Install]:

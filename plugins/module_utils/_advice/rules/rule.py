@@ -24,7 +24,8 @@ class Rule(NamedTuple):
     check: Check
 
     def applies_to(self, facts: Facts) -> bool:
-        return facts.has(*self.subsets) and all(getattr(facts, name) for name in self.needs)
+        is_gathered = facts.has(*self.subsets) and facts.knows("gpus", "system", *self.needs)
+        return is_gathered and all(getattr(facts, name) for name in self.needs)
 
 
 def severity_of(need: Need) -> Severity:
