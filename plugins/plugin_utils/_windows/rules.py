@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from ...module_utils._advice.gpus import isa, runtime
 from ...module_utils._advice.programs import inventory
-from ...module_utils._advice.rules.coverage import tensile_stale
-from ...module_utils._advice.rules.rule import Raised, rule, severity_of
+from ...module_utils._advice.rules import coverage
+from ...module_utils._advice.rules.rule import Raised, rule, rules_in, severity_of
 from ...module_utils._advice.sdk import available_releases
 from ...module_utils._formats.text import commands
 from ...module_utils._model.facts import Facts
@@ -86,41 +86,6 @@ def sdk_not_on_path(facts: Facts) -> Raised:
         )
 
 
-@rule("environment")
-def override_has_no_effect(facts: Facts) -> Raised:
-    """`HSA_OVERRIDE_GFX_VERSION` is set, and does nothing on Windows."""
-    for each in facts.environment:
-        if runtime.is_override(each.name):
-            yield (
-                "warning",
-                Subject("software", each.name),
-                f"{each.name} is {each.value} in {each.file}, and HIP on Windows does not read it.",
-                f"Remove it from {each.file}. A card that rocBLAS lacks needs added Tensile files instead.",
-            )
-
-
-@rule("environment")
-def integrated_gpu_first(facts: Facts) -> Raised:
-    """An integrated GPU is listed ahead of the card, and no variable chooses between them."""
-    if facts.windows is None or any(
-        each.name in (runtime.HIP_VISIBLE, runtime.CUDA_VISIBLE) for each in facts.environment
-    ):
-        return
-    by_address = {gpu.pci: gpu for gpu in facts.gpus}
-    listed = [by_address[address] for address in facts.windows.gpu_order]
-    card = next((gpu for gpu in listed if gpu.compute and not gpu.integrated), None)
-    if card and listed[0].integrated and not listed[0].compute:
-        number = str(listed.index(card))
-        setx = commands.line("setx", "/m", runtime.HIP_VISIBLE, number)  # a number needs no quotes in any shell
-        yield (
-            "warning",
-            Subject("gpu", card.pci),
-            f"Windows lists the integrated {listed[0].name} ({listed[0].gfx}) ahead of {card.name} ({card.gfx}). "
-            "A program that takes the first GPU then aborts, for lack of Tensile files.",
-            Fix("hand", f"Set {runtime.HIP_VISIBLE} to the card's number in hipInfo, likely {number}: {setx}", setx),
-        )
-
-
 @rule("installs")
 def tensile_missing(facts: Facts) -> Raised:
     """The SDK's rocBLAS has no Tensile files for a GPU, so the first matrix multiply aborts."""
@@ -148,17 +113,41 @@ def tensile_incomplete(facts: Facts) -> Raised:
             )
 
 
-@rule("installs")
-def kernels_missing(facts: Facts) -> Raised:
-    """A GPU has only added Tensile files. The SDK was not built for it, so all but GEMM is expected to fail."""
-    for install, gpu, target in _in_use(facts):
-        if isa.has_gemm(install, target) and not isa.has_kernels(install, target):
+tensile_stale = coverage.tensile_stale
+
+
+@rule("environment")
+def integrated_gpu_first(facts: Facts) -> Raised:
+    """An integrated GPU is listed ahead of the card, and no variable chooses between them."""
+    if facts.windows is None or any(
+        each.name in (runtime.HIP_VISIBLE, runtime.CUDA_VISIBLE) for each in facts.environment
+    ):
+        return
+    by_address = {gpu.pci: gpu for gpu in facts.gpus}
+    listed = [by_address[address] for address in facts.windows.gpu_order]
+    card = next((gpu for gpu in listed if gpu.compute and not gpu.integrated), None)
+    if card and listed[0].integrated and not listed[0].compute:
+        number = str(listed.index(card))
+        setx = commands.line("setx", "/m", runtime.HIP_VISIBLE, number)  # a number needs no quotes in any shell
+        yield (
+            "warning",
+            Subject("gpu", card.pci),
+            f"Windows lists the integrated {listed[0].name} ({listed[0].gfx}) ahead of {card.name} ({card.gfx}). "
+            "A program that takes the first GPU then aborts, for lack of Tensile files.",
+            Fix("hand", f"Set {runtime.HIP_VISIBLE} to the card's number in hipInfo, likely {number}: {setx}", setx),
+        )
+
+
+@rule("environment")
+def override_has_no_effect(facts: Facts) -> Raised:
+    """`HSA_OVERRIDE_GFX_VERSION` is set, and does nothing on Windows."""
+    for each in facts.environment:
+        if runtime.is_override(each.name):
             yield (
                 "warning",
-                Subject("gpu", gpu.pci),
-                f"The SDK in {install.path} was not built for {target}. The added files cover GEMM only, so routines "
-                "such as axpy and gemv are expected to fail.",
-                f"Install {available_releases.suggestion(facts, target)}. If GEMM is enough, list kernels_missing in rocm_ignore_findings.",
+                Subject("software", each.name),
+                f"{each.name} is {each.value} in {each.file}, and HIP on Windows does not read it.",
+                f"Remove it from {each.file}. A card that rocBLAS lacks needs added Tensile files instead.",
             )
 
 
@@ -176,6 +165,20 @@ def workload_tensile_missing(facts: Facts) -> Raised:
                     f"The rocBLAS in {program.path} has no complete Tensile set for {answer.target}.",
                     _how_to_add(facts, installs[program.install or ""], answer.target, first),
                 )
+
+
+@rule("installs")
+def kernels_missing(facts: Facts) -> Raised:
+    """A GPU has only added Tensile files. The SDK was not built for it, so all but GEMM is expected to fail."""
+    for install, gpu, target in _in_use(facts):
+        if isa.has_gemm(install, target) and not isa.has_kernels(install, target):
+            yield (
+                "warning",
+                Subject("gpu", gpu.pci),
+                f"The SDK in {install.path} was not built for {target}. The added files cover GEMM only, so routines "
+                "such as axpy and gemv are expected to fail.",
+                f"Install {available_releases.suggestion(facts, target)}. If GEMM is enough, list kernels_missing in rocm_ignore_findings.",
+            )
 
 
 @rule()
@@ -205,17 +208,4 @@ def gpus_from_registry(facts: Facts) -> Raised:
         )
 
 
-RULES = [
-    rocm_not_installed,
-    hip_path_stale,
-    sdk_not_on_path,
-    tensile_missing,
-    tensile_incomplete,
-    tensile_stale,
-    integrated_gpu_first,
-    override_has_no_effect,
-    workload_tensile_missing,
-    kernels_missing,
-    gpu_unknown,
-    gpus_from_registry,
-]
+RULES = rules_in(globals())

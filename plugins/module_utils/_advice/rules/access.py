@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Iterator
+
 from ..._formats.text import commands
 from ..._model.facts import Facts
 from ..._model.findings import Fix, Subject, by_inventory
@@ -55,25 +57,20 @@ def device_access_denied(facts: Facts) -> Raised:
             message,
             by_inventory(f"Run {RUN_SITE}, with it in rocm_runtime_groups."),
         )
+    for subject, message in _not_passed_in(facts, devices):
+        yield "error", subject, message, _PASS_IN
+
+
+def _not_passed_in(facts: Facts, devices: dict[str, Device]) -> Iterator[tuple[Subject, str]]:
     for gpu in facts.compute_gpus:
         absent = [path for path in ("/dev/kfd", *gpu.render_nodes) if path in devices and not devices[path].present]
         if gpu.kfd_nodes is None and gpu.driver == "amdgpu":
-            yield "error", Subject("gpu", gpu.pci), f"A device cgroup withholds {gpu.pci} from this process.", _PASS_IN
+            yield Subject("gpu", gpu.pci), f"A device cgroup withholds {gpu.pci} from this process."
         elif absent and gpu.render_nodes and facts.expects_devices:
-            yield (
-                "error",
-                Subject("gpu", gpu.pci),
-                f"The kernel offers {gpu.pci}, but {' and '.join(absent)} cannot be found.",
-                _PASS_IN,
-            )
+            yield Subject("gpu", gpu.pci), f"The kernel offers {gpu.pci}, but {' and '.join(absent)} cannot be found."
     for device in facts.devices:
         if device.open_error == "EPERM":
-            yield (
-                "error",
-                Subject("path", device.path),
-                f"A device cgroup or security policy refuses {device.path}.",
-                _PASS_IN,
-            )
+            yield Subject("path", device.path), f"A device cgroup or security policy refuses {device.path}."
 
 
 @rule("access")

@@ -7,12 +7,12 @@ from typing import Iterator
 
 from ..._model.facts import Facts
 from . import access, board, coverage, driver, environment, installs, services
-from .rule import Rule
+from .rule import Rule, rules_in
 
 
 def rules_for(facts: Facts | None) -> list[Rule]:
     """Every rule that may apply to a host, in order. None gives all."""
-    return [rule for area in _areas(facts) for rule in vars(area).values() if isinstance(rule, Rule)]
+    return [rule for area in _areas(facts) for rule in rules_in(vars(area))]
 
 
 def _areas(facts: Facts | None) -> Iterator[ModuleType]:
@@ -22,14 +22,10 @@ def _areas(facts: Facts | None) -> Iterator[ModuleType]:
         from . import loading
 
         yield loading
-    if facts is None or facts.workloads:
+    if facts is None or facts.workloads or facts.python:
         from . import workloads
 
         yield workloads
-    if facts is None or facts.python:
-        from . import pythons
-
-        yield pythons
     if facts is None or facts.containers:
         from . import containers
 

@@ -73,43 +73,28 @@ def container_lacks_device(facts: Facts, containers: Containers) -> Raised:
 def container_cannot_use_gpu(facts: Facts, containers: Containers) -> Raised:
     """A container has the devices, and an image without ROCm, or no override or a wrong one."""
     for guest, subject, title in _guests(facts, containers):
-        gpus = [gpu for gpu in _given(facts, guest) if gpu.compute and gpu.gfx]
-        typed = guest.variables.get(runtime.OVERRIDE)
-        target = runtime.parse_override(typed or "")
-        has_none = not any(map(runtime.is_override, guest.variables))
-        if re.search(r"\bollama/ollama(?!.*rocm)", guest.image) and "OLLAMA_VULKAN" not in guest.variables:
-            yield (
-                "warning",
-                subject,
-                f"{title} runs {guest.image}, which has no ROCm back end.",
-                "Use the image ollama/ollama:rocm.",
-            )
-        elif guest.has_our_variables and containers.our_spec_overrides:
-            continue  # the spec's variables beat the container's own
-        elif gpus and typed is not None and not any(isa.is_safe(gpu.gfx or "", target or "", True) for gpu in gpus):
-            donors = isa.donors(gpus[0].gfx)
-            fix = f"Set it to {gfx.override_value(donors[0])}." if donors else "Remove it."
-            yield (
-                "warning",
-                subject,
-                f"{title} has {runtime.OVERRIDE}={typed!r}, which does not suit {gpus[0].gfx}.",
-                fix,
-            )
-        elif (
-            has_none
-            and gpus
-            and "rocm" in guest.image
-            and not _LATER_IMAGE.search(guest.image)
-            and all(_NOT_IN_IMAGES.match(gpu.gfx or "") for gpu in gpus)
-        ):
-            message = f"{title} has no {runtime.OVERRIDE}, and images such as {guest.image} seldom cover {gpus[0].gfx}."
-            by_spec = f"--device {CDI_KIND}=all, or with " if containers.our_spec_overrides else ""
-            yield (
-                "warning",
-                subject,
-                message,
-                f"Make it anew with {by_spec}-e {runtime.OVERRIDE}=10.3.0. The host's does not reach it.",
-            )
+        for seen, fix in _obstacles(facts, guest, containers.our_spec_overrides):
+            yield "warning", subject, f"{title} {seen}.", fix
+
+
+def _obstacles(facts: Facts, guest: Guest, spec_overrides: bool) -> Iterator[tuple[str, str]]:
+    targets = [gpu.gfx for gpu in _given(facts, guest) if gpu.compute and gpu.gfx]
+    typed = guest.variables.get(runtime.OVERRIDE)
+    passes_as = runtime.parse_override(typed or "") or ""
+    has_none = not any(map(runtime.is_override, guest.variables))
+    is_classic = "rocm" in guest.image and not _LATER_IMAGE.search(guest.image)
+    if re.search(r"\bollama/ollama(?!.*rocm)", guest.image) and "OLLAMA_VULKAN" not in guest.variables:
+        yield f"runs {guest.image}, which has no ROCm back end", "Use the image ollama/ollama:rocm."
+    elif not targets or (guest.has_our_variables and spec_overrides):  # the spec's variables beat the container's own
+        return
+    elif typed is not None and not any(isa.is_safe(target, passes_as, True) for target in targets):
+        donors = isa.donors(targets[0])
+        fix = f"Set it to {gfx.override_value(donors[0])}." if donors else "Remove it."
+        yield f"has {runtime.OVERRIDE}={typed!r}, which does not suit {targets[0]}", fix
+    elif has_none and is_classic and all(map(_NOT_IN_IMAGES.match, targets)):
+        by_spec = f"--device {CDI_KIND}=all, or with " if spec_overrides else ""
+        fix = f"Make it anew with {by_spec}-e {runtime.OVERRIDE}=10.3.0. The host's does not reach it."
+        yield f"has no {runtime.OVERRIDE}, and images such as {guest.image} seldom cover {targets[0]}", fix
 
 
 @container_rule

@@ -17,7 +17,7 @@ from ..gpus import isa, routes, runtime, tuning
 from ..gpus.isa import lacks_hipblaslt
 from ..programs import inventory
 from ..sdk import available_releases
-from .environment import IN_JOBS
+from .environment import IN_JOBS, their_selection
 from .rule import SITE_AGAIN, Raised, by_new_release, rule, rule_on
 
 HIPBLASLT_OFF = {"TORCH_BLAS_PREFER_HIPBLASLT": "0", "ROCBLAS_USE_HIPBLASLT": "0"}
@@ -40,7 +40,7 @@ def _to_get_the_override(facts: Facts, gpu: Gpu) -> Fix:
     """For where the playbook has run, and held it back."""
     held, scheduler = facts.record.runtime.held_back, runtime.unserved_scheduler(facts)
     if facts.record.choices.override != "never" and not (scheduler or held.by or held.accounts):
-        theirs = [each for each in facts.environment if not each.managed and runtime.selects_gpus(each.name)]
+        theirs = their_selection(facts.environment)
         if rival := next(iter(in_force(theirs, SYSTEM).values()), None):
             return by_site(f"Remove {rival.name} from {rival.file}, then run {RUN_SITE}, which sets the override.")
         is_for_a_unit = any(each.scope.name in facts.record.runtime.services for each in theirs)

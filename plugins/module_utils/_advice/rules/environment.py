@@ -45,10 +45,13 @@ def _where(setting: Setting) -> str:
     return f"{setting.name}={setting.value!r} in {setting.file}"
 
 
-def _own_selection(facts: Facts, scope: Scope) -> Setting | None:
-    theirs = [each for each in facts.environment if each.scope == scope != SYSTEM and not each.managed]
-    own = [each for each in theirs if runtime.selects_gpus(each.name)]
-    return own[-1] if own else None
+def their_selection(settings: list[Setting]) -> list[Setting]:
+    """The overrides and lists of visible GPUs that someone else has set."""
+    return [each for each in settings if not each.managed and runtime.selects_gpus(each.name)]
+
+
+def _own_selection(facts: Facts, scope: Scope) -> list[Setting]:
+    return [each for each in their_selection(facts.environment) if each.scope == scope != SYSTEM]
 
 
 def _to_replace(setting: Setting) -> Fix:
@@ -114,38 +117,29 @@ def override_contested(facts: Facts) -> Raised:
 @rule("environment")
 def override_invalid(facts: Facts) -> Raised:
     """An override is malformed, names no known target, or addresses no GPU."""
-    nodes = {f"{runtime.OVERRIDE}_{node}" for gpu in facts.gpus for node in gpu.runtime_nodes}
-    version = facts.routed_by.runtime_version if facts.routed_by else None
+    last_in_its_file = {(each.name, each.file): each for each in facts.environment if runtime.is_override(each.name)}
     for setting in facts.environment:
-        if not runtime.is_override(setting.name) or setting.value is None or runtime.is_computed(setting.value):
-            continue
-        if (
-            setting
-            is not [each for each in facts.environment if (each.name, each.file) == (setting.name, setting.file)][-1]
-        ):
-            continue  # the same file corrects it further down
-        target, fix = runtime.parse_override(setting.value), _to_replace(setting)
-        if target is None:
-            message = "is not three decimal numbers with nothing after them, so the runtime finds no GPU at all"
-            yield (*_whose(setting, "error", Subject("path", setting.file)), f"{_where(setting)} {message}.", fix)
-        elif target not in gfx.TARGETS:
-            yield (
-                *_whose(setting, "error", Subject("path", setting.file)),
-                f"{_where(setting)} names no known target, so the runtime drops the GPU.",
-                fix,
-            )
-        elif setting.name != runtime.OVERRIDE and version and not runtime.aims_per_node(version):
-            yield (
-                "warning",
-                Subject("path", setting.file),
-                f"{_where(setting)} has no effect before ROCm 6.3; this runtime is {version}.",
-                fix,
-            )
-        elif setting.name != runtime.OVERRIDE and nodes and setting.name not in nodes:
-            message = (
-                f"addresses no GPU: the number counts CPU nodes too, so the GPUs here are {', '.join(sorted(nodes))}"
-            )
-            yield "warning", Subject("path", setting.file), f"{_where(setting)} {message}.", fix
+        if setting is last_in_its_file.get((setting.name, setting.file)):
+            for severity, subject, fault in _faults_of(facts, setting):
+                yield severity, subject, f"{_where(setting)} {fault}.", _to_replace(setting)
+
+
+def _faults_of(facts: Facts, override: Setting) -> Iterator[tuple[Severity, Subject, str]]:
+    if override.value is None or runtime.is_computed(override.value):
+        return
+    nodes = sorted({f"{runtime.OVERRIDE}_{node}" for gpu in facts.gpus for node in gpu.runtime_nodes})
+    version = facts.routed_by.runtime_version if facts.routed_by else None
+    target, file = runtime.parse_override(override.value), Subject("path", override.file)
+    error = _whose(override, "error", file)
+    if target is None:
+        yield (*error, "is not three decimal numbers with nothing after them, so the runtime finds no GPU at all")
+    elif target not in gfx.TARGETS:
+        yield (*error, "names no known target, so the runtime drops the GPU")
+    elif override.name != runtime.OVERRIDE and version and not runtime.aims_per_node(version):
+        yield "warning", file, f"has no effect before ROCm 6.3; this runtime is {version}"
+    elif override.name != runtime.OVERRIDE and nodes and override.name not in nodes:
+        here = ", ".join(nodes)
+        yield "warning", file, f"addresses no GPU: the number counts CPU nodes too, so the GPUs here are {here}"
 
 
 @rule("environment")
@@ -233,11 +227,7 @@ def unfit_gpu_visible(facts: Facts, install: Install) -> Raised:
         view = runtime.view_in(facts, scope)
         own = _own_selection(facts, scope)
         # The role leaves the choice of GPUs to whoever has made one.
-        theirs = [
-            each
-            for each in in_force(facts.environment, scope).values()
-            if runtime.selects_gpus(each.name) and not each.managed
-        ]
+        theirs = their_selection(list(in_force(facts.environment, scope).values()))
         first = "".join(f"Remove {each.name} from {each.file}. " for each in theirs)
         fit = [pci for pci in view.visible if isa.has_kernels(install, view.runs_as[pci] or "")]
         good = [gpu.pci for gpu in facts.compute_gpus if gpu.pci in fit]
@@ -247,7 +237,7 @@ def unfit_gpu_visible(facts: Facts, install: Install) -> Raised:
                 breaks = ahead or version_tuple(install.version) < (6,)
                 blame: tuple[Severity, Subject] = "error" if breaks else "warning", Subject("gpu", good[0])
                 yield (
-                    *(_whose(own, *blame) if own else blame),
+                    *(_whose(own[-1], *blame) if own else blame),
                     f"{pci} ({view.runs_as[pci]}) is visible, but ROCm has no code for it. That "
                     f"{'makes' if breaks else 'can make'} launches on {good[0]} fail with 'invalid device function'.",
                     by_site(f"{first}Run {RUN_SITE}, which serves or hides it. Never unbind it."),
@@ -259,8 +249,7 @@ def override_lost(facts: Facts, install: Install) -> Raised:
     """An account's own files take away, or change, an override that the host gives it and a GPU needs."""
     for scope in runtime.login_scopes(facts):
         view = runtime.view_in(facts, scope)
-        theirs = [each for each in facts.environment if each.scope == scope != SYSTEM and not each.managed]
-        own = [each for each in theirs if runtime.is_override(each.name)]
+        own = [each for each in _own_selection(facts, scope) if runtime.is_override(each.name)]
         for gpu in facts.compute_gpus if own and not view.broken else []:
             is_harmless = gpu.pci in view.visible and isa.is_safe(gpu.gfx or "", view.runs_as[gpu.pci] or "", True)
             if gpu.route_applied and is_harmless and not routes.is_applied_in(gpu, install, view):

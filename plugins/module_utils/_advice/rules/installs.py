@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import posixpath
+from typing import Iterator
 
 from ..._formats import families
 from ..._formats.text import commands
 from ..._model.facts import Facts
 from ..._model.findings import Fix, Severity, Subject, by_inventory, by_site
-from ..._model.installs import Install
+from ..._model.installs import Install, Reference
 from ..._model.managed import RUN_SITE
 from ..._probe.places.environment import effective
 from ..gpus import runtime
@@ -82,27 +83,14 @@ def link_dangling(facts: Facts) -> Raised:
 def link_missing(facts: Facts, install: Install) -> Raised:
     """The active install is in /opt, but /opt/rocm or /opt/rocm/lib does not lead to it."""
     links = {each.source for each in facts.references if each.kind == "link"}
-    path = install.path
+    is_in_opt_rocm = any(f"{each.path}/".startswith("/opt/rocm/") for each in facts.installs)
+    path, subject = install.path, Subject("path", install.path)
     if path.startswith("/opt/rocm/core-") and "/opt/rocm/lib" not in links:
-        yield (
-            "warning",
-            Subject("path", path),
-            f"{path} is installed, but /opt/rocm/lib is missing, so programs do not find its libraries.",
-            by_site(
-                f"Run {RUN_SITE}. Only an amdrocm-core package registers the links, and removing any can take them away."
-            ),
-        )
-    elif (
-        path.startswith("/opt/rocm-")
-        and "/opt/rocm" not in links
-        and not any(f"{each.path}/".startswith("/opt/rocm/") for each in facts.installs)
-    ):
-        yield (
-            "warning",
-            Subject("path", path),
-            f"{path} is installed, but /opt/rocm does not exist.",
-            SITE,
-        )
+        message = f"{path} is installed, but /opt/rocm/lib is missing, so programs do not find its libraries."
+        why = "Only an amdrocm-core package registers the links, and removing any can take them away."
+        yield "warning", subject, message, by_site(f"Run {RUN_SITE}. {why}")
+    elif path.startswith("/opt/rocm-") and "/opt/rocm" not in links and not is_in_opt_rocm:
+        yield "warning", subject, f"{path} is installed, but /opt/rocm does not exist.", SITE
 
 
 @rule("installs")
@@ -141,47 +129,33 @@ def install_copied(facts: Facts) -> Raised:
 @rule("installs")
 def loader_path_stale(facts: Facts) -> Raised:
     """ld.so.conf, a path variable, an OpenCL vendor file or a Python module leads to a gone or inactive ROCm."""
-    installs = {install.path: install for install in facts.installs}
     loaded = [each for each in facts.references if each.kind == "loader" and each.resolved]
-    for each in facts.references:
-        fix = f"Correct or remove the entry in {each.source}" + (
-            ", then run ldconfig." if "ld.so.conf" in each.source else "."
-        )
-        # AMD's own instructions list lib64, which recent releases do not have.
-        harmless = each.target.endswith("/lib64") and any(other.target == each.target[:-2] for other in loaded)
-        if each.kind != "link" and each.resolved is None and not harmless:
-            yield (
-                "warning",
-                Subject("path", each.source),
-                f"{each.source} names {each.target}, which does not exist.",
-                fix,
-            )
-        elif (
-            each.kind == "ROCM_PATH"
-            and each.resolved not in installs
-            and not any(path.startswith("/opt/rocm/") for path in installs)
-        ):
-            yield (
-                "warning",
-                Subject("path", each.source),
-                f"ROCM_PATH in {each.source} is {each.target}, which holds no ROCm.",
-                fix,
-            )
-        elif each.kind == "python" and sum(install.usable for install in _shared(facts)) > 1:
-            yield (
-                "warning",
-                Subject("path", each.source),
-                f"{each.source} is one Python module for several ROCm versions, and suits only one.",
-                "Remove it, and put each version's share/amd_smi on PYTHONPATH.",
-            )
-    winner = installs.get(posixpath.dirname(loaded[0].resolved or "")) if loaded else None
-    if winner and winner.usable and facts.active and not winner.active:
+    for reference in facts.references:
+        for message, fix in _faults_of(facts, reference, loaded):
+            yield "warning", Subject("path", reference.source), message, fix
+    first = posixpath.dirname(loaded[0].resolved or "") if loaded else None
+    if facts.active and any(each.path == first and each.usable and not each.active for each in facts.installs):
         yield (
             "warning",
             Subject("path", loaded[0].source),
-            f"{loaded[0].source} puts {winner.path} first for the loader, but {facts.active.path} is the active install.",
+            f"{loaded[0].source} puts {first} first for the loader, but {facts.active.path} is the active install.",
             f"Correct or remove the entry in {loaded[0].source}, then run ldconfig.",
         )
+
+
+def _faults_of(facts: Facts, reference: Reference, loaded: list[Reference]) -> Iterator[tuple[str, str]]:
+    kind, source, target = reference.kind, reference.source, reference.target
+    fix = f"Correct or remove the entry in {source}{', then run ldconfig' if 'ld.so.conf' in source else ''}."
+    # AMD's own instructions list lib64, which recent releases do not have.
+    is_harmless = target.endswith("/lib64") and any(other.target == target[:-2] for other in loaded)
+    holds_rocm = any(each.path == reference.resolved or each.path.startswith("/opt/rocm/") for each in facts.installs)
+    if kind != "link" and reference.resolved is None and not is_harmless:
+        yield f"{source} names {target}, which does not exist.", fix
+    elif kind == "ROCM_PATH" and not holds_rocm:
+        yield f"ROCM_PATH in {source} is {target}, which holds no ROCm.", fix
+    elif kind == "python" and sum(install.usable for install in _shared(facts)) > 1:
+        message = f"{source} is one Python module for several ROCm versions, and suits only one."
+        yield message, "Remove it, and put each version's share/amd_smi on PYTHONPATH."
 
 
 @rule("installs")
@@ -192,20 +166,12 @@ def packages_mixed(facts: Facts) -> Raised:
     fix = by_inventory(
         "Keep one source: set rocm_sdk_source, and rocm_sdk_migrate: true to remove the other's packages."
     )
+    subject = Subject("software", "packages")
     if amd and distro:
-        yield (
-            "warning",
-            Subject("software", "packages"),
-            f"AMD's packages ({', '.join(amd[:4])}) stand beside the distribution's ({', '.join(distro[:4])}).",
-            fix,
-        )
+        message = f"AMD's packages ({', '.join(amd[:4])}) stand beside the distribution's ({', '.join(distro[:4])})."
+        yield "warning", subject, message, fix
     elif "/usr" in headers and len(headers) > 1:
-        yield (
-            "warning",
-            Subject("software", "packages"),
-            f"ROCm headers are under both {' and '.join(headers)}, so builds can mix them.",
-            fix,
-        )
+        yield "warning", subject, f"ROCm headers are under both {' and '.join(headers)}, so builds can mix them.", fix
     for path in [] if facts.system.amd_apt_pinned else facts.system.amd_apt_sources:
         yield (
             "warning",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import wraps
-from typing import Callable, Iterator, NamedTuple, Sequence, Tuple, TypeVar, Union
+from typing import Callable, Iterator, Mapping, NamedTuple, Sequence, Tuple, TypeVar, Union
 
 from ..._model.facts import Facts
 from ..._model.findings import Fix, Severity, Subject, by_inventory, by_site
@@ -46,3 +46,8 @@ def rule_on(part: str, *subsets: str, needs: Sequence[str] = ()) -> Callable[[Ca
     """A rule that needs a part of the facts, such as `slurm`, and gets it as its second argument."""
     declare = rule(*subsets, needs=[part, *needs])
     return lambda check: declare(wraps(check)(lambda facts: check(facts, getattr(facts, part))))
+
+
+def rules_in(names: Mapping[str, object]) -> list[Rule]:
+    """Those of a file, in the order in which it has them."""
+    return [value for value in names.values() if isinstance(value, Rule)]

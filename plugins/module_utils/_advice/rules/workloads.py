@@ -1,4 +1,4 @@
-"""Findings about a program that loads: its GPU code, its companions and its place."""
+"""Findings about a program that loads: its GPU code, its companions and its place. And about a declared environment."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from ..._model.installs import Install
 from ..._model.managed import MARK, RUN_SITE
 from ..._model.places import Place, Setting
 from ..._model.programs import Answer, Program
+from ..._model.python import Pythons
 from ..gpus import isa, runtime
 from ..programs import companions, inventory, judge
 from ..python import pip_line
@@ -18,7 +19,7 @@ from ..sdk import available_releases
 from . import remedies
 from .environment import by_its_owner
 from .failures import Failure, Judged, failures, judged, workload_rule
-from .rule import SITE, Raised, by_new_release
+from .rule import SITE, Raised, by_new_release, rule_on
 
 
 def _answer_as(facts: Facts, program: Program, answer: Answer, gpu: Gpu, target: str) -> Answer:
@@ -213,3 +214,13 @@ def wsl_runtime_shadowed(facts: Facts) -> Raised:
                     f"{path} cannot reach a GPU through WSL's /dev/dxg, so torch counts none.",
                     "Move that file away, so that the runtime from AMD's WSL packages is loaded.",
                 )
+
+
+@rule_on("python", "workloads", needs=["compute_gpus"])
+def environment_missing(facts: Facts, pythons: Pythons) -> Raised:
+    """An environment of `rocm_python_environments` is not there yet, or holds no framework."""
+    for each in pythons.environments:
+        if each.declared_as and not any(program.path == each.path for program in facts.programs):
+            seen = "does not exist yet" if each.kind == "missing" else "holds nothing that computes on a GPU"
+            message = f"The Python environment {each.path} {seen}."
+            yield "warning", Subject("workload", each.path), message, SITE
