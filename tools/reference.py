@@ -89,10 +89,13 @@ def findings_text() -> str:
     rows.append(
         ["`probe_failed`", "A file could not be read or is damaged. Only a note where it is commonly closed to users."]
     )
+    rows.append(
+        ["`internal_error`", "A rule or a probe of the collection crashed. See [a crash](../facts.md#a-crash)."]
+    )
     return (
         "# Findings\n\nWithin a severity they come in this order, causes first. Each carries its own fix.\n\n"
         + table("Id | Raised when", rows)
-        + "\n## On Windows\n\nOnly these are raised there, and `probe_failed`.\n\n"
+        + "\n## On Windows\n\nOnly these are raised there, with `probe_failed` and `internal_error`.\n\n"
         + table("Id | Raised when", on_windows)
     )
 

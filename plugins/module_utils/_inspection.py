@@ -15,6 +15,7 @@ from ._model.facts import SUBSETS, Facts
 from ._model.findings import Finding
 from ._model.programs import Workload
 from ._probe.asked import Asked
+from ._probe.crashes import attempt
 from ._probe.fs.host import ABSENT, Host
 from ._probe.host_facts import gather
 from ._probe.places.accounts import connecting_user
@@ -24,10 +25,28 @@ if TYPE_CHECKING:
 
 
 def inspect(host: Host, asked: Asked) -> Facts:
+    """Facts to act on. They are refused if a probe has crashed."""
+    facts = inspect_to_report(host, asked)
+    facts.require_known()
+    return facts
+
+
+def inspect_to_report(host: Host, asked: Asked) -> Facts:
+    """All that can be known, also after a crash."""
+
+    def describe_containers(facts: Facts) -> Facts:
+        return cdi.with_containers(facts, asked.policy)
+
+    def search_breakable(facts: Facts) -> Facts:
+        return replace(facts, breakable=_breakable(host, facts, asked))
+
     if asked.users is None:
         asked = asked._replace(users=_default_users(host))
-    facts = cdi.with_containers(assess(gather(host, asked), host.problems, asked.policy), asked.policy)
-    return replace(facts, breakable=_breakable(host, facts, asked)) if asked.search_breakable else facts
+    facts = assess(gather(host, asked), host.problems, asked.policy)
+    facts = attempt(facts, describe_containers, gives=["gpus"], needs=["gpus"])
+    if asked.search_breakable:
+        facts = attempt(facts, search_breakable, gives=["breakable"])
+    return replace(facts, verdict="degraded") if facts.not_known and facts.verdict == "ready" else facts
 
 
 def inspect_workload(host: Host, typed: str, asked: Asked) -> tuple[Workload, list[Finding]]:

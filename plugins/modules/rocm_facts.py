@@ -104,7 +104,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
-from ..module_utils._inspection import inspect
+from ..module_utils._inspection import inspect_to_report
 from ..module_utils._model.policy import Policy
 from ..module_utils._model.published import published
 from ..module_utils._module import POLICY, finish, names
@@ -147,7 +147,7 @@ def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENTS, supports_check_mode=True)
 
     def gather() -> dict[str, object]:
-        facts = inspect(Host(module.params["root"]), request(module.params))
+        facts = inspect_to_report(Host(module.params["root"]), request(module.params))
         return {"ansible_facts": {"rocm": published(facts)}}
 
     finish(module, gather)

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, TypeGuard, TypeVar
+from typing import Any, TypeGuard
 
-from ..module_utils._model.facts import SCHEMA, Facts
+from ..module_utils._model.facts import SCHEMA, Facts, blank
 from ..module_utils._model.findings import SubjectKind
-from ..module_utils._model.plain import decode
-
-_Built = TypeVar("_Built")
+from ..module_utils._model.plain import decode, plain
 
 
 def native(value: Any) -> Any:
@@ -33,17 +31,15 @@ def are_whole(facts: object) -> TypeGuard[Mapping[str, object]]:
     return facts.get("schema") == SCHEMA and facts.get("root") == "/" and facts.get("subsets") == ["all"]
 
 
-def revive(facts: Mapping[str, object], checked: bool = False) -> Facts:
+def revive(facts: Mapping[str, object]) -> Facts:
     stored = {"services": {}, **native(facts)}  # the earliest reports lack that key
+    if stored.get("not_known"):  # users get null for what a crash has cost
+        stored = plain(blank("/", [])) | {key: value for key, value in stored.items() if value is not None}
+        stored["gpus"] = [gpu | {"route_applied": bool(gpu["route_applied"])} for gpu in stored["gpus"]]
     for finding in stored["findings"]:
         if "subject_kind" not in finding:
             finding["subject_kind"] = _subject_kind(finding["subject"], stored)
-    return build(Facts, stored, checked)
-
-
-def build(kind: type[_Built], value: object, checked: bool = False) -> _Built:
-    """A dataclass or NamedTuple from its plain form. `checked` raises for a value of another type, as a file may hold."""
-    return decode(kind, value, exact=False)
+    return decode(Facts, stored, exact=False)
 
 
 def _subject_kind(subject: str, stored: Mapping[str, Any]) -> SubjectKind:

@@ -10,6 +10,7 @@ from ..module_utils._formats.text import urls
 from ..module_utils._model.facts import Facts
 from ..module_utils._model.findings import SubjectKind
 from ..module_utils._model.gpus import Verdict
+from ..module_utils._model.plain import decode
 from . import _facts, _ledger
 
 # The result of the task that gathers. A rescue puts the result of keep_failure in its place.
@@ -45,11 +46,11 @@ class SmokeTest(NamedTuple):
     def of_gpu(self, pci: str) -> smoke.Stage | None:
         return next((stage for _kind, name, stage in self.stages() if name == pci), None)
 
-    def stages(self, checked: bool = False) -> list[tuple[SubjectKind, str, smoke.Stage]]:
+    def stages(self) -> list[tuple[SubjectKind, str, smoke.Stage]]:
         """Each GPU's, then each PyTorch environment's."""
         tested: list[tuple[SubjectKind, object, object]] = [("gpu", each["pci"], each) for each in self.gpus]
         tested += [("workload", each["path"], each) for each in self.pytorch]
-        return [(kind, str(name), _facts.build(smoke.Stage, each, checked)) for kind, name, each in tested]
+        return [(kind, str(name), decode(smoke.Stage, each, exact=False)) for kind, name, each in tested]
 
 
 class Outcome(NamedTuple):

@@ -11,10 +11,11 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._change.changes import
 from ansible_collections.gpulab.rocm.plugins.module_utils._change.runtime import environment, runtime
 from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile import tensile_library
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.binary import executable_zip
-from ansible_collections.gpulab.rocm.plugins.module_utils._inspection import inspect
+from ansible_collections.gpulab.rocm.plugins.module_utils._inspection import inspect_to_report
 from ansible_collections.gpulab.rocm.plugins.module_utils._model import state
 from ansible_collections.gpulab.rocm.plugins.module_utils._model.plain import plain
 from ansible_collections.gpulab.rocm.plugins.module_utils._model.policy import Policy
+from ansible_collections.gpulab.rocm.plugins.module_utils._model.published import published
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.asked import Asked
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs.host import Host
 from ansible_collections.gpulab.rocm.plugins.plugin_utils import _facts, _variables
@@ -305,7 +306,7 @@ class Machine:
 
     def facts(self, environments=(), owners=(), search=False, **policy):
         options = {"environments": environments, "owners": owners, "search_breakable": search, **self.options}
-        return inspect(Host(str(self.root)), Asked(**options, policy=Policy(**policy)))
+        return inspect_to_report(Host(str(self.root)), Asked(**options, policy=Policy(**policy)))
 
     def ids(self, **policy):
         return [finding.id for finding in self.facts(**policy).findings]
@@ -316,7 +317,7 @@ class Machine:
         asked = shared.facts_options(checked)
         search = asked.search_breakable and self.searches
         facts = self.facts(asked.environments, asked.owners, search, **shared.policy(checked)._asdict())
-        return Run(_facts.revive(plain(facts)), checked, **play)
+        return Run(_facts.revive(plain(published(facts))), checked, **play)
 
     def plan(self, part, **variables):
         return self.run(variables).plan(part)

@@ -7,7 +7,7 @@ import shutil
 import textwrap
 from typing import Iterator, Sequence
 
-from .._inspection import inspect
+from .._inspection import inspect_to_report
 from .._model.facts import Facts
 from .._model.findings import Finding
 from .._model.gpus import Gpu, Verdict
@@ -46,7 +46,7 @@ def main(host: Host, variables: dict[str, str], typed: Sequence[str], as_json: b
 
 def examine(host: Host, who: caller.Caller, paths: Sequence[str]) -> Facts:
     policy = policy_of(software.read_record(host)[0].choices)
-    return inspect(host, Asked(users=[], workloads=paths, policy=policy, caller=who))
+    return inspect_to_report(host, Asked(users=[], workloads=paths, policy=policy, caller=who))
 
 
 def report(facts: Facts, columns: int) -> Iterator[str]:

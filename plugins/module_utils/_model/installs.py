@@ -44,12 +44,16 @@ class Install:
     headers: list[str]
     rocm_smi_bindings: str | None
     alterable: str | None = None  # of the active install: something in it that an ordinary account can change
-    protected: bool = False  # it is the active install, and only root can change it
     workload: str | None = None
     leads: bool = False  # on a host that wants no SDK and has none: the program's ROCm that the routes go by
     discovered: bool = False  # of a program that was not listed, so that it has no say in what the roles do
     steered_by: list[Writer] = field(default_factory=list)  # the account whose variables alone lead to it
     on_path: bool | None = None  # on Windows: whether its bin is on PATH
+
+    @property
+    def protected(self) -> bool:
+        """Whether it is the active install, and only root can change it."""
+        return self.active and self.alterable is None
 
     @property
     def usable(self) -> bool:

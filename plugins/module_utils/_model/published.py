@@ -33,4 +33,5 @@ def published(facts: Facts) -> object:
     def with_nulls(record: _Record, needs: Mapping[str, tuple[str, ...]]) -> _Record:
         return replace(record, **{key: None for key, subsets in needs.items() if not facts.has(*subsets)})  # type: ignore[arg-type]
 
-    return with_nulls(replace(facts, gpus=[with_nulls(gpu, _NEEDS_OF_A_GPU) for gpu in facts.gpus]), _NEEDS)
+    gpus = [with_nulls(gpu, _NEEDS_OF_A_GPU) for gpu in facts.gpus]
+    return replace(with_nulls(replace(facts, gpus=gpus), _NEEDS), **dict.fromkeys(facts.not_known))  # type: ignore[arg-type]

@@ -22,6 +22,7 @@ ROLES: dict[str, Callable[[Facts, Any], RolePlan]] = {
 
 
 def plan(role: str, run: Run) -> RolePlan:
+    run.facts.require_known()
     run.facts.require_record()
     made = (windows.ROLES if run.facts.windows else ROLES)[role](run.facts, run.variables)
     for variable, paths in made.controller_files.items():

@@ -9,6 +9,7 @@ from pathlib import Path
 from ...module_utils._change import files
 from ...module_utils._formats.errors import FormatError
 from ...module_utils._model.managed import decode_record
+from ...module_utils._model.plain import decode
 from .. import _facts, _secrets
 from .._outcome import Outcome, SmokeTest
 from . import fleet, history, metrics, render, rows
@@ -62,11 +63,11 @@ def _previous(path: Path) -> tuple[Report | None, list[str]]:
 
 def _host(stored: object) -> Host:
     """The earliest reports have no verdict for a host."""
-    parts = _facts.build(dict[str, object], stored, checked=True)
-    facts = _facts.revive(_facts.build(dict[str, object], parts["rocm"]), checked=True) if parts["rocm"] else None
-    smoke = _facts.build(SmokeTest, parts["smoke"], checked=True) if parts["smoke"] else None
+    parts = decode(dict[str, object], stored, exact=False)
+    facts = _facts.revive(decode(dict[str, object], parts["rocm"])) if parts["rocm"] else None
+    smoke = decode(SmokeTest, parts["smoke"], exact=False) if parts["smoke"] else None
     if smoke:
-        smoke.stages(checked=True)
+        smoke.stages()  # which raises for one of another shape
     verdict = Outcome(facts, smoke).verdict if parts["status"] == "ok" else parts["status"]
     entry = {"verdict": verdict, **parts, "rocm": None, "smoke": None}
-    return _facts.build(Host, entry, checked=True)._replace(rocm=facts, smoke=smoke)
+    return decode(Host, entry, exact=False)._replace(rocm=facts, smoke=smoke)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from ...module_utils._formats.text import lists
 from .._terminal import printable
 from . import history, overview
 from .fleet import Report, counted
@@ -32,9 +33,7 @@ def explanation(report: Report) -> str:
 
 
 def some(hosts: Sequence[str]) -> str:
-    names = list(dict.fromkeys(hosts))
-    more = len(names) - _MOST_HOSTS
-    return ", ".join(names[:_MOST_HOSTS]) + (f" and {more} more" if more > 0 else "")
+    return lists.some(list(dict.fromkeys(hosts)), _MOST_HOSTS)
 
 
 def _cells(row: Row, smoke_age: str) -> tuple[str, ...]:

@@ -33,6 +33,7 @@ CLASSIC = {
 
 _DEBIAN = ["rocminfo", "libamdhip64-dev", "librocblas-dev", "hipcc", "libhipblas-dev"]
 _FEDORA = ["rocminfo", "rocm-hip", "rocblas", "hipcc", "rocm-hip-devel", "rocblas-devel", "hipblas-devel"]
+_FEDORA += ["libdnf5-plugin-actions"]  # from dnf5.spec
 DISTRIBUTIONS = {
     **dict.fromkeys(["debian-13", "debian-14", "debian-forky", "debian-sid"], _DEBIAN),
     **dict.fromkeys(["ubuntu-24.04", "ubuntu-25.10", "ubuntu-26.04", "ubuntu-26.10", "ubuntu-27.04"], _DEBIAN),

@@ -7,10 +7,14 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._advice.rules import b
 from ansible_collections.gpulab.rocm.plugins.module_utils._advice.rules.rule import rule
 from ansible_collections.gpulab.rocm.plugins.module_utils._command import doctor
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
+from ansible_collections.gpulab.rocm.plugins.module_utils._inspection import inspect
 from ansible_collections.gpulab.rocm.plugins.module_utils._model.plain import plain
+from ansible_collections.gpulab.rocm.plugins.module_utils._model.published import published
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.asked import Asked
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs.host import Host
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.places.caller import this_process
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._outcome import Outcome
+from ansible_collections.gpulab.rocm.plugins.plugin_utils._plans.roles import ROLES
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._report import fleet, history, render, rows
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._windows import rules as windows_rules
 
@@ -35,6 +39,7 @@ PROBES = {
     "read_containers": ("_probe.cluster.containers.probe", "containers", "users"),
     "read_denials": ("_probe.machine.selinux.denials", "denials", "users"),
     "find_routes": ("_advice.gpus.routes.assign", "gpus", "installs"),
+    "describe_containers": ("_advice.environment.cdi.with_containers", "gpus", "installs"),
     "judge_programs": ("_advice.programs.judge.answered", "workloads", "gpus"),
 }
 
@@ -79,8 +84,17 @@ def test_a_probes_crash_is_the_only_finding_and_other_facts_survive(host, crash,
     assert lost in facts.not_known
     assert kept not in facts.not_known
     assert getattr(facts, kept)
-    with pytest.raises(Refused, match=f"{name} crashed.*KeyError: 'gfx'.*Report it"):
-        facts.require_known()
+    assert plain(published(facts))[lost] is None
+    run = host.run({})
+    for role in ROLES:
+        with pytest.raises(Refused, match=f"{name} crashed.*KeyError: 'gfx'.*Report it"):
+            run.plan(role)
+
+
+def test_a_module_that_acts_on_the_facts_is_refused_them(host, crash, crashes_are_findings):
+    crash("read_installs")
+    with pytest.raises(Refused, match="read_installs crashed"):
+        inspect(Host(str(host.root)), Asked())
 
 
 def test_installs_that_are_not_known_give_no_route(host, crash, crashes_are_findings):

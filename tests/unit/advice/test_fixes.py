@@ -543,6 +543,8 @@ ACTORS = {
     "dev_files_missing: source_build_stops_on_rocblas_config": "inventory",
     "legacy_gpu_breaks_runtime: polaris_beside_a_good_card": "inventory",
     "rdna1_launches_fail: on_10_0": "inventory",
+    "workload_not_linked: cupy_where_its_hip_is_offered": "inventory",
+    "workload_feature_missing: cupy_without_hipfft": "inventory",
     # The variable reaches the role by another way than the inventory.
     "device_access_denied: a_unit_outside_the_group": "inventory",
     "ppfeaturemask_custom: a_fixed_mask_switched_off_something_else": "inventory",

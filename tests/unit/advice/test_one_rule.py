@@ -13,17 +13,10 @@ LIVE = "/sys/module/amdgpu/parameters/ppfeaturemask"
 MASK = "options amdgpu ppfeaturemask=0xfff7ffff\n"
 
 
-@pytest.mark.parametrize(
-    ("prepare", "override"),
-    [
-        (lambda m: m.rocm(), {V: "10.3.0"}),
-        (lambda m: m.rocm(kernels=[*COVERED, "gfx1031"]), {}),
-    ],
-)
-def test_a_container_gets_the_override_that_a_login_gets(machine, prepare, override):
-    variables = prepare(machine.gpus("gfx1031")).plan("runtime")["arguments"]["variables"]
-    assert machine.facts().gpus[0].container.environment == override
-    assert {name: value for name, value in variables.items() if name == V} == override
+@pytest.mark.parametrize(("kernels", "in_a_login"), [(None, "10.3.0"), ([*COVERED, "gfx1031"], None)])
+def test_a_container_gets_the_override_that_amds_images_need_whatever_a_login_gets(machine, kernels, in_a_login):
+    variables = machine.gpus("gfx1031").rocm(kernels=kernels).plan("runtime")["arguments"]["variables"]
+    assert (machine.facts().gpus[0].container.environment, variables.get(V)) == ({V: "10.3.0"}, in_a_login)
 
 
 def test_a_container_has_its_override_to_itself_on_an_old_runtime(machine):

@@ -46,6 +46,7 @@ EXEMPT = {
     "errors": "holds no code",
     "executable_zip": "reads only what the collection itself has packed",
     "families": "is a table",
+    "lists": "it only writes",
 }
 
 

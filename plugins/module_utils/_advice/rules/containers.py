@@ -7,6 +7,7 @@ from typing import Iterator
 
 from ..._formats import gfx
 from ..._formats.text import commands
+from ..._model import known_programs
 from ..._model.cluster import Containers, Guest
 from ..._model.facts import Facts
 from ..._model.findings import Fix, Subject
@@ -83,8 +84,8 @@ def _obstacles(facts: Facts, guest: Guest, spec_overrides: bool) -> Iterator[tup
     passes_as = runtime.parse_override(typed or "") or ""
     has_none = not any(map(runtime.is_override, guest.variables))
     is_classic = "rocm" in guest.image and not _LATER_IMAGE.search(guest.image)
-    if re.search(r"\bollama/ollama(?!.*rocm)", guest.image) and "OLLAMA_VULKAN" not in guest.variables:
-        yield f"runs {guest.image}, which has no ROCm back end", "Use the image ollama/ollama:rocm."
+    if image := known_programs.rocm_image_for(guest.image, guest.variables):
+        yield f"runs {guest.image}, which has no ROCm back end", f"Use the image {image}."
     elif not targets or (guest.has_our_variables and spec_overrides):  # the spec's variables beat the container's own
         return
     elif typed is not None and not any(isa.is_safe(target, passes_as, True) for target in targets):

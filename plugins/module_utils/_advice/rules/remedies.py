@@ -8,6 +8,7 @@ import re
 from ..._formats.text import commands
 from ..._model import known_programs
 from ..._model.facts import Facts
+from ..._model.findings import Fix, by_inventory, by_site, either
 from ..._model.managed import RUN_SITE
 from ..._model.programs import Fault, FaultKind, Program
 from ..python import builds, pip_line
@@ -79,8 +80,9 @@ def _remedy(program: Program) -> str:
     return known.remedy.replace("{folder}", known.own_folder_of(program.path))
 
 
-def for_fault(facts: Facts, fault: Fault, program: Program | None = None) -> tuple[str, str]:
+def for_fault(facts: Facts, fault: Fault, program: Program | None = None) -> tuple[str, Fix | str]:
     """What was seen, and its fix."""
+    fix: Fix | str
     if fault.kind == "missing":
         seen, fix = f"{fault.by} needs {fault.wanted}, which the loader cannot find", _to_supply(facts, fault, program)
     elif fault.kind == "version":
@@ -100,7 +102,7 @@ def for_fault(facts: Facts, fault: Fault, program: Program | None = None) -> tup
         fix = f"Correct the library paths that {program.own_file} sets: it loads without them."
     elif program and builds.is_the_builds_fault(facts, program, fault):
         line = pip_line.advice(facts, program)
-        fix = line if line and fault.kind == "device_code" else " Or: ".join(filter(None, [fix, line]))
+        fix = line if line and fault.kind == "device_code" else either(fix, line)
     return seen, fix
 
 
@@ -126,7 +128,7 @@ def _to_get_the_version(fault: Fault) -> str:
     return "Install the version of that library which it was built with, or build it here."
 
 
-def _to_supply(facts: Facts, fault: Fault, program: Program | None) -> str:
+def _to_supply(facts: Facts, fault: Fault, program: Program | None) -> Fix | str:
     if fault.elsewhere:
         folder = posixpath.dirname(fault.elsewhere)
         is_shared = any(folder.startswith(f"{each.path}/") and not each.workload for each in facts.installs)
@@ -146,16 +148,16 @@ def _to_supply(facts: Facts, fault: Fault, program: Program | None) -> str:
     if facts.active and stem in facts.active.components:
         return f"It is built for another release than ROCm {facts.active.version}. Install a build for that, or rebuild it."
     if _IN_PROFILE_ML.match(fault.wanted) and facts.sdk_wanted:
-        return "Install those libraries: rocm_sdk_profile: ml has them."
+        return by_inventory("Install those libraries: rocm_sdk_profile: ml has them.")
     return "Install the package that has it, or a build that is made for this system."
 
 
-def _to_get_hip(facts: Facts, major: str) -> str:
+def _to_get_hip(facts: Facts, major: str) -> Fix | str:
     if not major:
-        return f"Install HIP with its development package, which has that name: run {RUN_SITE}."
+        return by_site(f"Install HIP with its development package, which has that name: run {RUN_SITE}.")
     release = available_releases.with_hip(facts, major)
     if release:
-        return f"Install {release}, which has HIP {major}. Or install a build for this host's ROCm."
+        return by_inventory(f"Install {release}, which has HIP {major}. Or install a build for this host's ROCm.")
     system = available_releases.system_name(facts.system)
     return (
         f"No ROCm with HIP {major} is offered for {system}. Install a build for this host's ROCm, or use a container."

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..._formats import gfx
 from ..._formats.text import commands
+from ..._model import known_programs
 from ..._model.facts import Facts
 from ..._model.findings import Fix, Subject, by_inventory, by_site, either
 from ..._model.gpus import Gpu
@@ -160,7 +161,7 @@ def workload_no_code(facts: Facts) -> Raised:
         program, answer, target = each.judged.program, each.answer, gfx.processor(each.answer.target)
         option = commands.line(f"--offload-arch={target}")
         rebuild = f"Rebuild it with {option} (GPU_TARGETS), without feature suffixes."
-        if program.framework or program.name in ("ollama", "blender"):
+        if program.framework or known_programs.named(program.known_as).is_prebuilt:
             rebuild = _another_build(facts, program, target)
         fix = either(_by_another_override(facts, each), rebuild)
         if answer.cause == "code":

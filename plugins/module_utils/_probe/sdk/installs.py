@@ -298,8 +298,7 @@ class Installs:
         if best and self._only is not None:
             self.found[best.path] = replace(best, active=True)
         elif best:
-            alterable = self._alterable(best)
-            self.found[best.path] = replace(best, active=True, alterable=alterable, protected=alterable is None)
+            self.found[best.path] = replace(best, active=True, alterable=self._alterable(best))
 
 
 def _named_in(variables: Mapping[str, str]) -> list[str]:
