@@ -89,10 +89,9 @@ def test_a_report_of_each_release_is_read_whole(path):
     assert "tensile_missing" in render.page(report, rows(report))
     assert {each.subject_kind for each in report.hosts[0].rocm.findings if each.id == "tensile_missing"} == {"gpu"}
     written.pop("changes", None)
-    for install in written["hosts"][0]["rocm"]["installs"]:
-        install.pop("protected", None)  # the user docs never showed it
-    for workload in written["hosts"][0]["rocm"]["workloads"]:
-        workload.pop("hip_version", None)  # the user docs never showed it
+    for facts in filter(None, (host["rocm"] for host in [*written["hosts"], *written.get("earlier", [])])):
+        for part, key in (("installs", "protected"), ("workloads", "hip_version")):  # the user docs never showed them
+            facts[part] = [{name: value for name, value in each.items() if name != key} for each in facts[part]]
     assert is_within(written, json.loads(render.as_json(report)))
 
 
