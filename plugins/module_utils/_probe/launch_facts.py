@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Callable, Iterable, Mapping
 
 from .._formats.errors import FormatError
 from .._model import state
-from .._model.facts import SCHEMA, Facts
+from .._model.facts import Facts, blank
 from .._model.programs import Program
 from .._model.scope import SYSTEM
 from .fs.host import Host
@@ -53,23 +53,11 @@ class LaunchReader:
     def facts(self) -> Facts:
         """With the ROCm of the programs that were read, which does not stand for the host's."""
         installs = self._software.installs
-        return Facts(
-            schema=SCHEMA,
-            root=self._host.root,
-            subsets=["gpus", "installs", "environment"],
-            verdict=None,
+        return replace(
+            blank(self._host.root, ["gpus", "installs", "environment"]),
             system=self._system,
             gpus=self._gpus,
             installs=[replace(each, discovered=bool(each.workload)) for each in installs.found.values()],
-            references=[],
-            packages=None,
-            driver=None,
             environment=self._settings,
-            devices=[],
-            users=[],
-            services={},
-            workloads=[],
             managed=state.to_stored(self.record),
-            leftovers=[],
-            findings=[],
         )
