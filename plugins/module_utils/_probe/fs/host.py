@@ -204,16 +204,14 @@ class Host:
         return os.fdopen(descriptor, "rb")
 
     def read_bytes(self, path: str, limit: int = MAX_TEXT_BYTES) -> bytes:
+        data = io.BytesIO()
         with self.open(path) as stream:
             # Files in /sys and /proc do not know their size, and asking for `limit` at once would allocate it.
-            chunks = [stream.read(min(limit + 1, max(4096, _stated_size(stream) + 1)))]
-            size = len(chunks[0])
-            while chunks[-1] and size <= limit:
-                chunks.append(stream.read(1 << 16))
-                size += len(chunks[-1])
-        if size > limit:
-            raise FormatError(f"larger than the limit of {limit} bytes")
-        return b"".join(filter(None, chunks))
+            while chunk := stream.read(1 << 16):
+                data.write(chunk)
+                if data.tell() > limit:
+                    raise FormatError(f"larger than the limit of {limit} bytes")
+        return data.getvalue()
 
     def read(self, path: str, limit: int = MAX_TEXT_BYTES, private: bool = False) -> str | None:
         with self.guard(path, private):
@@ -348,13 +346,6 @@ def _matching(names: list[str], pattern: str) -> list[str]:
 
 def _status(path: str, dir_fd: int | None) -> os.stat_result:
     return os.lstat(path, dir_fd=dir_fd)
-
-
-def _stated_size(stream: BinaryIO) -> int:
-    try:
-        return os.fstat(stream.fileno()).st_size
-    except io.UnsupportedOperation:  # a deputy has it open
-        return 0
 
 
 def _open_file(path: str, dir_fd: int | None) -> int:
