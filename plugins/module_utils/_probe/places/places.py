@@ -54,7 +54,7 @@ class Places:
         for unit in read_units:
             self.note(unit.scope, unit.settings)
             if unit.name in named or unit.value("User") in of_services:
-                self.service(unit, "must")
+                self.service(unit)
 
     def only(self, user: User, lacks: list[str]) -> None:
         """The login that asks. Its variables are those that were given as the system's."""
@@ -70,10 +70,10 @@ class Places:
         scope = self._read_files_of(user)
         return scope if scope in self.logins else self._add(Place(scope, user.name, need, [], []), user)
 
-    def service(self, unit: Unit, need: Need) -> Scope:
+    def service(self, unit: Unit) -> Scope:
         user = self.account_of(unit)
         restrictions = units.restrictions(unit, self._devices)
-        return self._add(Place(unit.scope, user.name, need, [], restrictions, self._outdated(unit)), user)
+        return self._add(Place(unit.scope, user.name, "must", [], restrictions, self._outdated(unit)), user)
 
     def process(self, process: Process) -> Scope:
         """It holds /dev/kfd already, so its access needs no judging."""

@@ -42,24 +42,20 @@ def _torch(host: Host, site: str, versions: Versions) -> Framework | None:
     path = f"{site}/torch/version.py"
     text = host.read(path) or ""
     values = dict(re.findall(r"""^(\w+)\s*(?::[^=\n]+)?=\s*['"]([^'"\n]+)['"]""", text.lstrip("\ufeff"), re.MULTILINE))
-    if any(len(values.get(name, "")) > _MAX_VERSION for name in ("__version__", "hip")):
-        host.problems.setdefault(path, Problem(f"a version has more than {_MAX_VERSION} characters", False))
-        return Framework("torch", None, _stated_platform(values))
     version = values.get("__version__") or versions.get("torch")
     if not text and not version:
         return None
     tag = (version or "").partition("+")[2]
     if values.get("hip") or tag.startswith("rocm"):
-        return Framework("torch", version, "rocm", ".".join((values.get("hip") or tag[4:]).split(".")[:2]))
-    # PyPI's Linux wheels carry no tag, and are CUDA builds.
-    cuda = values.get("cuda") if text else tag != "cpu"
-    return Framework("torch", version, "cuda" if cuda else "cpu")
-
-
-def _stated_platform(values: Mapping[str, str]) -> Platform:
-    if "hip" in values or "+rocm" in values.get("__version__", ""):
-        return "rocm"
-    return "cuda" if "cuda" in values else "cpu"
+        found = Framework("torch", version, "rocm", ".".join((values.get("hip") or tag[4:]).split(".")[:2]))
+    else:
+        # PyPI's Linux wheels carry no tag, and are CUDA builds.
+        cuda = values.get("cuda") if text else tag != "cpu"
+        found = Framework("torch", version, "cuda" if cuda else "cpu")
+    if any(len(values.get(name, "")) > _MAX_VERSION for name in ("__version__", "hip")):
+        host.problems.setdefault(path, Problem(f"a version has more than {_MAX_VERSION} characters", False))
+        return Framework("torch", None, found.platform)
+    return found
 
 
 def _tensorflow(host: Host, site: str, versions: Versions) -> Framework | None:

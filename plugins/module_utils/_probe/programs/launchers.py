@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from typing import Iterator, Mapping, NamedTuple
+from typing import ContextManager, Iterator, Mapping, NamedTuple
 
 from ..._formats.binary import elf
 from ..._formats.errors import FormatError
@@ -81,10 +81,9 @@ class Follower:
 
     def file(self, path: str) -> Launch:
         """A folder or a binary leads to itself, and a sandbox's stub to the application."""
-        host, path = self._host, sandboxes.contents(self._host, path)
-        self._writers |= host.writers(path)
-        with host.on_the_word_of(self._writers):
-            if host.is_dir(path) or not self._is_text(path):
+        path = sandboxes.contents(self._host, path)
+        with self._on_the_word_of(path):
+            if self._host.is_dir(path) or not self._is_text(path):
                 return Launch(self._tidy(path), self._settings, self._writers)
             text = self._text(path)
             interpreter = text.partition("\n")[0][2:].split() if text.startswith("#!") else []
@@ -96,21 +95,23 @@ class Follower:
     def words(self, words: list[str], file: str) -> Launch:
         """A command that no shell reads first."""
         self._spend_a_file()
-        self._writers |= self._host.writers(file)
-        with self._host.on_the_word_of(self._writers):
+        with self._on_the_word_of(file):
             return self._run(self._enter(unwrap(words), file))
 
     def command(self, line: str, file: str) -> Launch:
-        self._writers |= self._host.writers(file)
-        with self._host.on_the_word_of(self._writers):
+        with self._on_the_word_of(file):
             return self._script(f"exec {line}", file)
 
     def activated(self, prefix: str) -> Launch:
         """People put their variables into the files that activate an environment."""
-        self._writers |= self._host.writers(prefix)
-        with self._host.on_the_word_of(self._writers):
+        with self._on_the_word_of(prefix):
             self._activate(prefix)
         return Launch(prefix, self._settings, self._writers)
+
+    def _on_the_word_of(self, path: str) -> ContextManager[None]:
+        """Whoever can write a file on the way has a say in all that follows."""
+        self._writers |= self._host.writers(path)
+        return self._host.on_the_word_of(self._writers)
 
     def _script(self, text: str, path: str) -> Launch:
         """What it starts is what it ends in: its last `exec`, or else its last command that is no system tool."""
@@ -160,8 +161,7 @@ class Follower:
             self._spend_a_file()
             return self._script(script, file)
         script = self._in_folder(script)
-        self._writers |= self._host.writers(script)
-        with self._host.on_the_word_of(self._writers):
+        with self._on_the_word_of(script):
             return self._script(self._text(script), script)
 
     def _run_by_conda(self, root: str, arguments: list[str], file: str) -> Launch:
@@ -210,8 +210,7 @@ class Follower:
         self._shell.budget.spend(COST_OF_A_FILE)
         if not self._host.exists(path) or path.endswith("/conda.sh"):
             return
-        self._writers |= self._host.writers(path)
-        with self._host.on_the_word_of(self._writers):
+        with self._on_the_word_of(path):
             if path.endswith("/bin/activate"):
                 prefix = self._tidy(path[: -len("/bin/activate")])
                 names_another = arguments and self._host.exists(f"{prefix}/conda-meta")

@@ -143,7 +143,7 @@ def _kind(host: Host, path: str, found: python_programs.Environment | None) -> K
         return "uv" if "uv" in pyvenv.settings(settings) else "venv"
     if host.exists(f"{path}/{LOCK}") and set(host.names(path)) <= _OF_A_NEW_VENV:  # another host is making it
         return "missing"
-    if found or path in ("/", "/usr", "/usr/local"):
+    if found or path in python_programs.SYSTEM_PREFIXES:
         return "base"
     if not host.exists(path):
         return "other" if host.is_closed(path) or host.link_target(path) else "missing"
@@ -164,14 +164,12 @@ def _names(host: Host, writers: Writers) -> list[str]:
 
 def _interpreter_of(host: Host, found: python_programs.Environment) -> Interpreter | None:
     """None too where the system's Python has moved on to a version that does not look in the environment's folder."""
-    real = host.real(found.interpreter or "") if found.interpreter else None
+    real = host.real(found.interpreter) if found.interpreter else None
     own = re.findall(_VERSION, " ".join(posixpath.basename(posixpath.dirname(site)) for site in found.walked))
     named = re.findall(_VERSION, posixpath.basename(real or ""))
     if not found.interpreter or not real or not (named or own) or (named and own and named[0] not in own):
         return None
-    version, settings = (named or own)[0], pyvenv.settings(host.read(f"{found.path}/pyvenv.cfg", private=True) or "")
-    # A venv may hold a copy of its Python, and then only its settings tell where that came from.
-    homes = [home for home in (posixpath.dirname(real), settings.get("home", "")) if pyvenv.is_a_path(home)]
+    version, homes = (named or own)[0], python_programs.interpreter_folders(host, found)
     with host.on_the_word_of(host.writers(found.path)):
         return Interpreter(found.interpreter, version, any(_has_ensurepip(host, each, version) for each in homes))
 

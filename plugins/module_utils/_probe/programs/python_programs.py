@@ -18,6 +18,7 @@ from .inspector import Inspector, for_a_feature, is_rocm, uses_cuda, uses_hip
 from .launchers import PYTHON
 
 MARKS = ("pyvenv.cfg", "conda-meta")
+SYSTEM_PREFIXES = ("/", "/usr", "/usr/local")
 _SUPPORT = "_rocm_sdk.*|rocm_sdk.*|nvidia|triton|amdsmi|.*\\.libs"
 _NO_PROGRAM = re.compile("|".join([_SUPPORT, *(kind.folders for kind in KINDS.values())]))
 _COMPANIONS = re.compile(
@@ -41,7 +42,7 @@ def prefix_of(host: Host, path: str) -> str | None:
     """The environment that a folder is, or that a Python belongs to."""
     prefix = without_python(path)
     marks = [f"{prefix}/{mark}" for mark in (*MARKS, "lib/python*/site-packages")]
-    return host.real(prefix) if prefix not in ("/", "/usr", "/usr/local") and host.first(*marks) else None
+    return host.real(prefix) if prefix not in SYSTEM_PREFIXES and host.first(*marks) else None
 
 
 def find(host: Host, path: str, home: str | None) -> Environment | None:
@@ -70,6 +71,13 @@ def settings_of(host: Host, prefix: str) -> dict[str, str]:
 
 def sees_system_packages(host: Host, prefix: str) -> bool:
     return settings_of(host, prefix).get("include-system-site-packages", "").lower() == "true"
+
+
+def interpreter_folders(host: Host, environment: Environment) -> list[str]:
+    """Where its Python lies. A venv may hold a copy, and then only its settings tell where that came from."""
+    python, home = environment.interpreter, settings_of(host, environment.path).get("home", "")
+    folders = [posixpath.dirname(host.real(python) or python)] if python else []
+    return [*folders, home] if pyvenv.is_a_path(home) and home not in folders else folders
 
 
 def inspect(inspector: Inspector, environment: Environment) -> list[Program]:
@@ -131,18 +139,14 @@ class _Process:
 
     def _list_libraries(self, site: str) -> None:
         """A package can load a library of another by its path, which no file tells. So each counts as found."""
-        names = self._host.names(site)
-        tops = (
-            [site]
-            if site in self._environment.walked
-            else [f"{site}/{name}" for name in names if _NO_PROGRAM.fullmatch(name)]
-        )
-        entries: Iterator[Entry] = (entry for top in tops for entry in walk(self._host, top))
+        is_own = site in self._environment.walked
+        names = [name for name in self._host.names(site) if is_own or _NO_PROGRAM.fullmatch(name)]
         if self._inspector.files.briefly:
-            is_own = site in self._environment.walked
-            entries = _in_usual_places(
-                self._host, site, [name for name in names if is_own or _NO_PROGRAM.fullmatch(name)]
-            )
+            entries = _in_usual_places(self._host, site, names)
+        elif is_own:
+            entries = walk(self._host, site)
+        else:
+            entries = (entry for name in names for entry in walk(self._host, f"{site}/{name}"))
         for entry in (each for each in entries if each.is_library):
             self._libraries.setdefault(entry.name, entry.path)
             package = entry.path[len(site) + 1 :].partition("/")[0]
@@ -156,11 +160,8 @@ class _Process:
         interpreter = self._inspector.files.read(path) if path else None
         started = self._linker.start(interpreter) if interpreter else Loaded({}, [])
         # conda's own modules bring its C++ library in before any GPU code asks for one.
-        if (
-            interpreter
-            and (interpreter.elf.rpath or interpreter.elf.runpath)
-            and self._host.exists(f"{prefix}/conda-meta")
-        ):
+        has_own_folders = interpreter and (interpreter.elf.rpath or interpreter.elf.runpath)
+        if has_own_folders and self._host.exists(f"{prefix}/conda-meta"):
             self._linker.hold_as("libstdc++.so.6", self._inspector.files.read(f"{prefix}/lib/libstdc++.so.6"))
         return started
 

@@ -17,8 +17,6 @@ from ..places import accounts
 from ..places.accounts import User
 from . import python_programs
 
-_SYSTEM_PREFIXES = ("/", "/usr", "/usr/local")
-
 
 def intruders(host: Host, way: Way) -> Writers:
     """Who can make the path lead to another folder, and could not write this one anyway.
@@ -85,13 +83,11 @@ def loaded_by(host: Host, way: Way, home: str) -> list[str]:
     if settings.get("include-system-site-packages", "true").lower() != "true":
         sites = environment.sites
     interpreters = [environment.interpreter] if environment.interpreter else []
-    # A venv may hold a copy of its Python, and then only its settings tell where that came from.
-    homes = [posixpath.dirname(host.real(path) or path) for path in interpreters]
-    homes += [settings["home"]] if pyvenv.is_a_path(settings.get("home", "")) else []
+    homes = python_programs.interpreter_folders(host, environment)
     return [
         environment.path,
         *interpreters,
-        *(path for folder in dict.fromkeys(homes) for path in _of_the_python(host, folder)),
+        *(path for folder in homes for path in _of_the_python(host, folder)),
         *sites,
         *(folder for site in sites for folder in _added_to(host, site)),
     ]
@@ -102,7 +98,7 @@ def _of_the_python(host: Host, programs: str) -> list[str]:
     prefix = posixpath.dirname(programs.rstrip("/"))
     named = [f"{programs}/pyvenv.cfg", f"{prefix}/pyvenv.cfg", *host.glob(f"{programs}/python*")]
     libraries = [f"{prefix}/lib", f"{prefix}/lib64"]
-    if prefix not in _SYSTEM_PREFIXES:
+    if prefix not in python_programs.SYSTEM_PREFIXES:
         return [*named, *libraries]
     return [*named, f"{prefix}/lib/python3.zip", *host.glob(*(f"{folder}/python3.*" for folder in libraries))]
 

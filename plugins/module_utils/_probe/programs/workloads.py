@@ -136,25 +136,22 @@ class Workloads:
         for program in found:
             self._judged.update([program.path], program.places)
 
-    def _expand(self, typed: str) -> dict[str, Sequence[Scope]]:
+    def _expand(self, typed: str) -> dict[str, list[Scope]]:
         """A path, a pattern or a name on PATH, to paths and the logins that each is judged in."""
         host, path = self._host, self._host.absolute(typed)
         found: dict[str, list[Scope]] = {}
         if any(sign in path for sign in "*?[") and not host.exists(path):
-            found = {
-                each: list(self._logins_for(each, "must", by_owner=True))
-                for each in host.glob(path)
-                if host.exists(each)
-            }
+            for match in filter(host.exists, host.glob(path)):
+                found[match] = self._logins_for(match, "must", by_owner=True)
         elif "/" not in typed and not host.exists(path):
             for scope in self._logins:
                 with host.on_the_word_of(self._chosen_by(scope, "PATH")):
-                    each = launchers.on_path(host, typed, self._variables(scope))
-                found.setdefault(each or "", []).append(scope)
-            found.pop("", None)
-        return dict(found) or {path: self._logins_for(path, "must", by_owner=self._logins == [SYSTEM])}
+                    program = launchers.on_path(host, typed, self._variables(scope))
+                if program:
+                    found.setdefault(program, []).append(scope)
+        return found or {path: self._logins_for(path, "must", by_owner=self._logins == [SYSTEM])}
 
-    def _logins_for(self, path: str, need: Need, by_owner: bool) -> Sequence[Scope]:
+    def _logins_for(self, path: str, need: Need, by_owner: bool) -> list[Scope]:
         """What lies in a home is its owner's, unless it was listed for other accounts."""
         owner = accounts.at_home_in(self._host, path)
         if owner and (by_owner or Scope("user", owner.name) in self._logins):
@@ -192,17 +189,19 @@ class Workloads:
         return python_programs.prefix_of(self._host, program) or self._host.real(program) or program
 
     def _launch(self, path: str, scope: Scope) -> Launch:
-        user = self._places.users.get(scope)
-        follower = Follower(
-            self._host, {**self._variables(scope), "HOME": user.home if user else "/root"}, Scope("script", path)
-        )
+        variables = {**self._variables(scope), "HOME": self._home(scope) or "/root"}
+        follower = Follower(self._host, variables, Scope("script", path))
         if self._host.is_dir(path) and python_programs.prefix_of(self._host, path):
             return follower.activated(path)
         return follower.file(path)
 
+    def _home(self, scope: Scope) -> str | None:
+        user = self._places.users.get(scope)
+        return user.home if user else None
+
     def _in_unit(self, path: str, unit: Unit, launch: Launch) -> list[Program]:
         self._places.note(unit.scope, launch.settings)
-        return self._in_places(path, {self._places.service(unit, "must"): launch}, "must")
+        return self._in_places(path, {self._places.service(unit): launch}, "must")
 
     def _in_places(self, path: str, launches: dict[Scope, Launch], need: Need) -> list[Program]:
         groups: dict[_Start, list[Scope]] = {}
@@ -226,16 +225,15 @@ class Workloads:
     def _start(self, launch: Launch, scope: Scope, variables_of: Scope) -> _Start:
         given = launch.variables(self._variables(variables_of))
         variables = sorted((name, value) for name, value in given.items() if name in _FOR_LOADING)
-        user = self._places.users.get(scope)
-        has_own_packages = user and self._host.first(f"{user.home}/.local/lib/python*")
-        return _Start(launch, tuple(variables), user.home if user and has_own_packages else None)
+        home = self._home(scope)
+        has_own_packages = home and self._host.first(f"{home}/.local/lib/python*")
+        return _Start(launch, tuple(variables), home if has_own_packages else None)
 
     def _inspect(self, path: str, start: _Start, scope: Scope) -> list[Program]:
         if (path, start) not in self._inspected:
             inspector = Inspector(self._files, self._installs, path, dict(start.variables))
-            user = self._places.users.get(scope)
             with self._host.on_the_word_of(self._chosen_by(scope, *inspector.variables)):
-                self._inspected[path, start] = programs.of_launch(inspector, start.launch, user.home if user else None)
+                self._inspected[path, start] = programs.of_launch(inspector, start.launch, self._home(scope))
             self._cmake.setdefault(path, set()).update(inspector.cmake_packages)
         return self._inspected[path, start]
 
@@ -270,11 +268,8 @@ class Workloads:
         """Whoever can write the files that set these variables has chosen the paths in them."""
         settings = [each for name, each in self._places.in_force(scope).items() if name in names]
         user = self._places.users.get(scope)
-        own = (
-            rights.account(user.uid)
-            if user and any(each.scope.kind == "user" for each in settings)
-            else rights.ROOT_ALONE
-        )
+        sets_its_own = any(each.scope.kind == "user" for each in settings)
+        own = rights.account(user.uid) if user and sets_its_own else rights.ROOT_ALONE
         return own.union(*(self._host.writers(each.file) for each in settings if each.scope.kind == "service"))
 
     @contextmanager
