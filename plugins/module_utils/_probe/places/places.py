@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Container, Iterable, Iterator
+from typing import Container, Iterable
 
 from ..._model.places import Account, Need, Place, Setting
 from ..._model.scope import SYSTEM, Scope
@@ -84,10 +84,8 @@ class Places:
 
     def account_of(self, unit: Unit) -> User:
         """One that does not exist is made for the unit when it starts, and has no groups but those it names."""
-        host, name = (
-            self._host,
-            unit.value("User") or (unit.name.partition(".")[0] if unit.is_on("DynamicUser") else "root"),
-        )
+        host = self._host
+        name = unit.value("User") or (unit.name.partition(".")[0] if unit.is_on("DynamicUser") else "root")
         user = accounts.find_by_id(host, int(name[:10])) if name.isdecimal() else accounts.find_user(host, name)
         user = user or User(name, 0 if name in ("root", "0") else NOBODY, NOBODY, [], "/", "/usr/sbin/nologin")
         named = (
@@ -102,10 +100,10 @@ class Places:
             its_units = [each for each in self.found.values() if each.scope.kind == "service" and each.account == name]
             if user and user.is_a_services and its_units:
                 found.append(Account(name, True, sorted({path for each in its_units for path in each.denied}), False))
+            elif user:
+                found.append(Account(name, True, accounts.denied(self._host, self._devices, user)))
             else:
-                found.append(
-                    Account(name, user is not None, accounts.denied(self._host, self._devices, user) if user else [])
-                )
+                found.append(Account(name, False, []))
         return found
 
     def why_closed(self, scope: Scope, path: str) -> str | None:
@@ -139,9 +137,6 @@ class Places:
         has = environment.effective(environment.of_process(self._host, process.pid, unit.scope), unit.scope)
         if environment.has_a_gap(has):
             return None
-        return next(_names_lacking(environment.effective(unit.settings, unit.scope), has), None)
-
-
-def _names_lacking(wanted: Iterable[str], has: dict[str, str]) -> Iterator[str]:
-    """A launcher or the program itself may give a variable another value, so only an absent one counts."""
-    return (name for name in wanted if name not in has and name not in SEARCH_VARIABLES)
+        # A launcher or the program itself may give a variable another value, so only an absent one counts.
+        wanted = environment.effective(unit.settings, unit.scope)
+        return next((name for name in wanted if name not in has and name not in SEARCH_VARIABLES), None)

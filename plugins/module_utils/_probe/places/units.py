@@ -12,7 +12,7 @@ from ..._model.managed import MARK
 from ..._model.places import Restriction, RestrictionKind, Setting
 from ..._model.scope import Scope
 from ..fs.host import Host
-from .environment import Settings, bounded, charged_text, keep
+from .environment import bounded, charged_text, keep
 
 _FOLDERS = tuple(f"{top}/systemd/system" for top in ("/etc", "/run", "/usr/local/lib", "/usr/lib", "/lib"))
 _YES = ("1", "yes", "true", "on")
@@ -23,9 +23,6 @@ class Line(NamedTuple):
     key: str
     value: str
     file: str
-
-    def restricts(self, kind: RestrictionKind) -> Restriction:
-        return Restriction(kind, f"{self.key}={self.value}", self.file)
 
 
 class Unit(NamedTuple):
@@ -80,7 +77,7 @@ def read(host: Host, name: str) -> Unit:
     drop_ins = {
         path.rpartition("/")[2]: path
         for each in ("service", *reversed(_names_of(name)))
-        for path in _drop_ins(host, each)
+        for path in host.drop_ins(_FOLDERS, f"{each}.d/*.conf")
     }
     instance = name.partition("@")[2].rpartition(".")[0]
     lines, misplaced = [], []
@@ -93,11 +90,12 @@ def read(host: Host, name: str) -> Unit:
                 misplaced.append(line)
     scope, budget = Scope("service", name), Budget()
     assigned = list(_assignments(host, lines, budget))
+    settings = (setting for assignment, path in assigned for setting in keep([assignment], path, scope))
     return Unit(
         name=name,
         lines=lines,
         misplaced=misplaced,
-        settings=bounded(host, main or f"{_FOLDERS[0]}/{name}.d", scope, _settings(assigned, scope), budget),
+        settings=bounded(host, main or f"{_FOLDERS[0]}/{name}.d", scope, settings, budget),
         variables={variable: value or "" for (variable, value), _path in assigned},
     )
 
@@ -119,7 +117,7 @@ def restrictions(unit: Unit, devices: list[str]) -> list[Restriction]:
     for line in unit.misplaced:
         names = [each.name for each in keep(formats.unit_environment(line.value), line.file, unit.scope)]
         found += [(line._replace(value=name), "ignored") for name in names if name not in unit.variables]
-    return [line.restricts(kind) for line, kind in found if line]
+    return [Restriction(kind, f"{line.key}={line.value}", line.file) for line, kind in found if line]
 
 
 def _names_of(unit: str) -> list[str]:
@@ -132,10 +130,6 @@ def _main_file(host: Host, unit: str) -> str | None:
     return host.first(*(f"{folder}/{name}" for name in _names_of(unit) for folder in folders))
 
 
-def _drop_ins(host: Host, name: str) -> list[str]:
-    return host.drop_ins(_FOLDERS, f"{name}.d/*.conf")
-
-
 def _since_reset(lines: Iterable[Line], key: str) -> list[Line]:
     """An empty value takes back those before it."""
     found: list[Line] = []
@@ -145,11 +139,6 @@ def _since_reset(lines: Iterable[Line], key: str) -> list[Line]:
         elif line.key == key:
             found.clear()
     return found
-
-
-def _settings(assigned: list[tuple[formats.Assignment, str]], scope: Scope) -> Settings:
-    for assignment, path in assigned:
-        yield from keep([assignment], path, scope)
 
 
 def _environment_files(host: Host, line: Line, budget: Budget) -> dict[str, str]:
@@ -192,23 +181,22 @@ def _fence(unit: Unit, devices: list[str]) -> Line | None:
     def reaches_a_gpu(allowed: list[str]) -> bool:
         return not devices or (devices[0] in allowed and len(allowed) > 1)
 
-    def outside(folders: list[str]) -> list[str]:
-        return [
-            path for path in devices if not f"{path}/".startswith(tuple(f"{each.rstrip('/')}/" for each in folders))
-        ]
-
     for line in unit.each("InaccessiblePaths"):
-        if not reaches_a_gpu(outside([word.lstrip("-+") for word in line.value.split()])):
+        hidden = [word.lstrip("-+") for word in line.value.split()]
+        if not reaches_a_gpu([path for path in devices if not _lies_in(path, hidden)]):
             return line
-    unbound = outside(_binds(unit))
-    if unit.is_on("PrivateDevices") and not reaches_a_gpu([path for path in devices if path not in unbound]):
-        return unit.last("PrivateDevices")
+    private = unit.last("PrivateDevices") if unit.is_on("PrivateDevices") else None
+    bound = _binds(unit)
+    if private and not reaches_a_gpu([path for path in devices if _lies_in(path, bound)]):
+        return private
     policy = unit.last("DevicePolicy") if unit.value("DevicePolicy") in ("closed", "strict") else None
-    closing = (
-        policy or unit.last("DeviceAllow") or (unit.last("PrivateDevices") if unit.is_on("PrivateDevices") else None)
-    )
+    closing = policy or unit.last("DeviceAllow") or private
     allowed = [path for path in devices if any(_allows(line.value, path) for line in unit.each("DeviceAllow"))]
     return None if reaches_a_gpu(allowed) else closing
+
+
+def _lies_in(path: str, folders: list[str]) -> bool:
+    return any(f"{path}/".startswith(f"{folder.rstrip('/')}/") for folder in folders)
 
 
 def _allows(rule: str, device: str) -> bool:
