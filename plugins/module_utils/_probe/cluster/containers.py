@@ -62,27 +62,20 @@ def _within_limits(host: Host, guests: list[Guest]) -> list[Guest]:
 
 def _uses_desktop(host: Host, user: User) -> bool:
     with host.on_the_word_of(rights.account(user.uid)):
-        return bool(
-            re.search(
-                r'"currentContext"\s*:\s*"desktop-linux"',
-                host.read(f"{user.home}/.docker/config.json", private=True) or "",
-            )
-        )
+        config = host.read(f"{user.home}/.docker/config.json", private=True) or ""
+    return bool(re.search(r'"currentContext"\s*:\s*"desktop-linux"', config))
 
 
-def _gpu_variables(assignments: Iterable[str]) -> dict[str, str]:
+def _guest(
+    engine: Engine, name: str, file: str, image: str, passed: str, privileged: bool, assignments: Iterable[str] = ()
+) -> Guest:
+    """`passed` is the text that names its devices. A CDI device brings all that a GPU needs."""
+    named = _GPU_DEVICE.findall(passed)
+    devices = _EVERYTHING if privileged or any(each.endswith("/gpu") for each in named) else sorted(set(named))
     pairs = (each.partition("=") for each in assignments)
-    return {name: value for name, sign, value in pairs if sign and GPU_VARIABLE.fullmatch(name)}
-
-
-def _devices(text: str, privileged: bool) -> list[str]:
-    """A CDI device brings all that a GPU needs."""
-    found = _GPU_DEVICE.findall(text)
-    return _EVERYTHING if privileged or any(each.endswith("/gpu") for each in found) else sorted(set(found))
-
-
-def _brings_variables(text: str) -> bool:
-    return bool(_WITH_OUR_VARIABLES.search(text))
+    variables = {key: value for key, sign, value in pairs if sign and GPU_VARIABLE.fullmatch(key)}
+    has_ours = bool(_WITH_OUR_VARIABLES.search(passed))
+    return Guest(engine, name, file, image, devices, variables, has_our_variables=has_ours)
 
 
 def _docker(host: Host) -> Iterator[Guest]:
@@ -94,24 +87,18 @@ def _docker(host: Host) -> Iterator[Guest]:
                 json.loads(host.read(f"{folder}/{each}", private=True) or "")
                 for each in ("config.v2.json", "hostconfig.json")
             )
-            is_running, image, variables = (
-                config["State"]["Running"],
-                config["Config"]["Image"],
-                config["Config"].get("Env"),
-            )
+            if not config["State"]["Running"]:
+                continue
+            image, variables = str(config["Config"]["Image"]), config["Config"].get("Env") or []
             requests = json.dumps(given.get("DeviceRequests"))
             everything = (
                 given.get("Privileged") or given.get("Runtime") == "amd" or "/dev:/dev" in (given.get("Binds") or [])
             )
             passed = json.dumps(given.get("Devices")) + requests
-            devices = _devices(passed, bool(everything))
-            guest = Guest(
-                "docker", config["Name"].lstrip("/"), folder, str(image), devices, _gpu_variables(variables or [])
-            )
+            guest = _guest("docker", config["Name"].lstrip("/"), folder, image, passed, bool(everything), variables)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             continue  # Docker is writing it, or it is of a version with other keys
-        if is_running:
-            yield guest._replace(asks_for_nvidia='"nvidia"' in requests, has_our_variables=_brings_variables(passed))
+        yield guest._replace(asks_for_nvidia='"nvidia"' in requests)
 
 
 def _quadlets(host: Host) -> Iterator[Guest]:
@@ -126,15 +113,7 @@ def _quadlets(host: Host) -> Iterator[Guest]:
             f"{name}={text}" for key, value in lines if key == "Environment" for name, text in unit_environment(value)
         )
         name = posixpath.basename(path)[: -len(".container")]
-        yield Guest(
-            "podman",
-            name,
-            path,
-            dict(lines).get("Image", ""),
-            _devices(passed, "--privileged" in passed),
-            _gpu_variables(variables),
-            has_our_variables=_brings_variables(passed),
-        )
+        yield _guest("podman", name, path, dict(lines).get("Image", ""), passed, "--privileged" in passed, variables)
 
 
 def _run_by(unit: Unit) -> Guest | None:
@@ -148,10 +127,9 @@ def _run_by(unit: Unit) -> Guest | None:
         for before, word in zip(["-d", *words], words)
         if word[:1] != "-" and (before[:1] != "-" or _NO_VALUE.fullmatch(before))
     )
-    variables = _gpu_variables(word.replace("--env=", "", 1) for word in words)
+    variables = (word.replace("--env=", "", 1) for word in words)
     engine: Engine = "docker" if found[1] == "docker" else "podman"
-    guest = Guest(engine, unit.name, line.file, next(plain, ""), _devices(found[2], "--privileged" in words), variables)
-    return guest._replace(has_our_variables=_brings_variables(found[2]))
+    return _guest(engine, unit.name, line.file, next(plain, ""), found[2], "--privileged" in words, variables)
 
 
 def _lxc(host: Host) -> Iterator[Guest]:
@@ -165,4 +143,4 @@ def _lxc(host: Host) -> Iterator[Guest]:
         rules = re.findall(r"^lxc\.cgroup2?\.devices\.allow *[:=] *(?:c +([0-9]+|\*)|(a))", text, re.MULTILINE)
         majors = [major or "*" for major, _all in rules] if KFD in mounted and KFD not in given else None
         name = posixpath.basename(path.replace("/config", "").replace(".conf", ""))
-        yield Guest("lxc", name, path, "", _devices(f"{mounted} {given}", False), {}, majors)
+        yield _guest("lxc", name, path, "", f"{mounted} {given}", privileged=False)._replace(allowed_majors=majors)
