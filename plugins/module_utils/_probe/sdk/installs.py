@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import Collection, Mapping
 
 from ..._formats import gfx
-from ..._formats.binary.tensile import is_tensile_file
 from ..._formats.errors import FormatError
 from ..._formats.versions import natural_key, release, rocm_of_hip, version_tuple
 from ..._model.installs import Blas, Install, Layout, Package
@@ -16,7 +15,6 @@ from ..._model.known_programs import KNOWN
 from ..._model.tensile import Tensile
 from ..fs import protection
 from ..fs.host import Host
-from ..places.environment import REDIRECT
 from . import loader, tensile
 from .code import read_binary
 from .packages import files_of
@@ -47,14 +45,14 @@ class Installs:
         host: Host,
         packages: list[Package] | None,
         patched: bool,
-        environment: dict[str, str],
+        redirect: str | None,
         only: Collection[str] | None = None,
     ) -> None:
         """With `only`, an install is read no further than to tell whether its rocBLAS serves those targets."""
         self._host, self._only = host, only
         self._packages = packages or []
         self._patched = patched
-        self._environment = environment
+        self._redirect = redirect  # the system's ROCBLAS_TENSILE_LIBPATH
         self._stray: Install | None = None
         self.found: dict[str, Install] = {}
 
@@ -106,7 +104,7 @@ class Installs:
 
     def redirected_to(self, folder: str | None) -> Tensile | None:
         """What a program's own ROCBLAS_TENSILE_LIBPATH names. None for the folder that the installs were read with."""
-        return None if folder is None or folder == self._environment.get(REDIRECT) else self._tensile_in(folder)
+        return None if folder is None or folder == self._redirect else self._tensile_in(folder)
 
     def _tensile_in(self, folder: str, packaged: set[str] | None = None) -> Tensile:
         real = self._host.real(folder) if folder else None
@@ -227,13 +225,12 @@ class Installs:
 
     def _blas(self, name: str, library: str | None, folders: list[str], layout: Layout) -> Blas | None:
         host = self._host
-        redirect = self._environment.get(REDIRECT)
-        if name == "rocblas" and library and redirect is not None:
-            return Blas(library, self._kernel_targets(library), self._tensile_in(redirect), redirect)
+        if name == "rocblas" and library and self._redirect is not None:
+            return Blas(library, self._kernel_targets(library), self._tensile_in(self._redirect), self._redirect)
         places = [posixpath.dirname(library)] if library else folders
         paths = [path for folder in places for path in self._tensile_folders(folder, name, library)]
         if not library:
-            paths = [path for path in paths if any(map(is_tensile_file, host.names(path)))]
+            paths = [path for path in paths if tensile.holds_files(host, path)]
         if not library and not paths:
             return None
         packaged = files_of(host, self._packages, name) if layout in _WITH_FILE_LISTS and self._only is None else None
@@ -247,9 +244,7 @@ class Installs:
             return host.glob(f"{folder}/{name}/library", f"{folder}/{name}/*/library")
         # Debian's folder is named for the library's version, or for 5.5.1 an older numbering. One that holds
         # nothing but our additions is what a removed release left.
-        versioned = [
-            path for path in host.glob(f"{folder}/{name}/*/library") if any(map(is_tensile_file, host.names(path)))
-        ]
+        versioned = [path for path in host.glob(f"{folder}/{name}/*/library") if tensile.holds_files(host, path)]
         major = version_tuple(_file_version(library or ""))[:1]
         versioned.sort(key=lambda path: version_tuple(path.split("/")[-2])[:1] != major)
         return versioned or list(filter(None, [tensile.find_directory(host, folder, name)]))
@@ -295,10 +290,9 @@ class Installs:
             return install.usable, -place, version_tuple(install.version)
 
         best = max((install for install in self.found.values() if not install.workload), key=rank, default=None)
-        if best and self._only is not None:
-            self.found[best.path] = replace(best, active=True)
-        elif best:
-            self.found[best.path] = replace(best, active=True, alterable=self._alterable(best))
+        if best:
+            alterable = self._alterable(best) if self._only is None else None
+            self.found[best.path] = replace(best, active=True, alterable=alterable)
 
 
 def _named_in(variables: Mapping[str, str]) -> list[str]:

@@ -43,13 +43,8 @@ def with_versions_that_count(host: Host) -> list[Package] | None:
 
 def databases(host: Host) -> list[tuple[str, str]]:
     """The kind and the path of each that is there."""
-    rpm = host.first(
-        *(
-            f"{top}/{name}"
-            for top in ("/usr/lib/sysimage/rpm", "/var/lib/rpm")
-            for name in ("rpmdb.sqlite", "Packages*")
-        )
-    )
+    rpm_folders = ("/usr/lib/sysimage/rpm", "/var/lib/rpm")
+    rpm = host.first(*(f"{top}/{name}" for top in rpm_folders for name in ("rpmdb.sqlite", "Packages*")))
     places = (("dpkg", DPKG_STATUS), ("pacman", "/var/lib/pacman/local"), ("rpm", rpm and rpm.rsplit("/", 1)[0]))
     return [(kind, path) for kind, path in places if path and host.exists(path)]
 

@@ -54,12 +54,9 @@ def find(
     """
     of_system = environment.effective(settings, SYSTEM)
     variables = environment.within_reach(host, settings, users[0]) if users else of_system
-    variables = {name: value for name, value in variables.items() if name != REDIRECT}
-    if REDIRECT in of_system:
-        variables[REDIRECT] = of_system[REDIRECT]
     installed, sources = _packages(host, record, only is not None), loader.configured_folders(host)
     configured = [folder for _source, folder in sources]
-    installs = Installs(host, installed, families.named(platform.family).patched_hip, variables, only)
+    installs = Installs(host, installed, families.named(platform.family).patched_hip, of_system.get(REDIRECT), only)
     shared = [*configured, *loader.SYSTEM_FOLDERS]
     installs.discover(of_system, shared)
     hosts_own, account = set(installs.found), rights.account(users[0].uid) if users else rights.ROOT_ALONE

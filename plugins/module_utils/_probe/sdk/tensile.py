@@ -48,6 +48,10 @@ def find_directory(host: Host, library_folder: str, name: str) -> str | None:
     return host.first(*(f"{library_folder}/{candidate}" for candidate in search_order(name)))
 
 
+def holds_files(host: Host, path: str) -> bool:
+    return any(map(tensile.is_tensile_file, host.names(path)))
+
+
 def directory_under(host: Host, path: str) -> str:
     """A directory that a user named, or the Tensile directory of the install that they named."""
     if not host.is_dir(path):
@@ -60,8 +64,7 @@ def directory_under(host: Host, path: str) -> str:
         "bin/rocblas/library",
         "rocblas/lib/library",
     )
-    holds_files = any(map(tensile.is_tensile_file, host.names(path)))
-    found = path if holds_files else host.first(*(f"{path}/{folder}" for folder in inner)) or path
+    found = path if holds_files(host, path) else host.first(*(f"{path}/{folder}" for folder in inner)) or path
     return host.real(found) or found
 
 
@@ -116,10 +119,9 @@ def coverage(host: Host, path: str, target: str, files: set[str], packaged: set[
     lazy = tensile.is_lazy(master)
     stems = _shard_stems(host, f"{path}/{master}") if lazy else []
     if stems is None:
-        unreadable = f"{path}/{master}" in host.problems
-        return Coverage(
-            None if unreadable else False, None, origin, [] if unreadable else [f"{master} (damaged)"], True
-        )
+        if f"{path}/{master}" in host.problems:
+            return Coverage(None, None, origin, [], lazy)
+        return Coverage(False, None, origin, [f"{master} (damaged)"], lazy)
     missing = missing_files(host, path, target, master, stems, files)
     held = _code_target(host, f"{path}/{helpers}") if helpers else None
     if held and held != target:
@@ -285,10 +287,8 @@ def _folder_coverage(
 def _shard_stems(host: Host, master: str) -> list[str] | None:
     with host.guard(master):
         data = host.read_bytes(master, tensile.MAX_MASTER_BYTES)
-        try:
+        with suppress(FormatError):
             return tensile.shard_stems(master, data)
-        except FormatError:
-            return None
     return None
 
 

@@ -21,16 +21,11 @@ _OPENCL = re.compile(r"libamdocl|libRusticlOpenCL")
 def faults_of(files: Files, install: Install, variables: Mapping[str, str]) -> list[Fault]:
     """Its libraries are given each other, since how a program finds them is that program's matter."""
     libraries = filter(None, [install.hip_library, install.rocblas.library if install.rocblas else None])
-    own = {
-        name: f"{folder}/{name}"
-        for folder in [f"{install.path}/lib"]
-        if install.path != "/usr"
-        for name in files.host.names(folder)
-    }
+    folder = f"{install.path}/lib"
+    own = {} if install.path == "/usr" else {name: f"{folder}/{name}" for name in files.host.names(folder)}
     faults = [fault for each in _read(files, libraries) for fault in Linker(files, variables, own).start(each).faults]
-    for hip in _read(
-        files, [install.hip_library] if install.hip_library and "amd_comgr" not in install.components else []
-    ):
+    hip = files.read(install.hip_library) if install.hip_library else None
+    if hip and "amd_comgr" not in install.components:
         names = sorted(names_in(files.host, hip, _COMGR))
         faults += Linker(files, variables).open_by_name(names, hip).faults if names else []
     tools = _read(files, (f"{install.path}/{each}" for each in _TOOLS))
