@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Mapping, TypeVar
 
 from .facts import Facts
-from .gpus import Gpu
 
 # The subsets that each key needs. Inside, a list that was not gathered is empty.
 _NEEDS = {
@@ -23,15 +21,11 @@ _NEEDS = {
     "denials": ("access",),
     "workloads": ("workloads", "installs"),
 }
-_NEEDS_OF_A_GPU = {"route_applied": ("installs",)}
-_Record = TypeVar("_Record", Facts, Gpu)
 
 
 def published(facts: Facts) -> object:
     """What was not gathered is null: in a fact cache, an empty list would say that there is none."""
-
-    def with_nulls(record: _Record, needs: Mapping[str, tuple[str, ...]]) -> _Record:
-        return replace(record, **{key: None for key, subsets in needs.items() if not facts.has(*subsets)})  # type: ignore[arg-type]
-
-    gpus = [with_nulls(gpu, _NEEDS_OF_A_GPU) for gpu in facts.gpus]
-    return replace(with_nulls(replace(facts, gpus=gpus), _NEEDS), **dict.fromkeys(facts.not_known))  # type: ignore[arg-type]
+    if not facts.has("installs"):
+        facts = replace(facts, gpus=[replace(gpu, route_applied=None) for gpu in facts.gpus])  # type: ignore[arg-type]
+    not_gathered = [key for key, subsets in _NEEDS.items() if not facts.has(*subsets)]
+    return replace(facts, **dict.fromkeys([*not_gathered, *facts.not_known]))  # type: ignore[arg-type]
