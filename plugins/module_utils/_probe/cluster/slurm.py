@@ -15,6 +15,7 @@ from . import slurm_conf, slurmd
 _COPIES_THE_MASK = re.compile(
     r"^[^#\n]*export (?:HIP|CUDA)_VISIBLE_DEVICES=[\"']?\$\{?ROCR_VISIBLE_DEVICES", re.MULTILINE
 )
+_RUNS_OUR_PROLOG = re.compile(rf"^[^#\n]*{TASK_PROLOG}", re.MULTILINE)
 _RUNS_THE_COMMAND = re.compile(rf"^[^#\n]*{MARK}\W+env\b", re.MULTILINE)
 
 
@@ -34,7 +35,9 @@ def _probe_folder(files: Files, folder: str) -> Slurm:
     main, cgroup = (slurm_conf.settings(host, f"{folder}/{name}.conf", node) for name in ("slurm", "cgroup"))
     counts = [count for _kind, count in gpu_counts(main.get("gres", ""))]
     prolog, script = slurm_conf.task_prolog(host, folder, node)
-    named = slurm_conf.our_files_named(host, folder, node)
+    named = [TASK_PROLOG] if prolog == TASK_PROLOG or _RUNS_OUR_PROLOG.search(script or "") else []
+    if any(GRES_LINES in line.stray_words for line in lines):
+        named.append(GRES_LINES)
     serves_jobs = TASK_PROLOG in named or bool(_RUNS_THE_COMMAND.search(script or ""))
     is_known = host.read(f"{folder}/slurm.conf", private=True) is not None and script is not None
     plugins = host.glob(*(f"{top}/slurm*/gpu_*.so" for top in (*loader.SYSTEM_FOLDERS, "/usr/local/lib")))

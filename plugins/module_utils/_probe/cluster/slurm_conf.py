@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import posixpath
-import re
 from typing import Iterator, NamedTuple
 
 from ..._formats.text import slurm
 from ..._model.cluster import Gres
-from ..._model.managed import GRES_LINES, TASK_PROLOG
 from ..fs.host import Host
 
 FETCHED = "/run/slurm/conf"  # a link to the cache of a configless slurmd, which lies in its spool folder
@@ -124,12 +122,3 @@ def task_prolog(host: Host, conf_folder: str, node: str) -> tuple[str | None, st
         return None, ""
     with host.on_the_word_of(host.writers(f"{conf_folder}/slurm.conf")):
         return path, host.read(path, private=True)
-
-
-def our_files_named(host: Host, conf_folder: str, node: str) -> list[str]:
-    prolog, script = task_prolog(host, conf_folder, node)
-    is_named = {
-        TASK_PROLOG: prolog == TASK_PROLOG or re.search(rf"^[^#\n]*{TASK_PROLOG}", script or "", re.MULTILINE),
-        GRES_LINES: any(GRES_LINES in each.stray_words for each in gpu_lines(host, conf_folder, node)),
-    }
-    return [path for path in is_named if is_named[path]]
