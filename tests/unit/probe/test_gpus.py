@@ -107,3 +107,9 @@ def test_a_container_renumbers_the_gpus_that_it_is_given(machine):
     inside = machine.remove("/dev/dri/renderD128").file("/.dockerenv").facts()
     assert [(gpu.pci, gpu.runtime_nodes) for gpu in inside.compute_gpus] == [(SECOND, outside.container.runtime_nodes)]
     assert outside.container.runtime_nodes == [1]
+
+
+def test_a_slot_is_read_from_the_same_topology_as_its_gpu(machine):
+    machine.gpus("gfx1151").append("/sys/devices/virtual/kfd/kfd/topology/nodes/1/properties", "cwsr_size 19185664\n")
+    (slot,) = machine.remove("/sys/class/kfd").facts().board.slots
+    assert slot.states_save_area

@@ -10,8 +10,8 @@ from ..._model.gpus import Gpu
 from ..._model.machine import Board, Slot
 from ..fs.host import Host
 from . import boot
+from .gpus import nodes_folder
 
-_NODES = "/sys/class/kfd/kfd/topology/nodes"
 _NO_ATOMICS, _RESOURCE_UNSET = 0b1100, 0x20000000
 _LOG_BYTES, _MAX_RECORDS = 1 << 20, 1 << 14
 
@@ -40,7 +40,8 @@ def tail(host: Host, path: str) -> str:
 
 
 def _slot(host: Host, gpu: Gpu, log: str) -> Slot:
-    folder, node = f"/sys/bus/pci/devices/{gpu.pci}", f"{_NODES}/{gpu.kfd_nodes[0] if gpu.kfd_nodes else 'none'}"
+    folder = f"/sys/bus/pci/devices/{gpu.pci}"
+    node = f"{nodes_folder(host)}/{gpu.kfd_nodes[0] if gpu.kfd_nodes else 'none'}"
     flags = re.search(
         r"^flags ([0-9]{1,10})", host.read(f"{node}/io_links/0/properties", private=True) or "", re.MULTILINE
     )

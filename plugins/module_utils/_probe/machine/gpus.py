@@ -54,6 +54,10 @@ def probe(host: Host) -> tuple[list[Gpu], bool]:
     return gpus, others
 
 
+def nodes_folder(host: Host) -> str:
+    return host.first(*_NODE_FOLDERS) or _NODE_FOLDERS[0]
+
+
 def _display_devices(host: Host) -> dict[str, _Pci]:
     devices = {}
     for folder in host.glob("/sys/bus/pci/devices/*") or host.glob("/sys/class/drm/card*/device"):
@@ -76,7 +80,7 @@ def _display_devices(host: Host) -> dict[str, _Pci]:
 
 def _gpu_nodes(host: Host) -> tuple[list[_Node], bool]:
     """The GPU nodes, and whether every node could be read. A device cgroup closes some even to root."""
-    top = host.first(*_NODE_FOLDERS) or _NODE_FOLDERS[0]
+    top = nodes_folder(host)
     has_devices = bool(host.glob("/dev/dri/renderD*"))
     nodes, seen, counted, all_read = [], set(), 0, True
     for number in sorted(int(name) for name in host.names(top) if re.fullmatch("[0-9]{1,6}", name)):
