@@ -159,3 +159,9 @@ def test_a_library_of_the_program_that_is_cut_short(host):
         {("/srv/app", "app"): "library"},
         ["workload_cannot_load", "probe_failed"],
     )
+
+
+def test_an_installed_package_has_the_name_that_its_pin_has(machine):
+    machine.gpus("gfx1030").venv().wheel("ruamel.yaml", "0.18.6").ask(environments=["/srv/venv"])
+    (environment,) = machine.facts().python.environments
+    assert environment.packages["ruamel_yaml"] == "0.18.6"

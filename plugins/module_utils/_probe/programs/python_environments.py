@@ -73,7 +73,8 @@ def way_to(host: Host, typed: str) -> Way:
 def installed_in(host: Host, site: str) -> dict[str, str]:
     """By name, each package's version. That of one from `setup.py develop` lies with its source, and is left empty."""
     links = [name[: -len(_EGG_LINK)] for name in host.names(site) if name.endswith(_EGG_LINK)]
-    return {**dict.fromkeys(map(requirements.normal, links), ""), **frameworks.versions_in(host, site)}
+    found = {**dict.fromkeys(links, ""), **frameworks.versions_in(host, site)}
+    return {requirements.normal(name): version for name, version in found.items()}
 
 
 def describe(host: Host, way: Way, declared_as: Sequence[str]) -> PythonEnvironment:
