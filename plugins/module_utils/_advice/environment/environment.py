@@ -69,10 +69,6 @@ def environment(
     return GpuEnvironment(variables, sorted(names - variables.keys()), service.aims, hidden)
 
 
-def aims_per_node(install: Install | None) -> bool:
-    return install is not None and runtime.aims_per_node(install.runtime_version)
-
-
 def are_alike(gpus: Sequence[Gpu], aims: Mapping[str, str]) -> bool:
     return len({aims.get(gpu.pci, gpu.gfx) for gpu in gpus}) == 1
 
@@ -84,13 +80,13 @@ def _routed(facts: Facts, reach: Sequence[Gpu], choices: Choices) -> list[Gpu]:
 
 
 def _for_any_program(facts: Facts, gpus: list[Gpu], choices: Choices, inherited: Mapping[str, str]) -> _Service:
-    install = facts.routed_by
+    install, version = facts.routed_by, runtime.hosts_version(facts)
     aims = {gpu.pci: _hosts_target(gpu, install, choices) for gpu in gpus if gpu.compute}
-    theirs = _inherited_targets(facts, inherited, install.runtime_version if install else None)
+    theirs = _inherited_targets(facts, inherited, version)
     if all(_serves_as_well(gpu, theirs.get(gpu.pci), aims[gpu.pci], install, choices) for gpu in gpus if gpu.compute):
         aims = {pci: theirs[pci] for pci in aims}
     aims = _where_overridden(gpus, aims)
-    per_node = aims_per_node(install)
+    per_node = runtime.aims_per_node(version)
     plain = runtime.parse_override(overrides(gpus, aims, per_node).get(OVERRIDE, ""))
     shown = [gpu for gpu in gpus if gpu.pci in aims or _may_show(gpu, plain, install)]
     return _Service(aims, [gpu for gpu in shown if not _spoils_results(gpu, shown, aims, install)], per_node)
@@ -102,9 +98,9 @@ def _hosts_target(gpu: Gpu, install: Install | None, choices: Choices) -> str:
         return own
     if choices.override != "auto":  # naming a value is the request that the best-effort pairs need
         return choices.override if choices.force or isa.is_safe(own, choices.override, best_effort=True) else own
-    if install is None:
-        return choices.passes_as.get(own, own)
     for_a_program = choices.passes_as.get(own, own)
+    if install is None:
+        return for_a_program
     return routes.override_target(gpu, install) or (for_a_program if isa.serves(install, for_a_program) else own)
 
 

@@ -86,7 +86,7 @@ def plan(facts: Facts, choice: Choice) -> Environment:
 
 
 def _select(facts: Facts, choice: Choice, current: dict[str, str]) -> _Selected:
-    selecting = {name: value for name, value in current.items() if runtime.selects_gpus(name)}
+    selecting = runtime.selection_in(current)
     fresh, is_automatic = selection.choose(facts, choice, selecting), choice.override == "auto"
     warnings = [f"No override is set: {fresh.withheld}."] if fresh.withheld and is_automatic else []
     why_blind = current and current_settings.why_blind(facts, choice.policy, bool(choice.targets), is_automatic)
@@ -170,7 +170,7 @@ def _listed_targets(variables: dict[str, str]) -> list[str]:
 
 def _of_a_unit(facts: Facts, choice: Choice, unit: str, of_the_host: dict[str, str]) -> UnitEnvironment:
     """What it compiles at run time has to be for the targets that it sees."""
-    selecting = {name: value for name, value in of_the_host.items() if runtime.selects_gpus(name)}
+    selecting = runtime.selection_in(of_the_host)
     own = unit_plan.choose(facts, choice, unit, selecting)
     rest = {name: value for name, value in of_the_host.items() if name not in selecting}
     if facts.routed_by and own.variables != selecting:
@@ -181,7 +181,7 @@ def _of_a_unit(facts: Facts, choice: Choice, unit: str, of_the_host: dict[str, s
 
 def _passing_as(facts: Facts, selected: dict[str, str]) -> dict[str, str]:
     """The host's answer, for a command that does not know the program whose ROCm it went by."""
-    view = runtime.view(facts.gpus, selected, facts.routed_by.runtime_version if facts.routed_by else None)
+    view = runtime.view(facts.gpus, selected, runtime.hosts_version(facts))
     pairs = ((gpu.gfx, view.runs_as[gpu.pci]) for gpu in facts.compute_gpus if gpu.pci in view.visible)
     return {own: target for own, target in pairs if own and target and own != target}
 

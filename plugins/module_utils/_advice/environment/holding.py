@@ -76,5 +76,5 @@ def _is_by_account(facts: Facts, current: Mapping[str, str]) -> bool:
 
 def _chooses_gpus(facts: Facts, name: str) -> bool:
     scope = Scope("user", name)
-    own = [setting for setting in facts.environment if setting.scope == scope and not setting.managed]
-    return any(map(runtime.selects_gpus, in_force(own, scope)))
+    own = [setting for setting in runtime.their_selection(facts.environment) if setting.scope == scope]
+    return bool(in_force(own, scope))

@@ -20,7 +20,7 @@ from ..._probe.places.environment import in_force
 from ..gpus import isa, routes, runtime
 from ..gpus.runtime import ROCR_VISIBLE, unserved_scheduler
 from ..python import builds
-from .environment import aims_per_node, are_alike, environment
+from .environment import are_alike, environment
 
 _BREAKS = (
     "Builds here get its code too. A program that is brought here with code for {gfx} alone needs gpulab-rocm run."
@@ -162,7 +162,7 @@ def _rivals(facts: Facts, choice: Choice, current: dict[str, str]) -> list[Setti
 
 
 def _selections(facts: Facts, scopes: Sequence[Scope]) -> list[Setting]:
-    theirs = [each for each in facts.environment if not each.managed and runtime.selects_gpus(each.name)]
+    theirs = runtime.their_selection(facts.environment)
     return list(dict.fromkeys(each for scope in scopes for each in in_force(theirs, scope).values()))
 
 
@@ -198,7 +198,7 @@ def is_first(facts: Facts, choice: Choice, current: Mapping[str, str]) -> bool:
     """Whether this run would hide a GPU, or give an override to logins or else to Slurm's jobs, for the first time."""
     if any(map(runtime.is_override, current)):
         return False
-    answer = choose(facts, choice, {name: value for name, value in current.items() if runtime.selects_gpus(name)})
+    answer = choose(facts, choice, runtime.selection_in(current))
     if ROCR_VISIBLE in answer.variables and ROCR_VISIBLE not in current:
         return True
     if answer.withheld:
@@ -265,7 +265,7 @@ def _needs_real_target(program: Program, gpu: Gpu) -> bool:
 def _refuse_if_unsafe(facts: Facts, choice: Choice) -> None:
     target, compute = choice.override, [gpu for gpu in runtime.present(facts.gpus) if gpu.compute]
     unsafe = [gpu for gpu in compute if not choice.force and not isa.is_safe(gpu.gfx or "", target, best_effort=True)]
-    if unsafe and (unsafe == compute or not aims_per_node(facts.routed_by)):
+    if unsafe and (unsafe == compute or not runtime.aims_per_node(runtime.hosts_version(facts))):
         raise Refused(
             f"rocm_runtime_override: {gfx.override_value(target)} is unsafe on {unsafe[0].pci}: "
             f"{isa.why_unsafe(unsafe[0].gfx or 'this GPU', target)}. rocm_runtime_override_force: true sets it regardless."

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Mapping
+from typing import Mapping
 
 from ..._formats import gfx
 from ..._formats.binary.tensile import GENERIC_SOURCE
 from ..._model.installs import Install
 from ..._model.tensile import Coverage
-
-if TYPE_CHECKING:
-    from ..._model.installs import Install
 
 _SPIRV = "amdgcnspirv"
 _RDNA2 = "gfx10-3-generic"

@@ -53,7 +53,7 @@ def assign(facts: Facts, policy: Policy) -> list[Gpu]:
         return gpus
     if install or policy.sdk_wanted:  # else the ROCm that will be used is not on the host, and the routes are not known
         gpus = [_with_route(gpu, install, policy.best_effort) if gpu.gfx else gpu for gpu in gpus]
-    if install and not runtime.aims_per_node(install.runtime_version):
+    if install:
         gpus = _share_one_override(gpus, install, policy.best_effort)
     routed = replace(facts, gpus=gpus)
 
@@ -87,8 +87,6 @@ def can_be_routed(facts: Facts) -> bool:
 def among(gpus: Sequence[Gpu], install: Install, best_effort: bool) -> list[Gpu]:
     """Their routes where these GPUs are all there is, as in a job or a container."""
     routed = [_with_route(gpu, install, best_effort) if gpu.route else gpu for gpu in gpus]
-    if runtime.aims_per_node(install.runtime_version):
-        return routed
     return _share_one_override(routed, install, best_effort)
 
 
@@ -98,17 +96,10 @@ def hosts_scopes(facts: Facts, gpu: Gpu) -> list[Scope]:
     if install and is_applied_in(gpu, install, runtime.view_in(facts, SYSTEM)):
         return [SYSTEM]
     # With no SDK, the ROCm of a program that only units start is judged in those.
-    using = [
-        each
-        for each in facts.programs
-        if install and install.leads and each.install == install.path and each.need != "may"
-    ]
-    in_units = [scope for each in using for scope in each.places if scope.kind == "service"]
-    return (
-        in_units
-        if in_units and len(in_units) == sum(len(each.places) for each in using)
-        else runtime.login_scopes(facts)
-    )
+    using = [each for each in facts.programs if install and install.leads and each.install == install.path]
+    places = [scope for each in using if each.need != "may" for scope in each.places]
+    is_only_in_units = {scope.kind for scope in places} == {"service"}
+    return places if is_only_in_units else runtime.login_scopes(facts)
 
 
 def wanted_target(gpu: Gpu) -> str | None:
@@ -147,7 +138,7 @@ def _why_passed_over(gpu: Gpu, facts: Facts, ignored: list[str], policy: Policy)
         return "ignored"
     if gpu.driver not in (None, "amdgpu"):
         return f"bound to {gpu.driver}"
-    others = [each for each in facts.gpus if each.driver in (None, "amdgpu") and each is not gpu]
+    others = [each for each in runtime.on_amdgpu(facts.gpus) if each is not gpu]
     withheld = gpu.kfd_nodes is None or (gpu.kfd_nodes and not gpu.runtime_nodes)
     if withheld and any(each.runtime_nodes for each in others):
         return "its device is not passed in"
@@ -166,11 +157,11 @@ def _route(gpu: Gpu, install: Install | None, best_effort: bool, may_override: b
     target = gpu.gfx or ""
     if install is None or install.rocblas is None or runtime.rejects(gpu, install.runtime_version):
         return "none", None
-    found = isa.coverage(install, isa.blas_target(install, target))
+    sibling = isa.blas_target(install, target)
+    found = isa.coverage(install, sibling)
     if found and found.complete is None:
         return None, None
     if isa.serves(install, target):
-        sibling = isa.blas_target(install, target)
         return ("fallback", sibling) if sibling in isa.donors(target) else ("native", None)
     donor = next((each for each in isa.donors(target, best_effort) if isa.serves(install, each)), None)
     if donor and may_override:
@@ -184,7 +175,7 @@ def _route(gpu: Gpu, install: Install | None, best_effort: bool, may_override: b
 def _share_one_override(gpus: list[Gpu], install: Install, best_effort: bool) -> list[Gpu]:
     """Before ROCm 6.3 one value hits every GPU, so the best GPU decides it."""
     served = [gpu for gpu in gpus if gpu.compute and (gpu.works_as_it_is or gpu.route == "override")]
-    if not any(gpu.route == "override" for gpu in served):
+    if runtime.aims_per_node(install.runtime_version) or not any(gpu.route == "override" for gpu in served):
         return gpus
     best = leader(served, {gpu.pci: wanted_target(gpu) for gpu in served})
     note = f"before ROCm 6.3 an override cannot be aimed at one GPU, and {best.pci} is served"

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from typing import Mapping, NamedTuple, Sequence
+from typing import Iterable, Mapping, NamedTuple, Sequence
 
 from ..._formats import gfx
 from ..._formats.versions import version_tuple
 from ..._model.facts import Facts
 from ..._model.gpus import Gpu
 from ..._model.installs import Install
+from ..._model.places import Setting
 from ..._model.scope import SYSTEM, Scope
 from ..._probe.places.environment import effective
 
@@ -38,8 +39,21 @@ def selects_gpus(name: str) -> bool:
     return is_override(name) or name in VISIBILITY
 
 
+def selection_in(variables: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in variables.items() if selects_gpus(name)}
+
+
+def their_selection(settings: Iterable[Setting]) -> list[Setting]:
+    """The overrides and lists of visible GPUs that someone else has set."""
+    return [each for each in settings if not each.managed and selects_gpus(each.name)]
+
+
 def visibility(variables: Mapping[str, str]) -> dict[str, str]:
     return {name: variables[name] for name in VISIBILITY if name in variables}
+
+
+def hosts_version(facts: Facts) -> str | None:
+    return facts.routed_by.runtime_version if facts.routed_by else None
 
 
 def aims_per_node(runtime_version: str | None) -> bool:
@@ -91,10 +105,15 @@ def is_computed(value: str) -> bool:
     return "$" in value or "`" in value
 
 
+def on_amdgpu(gpus: Sequence[Gpu]) -> list[Gpu]:
+    """Those that no other driver holds."""
+    return [gpu for gpu in gpus if gpu.driver in (None, "amdgpu")]
+
+
 def present(gpus: Sequence[Gpu]) -> list[Gpu]:
     """The GPUs that the runtime finds, in its order. Before the driver is up: those it is expected to find."""
     found = sorted((gpu for gpu in gpus if gpu.runtime_nodes), key=lambda gpu: gpu.runtime_nodes)
-    return found or [gpu for gpu in gpus if gpu.driver in (None, "amdgpu")]
+    return found or on_amdgpu(gpus)
 
 
 def agents(gpus: Sequence[Gpu]) -> list[Gpu]:
@@ -132,9 +151,8 @@ def login_scopes(facts: Facts) -> list[Scope]:
     return [Scope("user", user.name) for user in facts.users if user.exists and user.logs_in] or [SYSTEM]
 
 
-def view_in(facts: Facts, scope: Scope, runtime_version: str | None = None) -> View:
-    version = runtime_version or (facts.routed_by.runtime_version if facts.routed_by else None)
-    return view(facts.gpus, effective(facts.environment, scope), version)
+def view_in(facts: Facts, scope: Scope) -> View:
+    return view(facts.gpus, effective(facts.environment, scope), hosts_version(facts))
 
 
 def _select(devices: list[Gpu], listed: str | None) -> list[Gpu]:

@@ -121,7 +121,7 @@ def runtime_of(facts: Facts, program: Program) -> Install | None:
 def runtime_version(facts: Facts, program: Program) -> str | None:
     owner = runtime_of(facts, program)
     stated = (owner.runtime_version if owner else None) or program.hip_version
-    return stated or (facts.routed_by.runtime_version if facts.routed_by else None)
+    return stated or runtime.hosts_version(facts)
 
 
 def switch_that_is_off(program: Program, variables: Mapping[str, str]) -> str | None:

@@ -17,7 +17,7 @@ from ..gpus import isa, routes, runtime, tuning
 from ..gpus.isa import lacks_hipblaslt
 from ..programs import inventory
 from ..sdk import available_releases
-from .environment import IN_JOBS, their_selection
+from .environment import IN_JOBS
 from .rule import SITE_AGAIN, Raised, by_new_release, rule, rule_on
 
 HIPBLASLT_OFF = {"TORCH_BLAS_PREFER_HIPBLASLT": "0", "ROCBLAS_USE_HIPBLASLT": "0"}
@@ -40,7 +40,7 @@ def _to_get_the_override(facts: Facts, gpu: Gpu) -> Fix:
     """For where the playbook has run, and held it back."""
     held, scheduler = facts.record.runtime.held_back, runtime.unserved_scheduler(facts)
     if facts.record.choices.override != "never" and not (scheduler or held.by or held.accounts):
-        theirs = their_selection(facts.environment)
+        theirs = runtime.their_selection(facts.environment)
         if rival := next(iter(in_force(theirs, SYSTEM).values()), None):
             return by_site(f"Remove {rival.name} from {rival.file}, then run {RUN_SITE}, which sets the override.")
         is_for_a_unit = any(each.scope.name in facts.record.runtime.services for each in theirs)
@@ -94,7 +94,7 @@ def _blame(install: Install, gpu: Gpu) -> tuple[Severity, Subject]:
 @rule("installs")
 def legacy_gpu_breaks_runtime(facts: Facts) -> Raised:
     """ROCm 7 and later refuse a card older than Vega. On 7.x it stops the runtime for every GPU."""
-    version = facts.routed_by.runtime_version if facts.routed_by else None
+    version = runtime.hosts_version(facts)
     for gpu in facts.gpus:
         everyone = runtime.poisons(gpu, version)
         if everyone or (gpu.compute and runtime.rejects(gpu, version)):

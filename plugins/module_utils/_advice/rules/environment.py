@@ -45,13 +45,8 @@ def _where(setting: Setting) -> str:
     return f"{setting.name}={setting.value!r} in {setting.file}"
 
 
-def their_selection(settings: list[Setting]) -> list[Setting]:
-    """The overrides and lists of visible GPUs that someone else has set."""
-    return [each for each in settings if not each.managed and runtime.selects_gpus(each.name)]
-
-
 def _own_selection(facts: Facts, scope: Scope) -> list[Setting]:
-    return [each for each in their_selection(facts.environment) if each.scope == scope != SYSTEM]
+    return [each for each in runtime.their_selection(facts.environment) if each.scope == scope != SYSTEM]
 
 
 def _to_replace(setting: Setting) -> Fix:
@@ -128,7 +123,7 @@ def _faults_of(facts: Facts, override: Setting) -> Iterator[tuple[Severity, Subj
     if override.value is None or runtime.is_computed(override.value):
         return
     nodes = sorted({f"{runtime.OVERRIDE}_{node}" for gpu in facts.gpus for node in gpu.runtime_nodes})
-    version = facts.routed_by.runtime_version if facts.routed_by else None
+    version = runtime.hosts_version(facts)
     target, file = runtime.parse_override(override.value), Subject("path", override.file)
     error = _whose(override, "error", file)
     if target is None:
@@ -227,7 +222,7 @@ def unfit_gpu_visible(facts: Facts, install: Install) -> Raised:
         view = runtime.view_in(facts, scope)
         own = _own_selection(facts, scope)
         # The role leaves the choice of GPUs to whoever has made one.
-        theirs = their_selection(list(in_force(facts.environment, scope).values()))
+        theirs = runtime.their_selection(in_force(facts.environment, scope).values())
         first = "".join(f"Remove {each.name} from {each.file}. " for each in theirs)
         fit = [pci for pci in view.visible if isa.has_kernels(install, view.runs_as[pci] or "")]
         good = [gpu.pci for gpu in facts.compute_gpus if gpu.pci in fit]

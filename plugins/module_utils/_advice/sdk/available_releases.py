@@ -54,7 +54,7 @@ def for_system(system: System) -> list[Release]:
 
 def legacy_gpu(facts: Facts) -> Gpu | None:
     """A card that ROCm 7 and later refuse, whether or not it is meant for compute."""
-    return next((gpu for gpu in facts.gpus if gpu.driver in (None, "amdgpu") and runtime.rejects(gpu, "7")), None)
+    return next((gpu for gpu in runtime.on_amdgpu(facts.gpus) if runtime.rejects(gpu, "7")), None)
 
 
 def has_rdna1_at_risk(facts: Facts) -> bool:
