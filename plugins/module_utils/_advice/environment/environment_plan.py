@@ -47,7 +47,6 @@ class _Selected(NamedTuple):
     selection: Selection
     warnings: list[str]
     is_kept: bool  # the run cannot see what the last one saw
-    other_kept_variables: dict[str, str]
 
 
 class _Holding(NamedTuple):
@@ -61,7 +60,7 @@ def plan(facts: Facts, choice: Choice) -> Environment:
     install, current = facts.routed_by, current_settings.current_variables(facts)
     selected = _select(facts, choice, current)
     chosen = selected.selection
-    variables = _with_variables_for_builds(facts, choice, selected)
+    variables = _with_variables_for_builds(facts, choice, chosen.variables, current if selected.is_kept else {})
     were_told_before = (install or not facts.sdk_wanted) and variables == current
     units = {unit: _of_a_unit(facts, choice, unit, variables) for unit in map(unit_name, choice.services)}
     held = _hold_back(facts, choice, chosen, variables, current)
@@ -91,18 +90,19 @@ def _select(facts: Facts, choice: Choice, current: dict[str, str]) -> _Selected:
     warnings = [f"No override is set: {fresh.withheld}."] if fresh.withheld and is_automatic else []
     why_blind = current and current_settings.why_blind(facts, choice.policy, bool(choice.targets), is_automatic)
     if not why_blind:
-        return _Selected(fresh, warnings, False, {})
+        return _Selected(fresh, warnings, False)
     kept = fresh._replace(variables=selection.keep(facts, choice, selecting, fresh.variables), notes=[])
-    others = {name: value for name, value in current.items() if name not in selecting}
-    return _Selected(kept, [*warnings, f"The variables of the last run are kept, since {why_blind}."], True, others)
+    return _Selected(kept, [*warnings, f"The variables of the last run are kept, since {why_blind}."], True)
 
 
-def _with_variables_for_builds(facts: Facts, choice: Choice, selected: _Selected) -> dict[str, str]:
+def _with_variables_for_builds(
+    facts: Facts, choice: Choice, selecting: dict[str, str], kept: dict[str, str]
+) -> dict[str, str]:
     """Those that someone else sets are left to them."""
-    install, selecting, extras = facts.routed_by, selected.selection.variables, selected.other_kept_variables
+    install, extras = facts.routed_by, {name: value for name, value in kept.items() if not runtime.selects_gpus(name)}
     theirs = effective([setting for setting in facts.environment if not setting.managed], SYSTEM)
     if install:
-        targets = _build_targets(facts, install, choice, {**selecting, **theirs}, extras)
+        targets = _build_targets(facts, {**selecting, **theirs}, [*choice.targets, *_listed_targets(kept)])
         extras = {**_build_variables(install, targets), **_prefix_variables(install)}
     return {**selecting, **{name: value for name, value in extras.items() if name not in theirs}}
 
@@ -142,7 +142,10 @@ def _hold_back(
     if choice.override != "auto" or not (chosen.withheld or chosen.variables or everyones):
         return _Holding(chosen.withheld, HeldBack(), {})
     programs = holding.accounts(facts, choice, chosen.variables, current)
-    theirs = _for_held_accounts(facts, choice, variables, current) if programs else {}
+    theirs = {}
+    if programs:
+        theirs = holding.selection_for_them(facts, variables, current)
+        theirs.update(_target_lists(facts, choice, theirs, variables))
     held = _Holding(chosen.withheld, HeldBack(sorted(programs), theirs, everyones), programs)
     if chosen.withheld:
         return held
@@ -154,14 +157,10 @@ def _hold_back(
     return held._replace(warnings=holding.warnings(facts, programs, has_override=False))
 
 
-def _for_held_accounts(
-    facts: Facts, choice: Choice, variables: dict[str, str], current: dict[str, str]
-) -> dict[str, str]:
-    own = holding.selection_for_them(facts, variables, current)
-    if facts.routed_by:
-        targets = ";".join(_build_targets(facts, facts.routed_by, choice, own, {}))
-        own.update({name: targets for name in TARGET_LISTS if name in variables and targets})
-    return own
+def _target_lists(facts: Facts, choice: Choice, selecting: dict[str, str], hosts: dict[str, str]) -> dict[str, str]:
+    """The host's lists of targets, for a process that selects the GPUs in another way."""
+    targets = ";".join(_build_targets(facts, selecting, choice.targets)) if facts.routed_by else ""
+    return {name: targets for name in TARGET_LISTS if name in hosts and targets}
 
 
 def _listed_targets(variables: dict[str, str]) -> list[str]:
@@ -173,26 +172,26 @@ def _of_a_unit(facts: Facts, choice: Choice, unit: str, of_the_host: dict[str, s
     selecting = runtime.selection_in(of_the_host)
     own = unit_plan.choose(facts, choice, unit, selecting)
     rest = {name: value for name, value in of_the_host.items() if name not in selecting}
-    if facts.routed_by and own.variables != selecting:
-        targets = ";".join(_build_targets(facts, facts.routed_by, choice, own.variables, {}))
-        rest.update({name: targets for name in TARGET_LISTS if name in rest and targets})
+    if own.variables != selecting:
+        rest.update(_target_lists(facts, choice, own.variables, of_the_host))
     return {**rest, **own.variables, **dict.fromkeys(own.unset)}
+
+
+def _in_use(facts: Facts, variables: dict[str, str]) -> list[tuple[str | None, str | None]]:
+    """Each visible compute GPU's own target, and the one that it passes as."""
+    view = runtime.view(facts.gpus, variables, runtime.hosts_version(facts))
+    return [(gpu.gfx, view.runs_as[gpu.pci]) for gpu in facts.compute_gpus if gpu.pci in view.visible]
 
 
 def _passing_as(facts: Facts, selected: dict[str, str]) -> dict[str, str]:
     """The host's answer, for a command that does not know the program whose ROCm it went by."""
-    view = runtime.view(facts.gpus, selected, runtime.hosts_version(facts))
-    pairs = ((gpu.gfx, view.runs_as[gpu.pci]) for gpu in facts.compute_gpus if gpu.pci in view.visible)
-    return {own: target for own, target in pairs if own and target and own != target}
+    return {own: target for own, target in _in_use(facts, selected) if own and target and own != target}
 
 
-def _build_targets(
-    facts: Facts, install: Install, choice: Choice, variables: dict[str, str], kept: dict[str, str]
-) -> list[str]:
-    """What the visible GPUs pass as, with the targets that are named and those that are kept."""
-    view = runtime.view(facts.gpus, variables, install.runtime_version)
-    in_use = [view.runs_as[gpu.pci] for gpu in facts.compute_gpus if gpu.pci in view.visible]
-    return sorted({*filter(None, in_use), *choice.targets, *_listed_targets(kept)}, key=gfx.sort_key)
+def _build_targets(facts: Facts, variables: dict[str, str], others: Sequence[str]) -> list[str]:
+    """What the visible GPUs pass as, with the others that are named or kept."""
+    in_use = [target for _own, target in _in_use(facts, variables) if target]
+    return sorted({*in_use, *others}, key=gfx.sort_key)
 
 
 def _build_variables(install: Install, targets: list[str]) -> dict[str, str]:
