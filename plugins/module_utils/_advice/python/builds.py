@@ -14,8 +14,8 @@ from ..._probe.programs.frameworks import is_of_a_build
 from ..._probe.programs.inspector import is_rocm
 from ..gpus import isa, routes
 from ..programs import judge
-from .wheel_choice import Card, Wanted
-from .wheel_indexes import Install
+from .wheel_choice import Card
+from .wheel_indexes import FRAMEWORKS, Install
 
 # What other packages ask for by name, and PyPI answers with a build that would undo the ROCm one.
 RIVALS = {
@@ -37,16 +37,16 @@ def cards_of(facts: Facts, override: str) -> list[Card]:
     return [Card(target, list(dict.fromkeys(others))) for target, others in found.items()]
 
 
-def wanted(facts: Facts, frameworks: Sequence[str], cards: Sequence[Card], python: str) -> Wanted:
-    pythons = facts.python
-    glibc, mirror = (pythons.glibc, pythons.mirror) if pythons else (None, "")
-    return Wanted(frameworks, cards, python, glibc, facts.system.kernel, facts.best_effort, mirror)
-
-
 def program_in(facts: Facts, path: str, framework: str) -> Program | None:
     return next(
         (each for each in facts.programs if each.framework and (each.path, each.name) == (path, framework)), None
     )
+
+
+def on_rocm(facts: Facts, path: str) -> list[Program]:
+    """The frameworks in an environment that are ROCm builds."""
+    programs = (program_in(facts, path, name) for name in FRAMEWORKS)
+    return [program for program in programs if program and program.platform == "rocm"]
 
 
 def why_broken(facts: Facts, program: Program, cards: Sequence[Card], takes_a_pack: bool = False) -> str | None:

@@ -10,7 +10,7 @@ from ..._formats.errors import Refused
 from ..._formats.text import commands, urls
 from ..._model.facts import Facts
 from ..._model.programs import Program
-from ..._model.python import SERVED, Interpreter, PythonEnvironment
+from ..._model.python import SERVED, PythonEnvironment
 from ..gpus import runtime
 from . import builds, python_sharing, wheel_choice
 from .wheel_choice import Pick
@@ -47,7 +47,8 @@ def advice(facts: Facts, program: Program, lacking: str | None = None) -> str | 
     cards = builds.cards_of(facts, facts.record.choices.override)
     if not (environment and environment.interpreter and cards and program.framework and program.name in FRAMEWORKS):
         return None
-    wanted = python_sharing.wanted(facts, environment, [program.name], cards, environment.interpreter.version)
+    python = environment.interpreter
+    wanted = python_sharing.wanted(facts, environment, [program.name], cards, python.version)
     is_mirror_secret = bool(urls.split_mirror(wanted.mirror).secret_path)
     try:
         pick = wheel_choice.choose(wanted._replace(mirror="") if is_mirror_secret else wanted)
@@ -64,11 +65,13 @@ def advice(facts: Facts, program: Program, lacking: str | None = None) -> str | 
     words = [f"Install the ROCm build of {program.name}: {pick.reason}", *pick.notes, *overrides]
     words += [_NOT_THE_MIRROR] if is_mirror_secret else []
     if environment.kind not in SERVED:
-        made = _in_a_new_venv(environment.interpreter, pick)
+        made = _in_a_new_venv(python.path, pick)
         return " ".join([*words, f"Leave this Python as it is, and use a venv, {_NEW_VENV}. Run: {made}"])
-    in_place = _in_place(environment, environment.interpreter, program, pick, is_pinned)
+    if not ("pip" in environment.packages or environment.kind == "uv" or python.has_ensurepip):
+        words.append(f"It has no pip, so the package python{python.version}-venv is needed first.")
+    in_place = _in_place(environment, python.path, program, pick, is_pinned)
     who = f"As {environment.owner}, run" if environment.owner else "Run"
-    return " ".join([*words, *_pip_needs(environment, environment.interpreter), f"{who}: {in_place}"])
+    return " ".join([*words, f"{who}: {in_place}"])
 
 
 def _is_pinned(environment: PythonEnvironment, pick: Pick) -> bool:
@@ -81,27 +84,20 @@ def _has_only_bad_files(program: Program) -> bool:
     return any(each.stops and each.kind in ("stack", "version") for each in program.faults)
 
 
-def _in_place(
-    environment: PythonEnvironment, python: Interpreter, program: Program, pick: Pick, is_pinned: bool
-) -> str:
+def _in_place(environment: PythonEnvironment, python: str, program: Program, pick: Pick, is_pinned: bool) -> str:
     has_pip = "pip" in environment.packages
     uv = "uv" if environment.kind == "uv" and not has_pip else None
-    steps = [install_arguments(python.path, each, uv) for each in pick.installs]
+    steps = [install_arguments(python, each, uv) for each in pick.installs]
     going = builds.in_the_way(environment.packages, program.name, builds.pins_of(pick.installs))
     if is_pinned:  # its files are damaged, or were overwritten by another build's
         steps = [[*each, "--force-reinstall"] for each in steps]
     if going:
-        steps.insert(-1, uninstall_arguments(python.path, going, uv))
+        steps.insert(-1, uninstall_arguments(python, going, uv))
     if not (uv or has_pip):
-        steps.insert(0, [python.path, "-m", "ensurepip"])
+        steps.insert(0, [python, "-m", "ensurepip"])
     return " && ".join(commands.line(*words) for words in steps)
 
 
-def _in_a_new_venv(python: Interpreter, pick: Pick) -> str:
+def _in_a_new_venv(python: str, pick: Pick) -> str:
     installs = (f"{_NEW_VENV}/bin/python {commands.line(*install_arguments('', each)[1:])}" for each in pick.installs)
-    return " && ".join([f"{commands.line(python.path, '-m', 'venv')} {_NEW_VENV}", *installs])
-
-
-def _pip_needs(environment: PythonEnvironment, python: Interpreter) -> list[str]:
-    can_get_pip = "pip" in environment.packages or environment.kind == "uv" or python.has_ensurepip
-    return [] if can_get_pip else [f"It has no pip, so the package python{python.version}-venv is needed first."]
+    return " && ".join([f"{commands.line(python, '-m', 'venv')} {_NEW_VENV}", *installs])

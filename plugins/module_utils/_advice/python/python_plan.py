@@ -16,7 +16,7 @@ from ..._model.python import Interpreter, PythonEnvironment, Receipt
 from ..._probe.programs.frameworks import is_of_a_build
 from ..gpus import runtime
 from . import builds, python_sharing, wheel_choice
-from .wheel_choice import Card, Pick, Wanted
+from .wheel_choice import Card, Pick
 from .wheel_indexes import FRAMEWORKS, Install
 
 # The wheel that holds a framework's GPU code.
@@ -81,16 +81,18 @@ def decide(
     if not (runs_pip or found.is_half_made or python_sharing.is_unlisted(facts, found, cards, listed_as(facts))):
         return Decision(None, [], changing.warnings)
 
-    on_rocm = [name for name in FRAMEWORKS if name in declared.frameworks or _is_on_rocm(facts, found, name)]
+    present = [program.name for program in builds.on_rocm(facts, found.path)]
+    on_rocm = [name for name in FRAMEWORKS if name in declared.frameworks or name in present]
     remove = [name for name in found.packages if changing.replaced and is_of_a_build(name, *changing.replaced)]
     if pick and set(on_rocm) <= set(changing.replaced):
         remove += _rocm_in_the_way(found, pick, replace)
     can_get_pip = "pip" in found.packages or interpreter.has_ensurepip or found.has_uv
+    promised = _promised(pick, cards) if pick else []
     work = Work(
         path=declared.path,
         owner=owner,
         interpreter=interpreter,
-        frameworks={name: _promised(pick, cards) if name in from_an_index else [] for name in declared.frameworks},
+        frameworks={name: promised if name in from_an_index else [] for name in declared.frameworks},
         remove=remove,
         installs=pick.installs if pick else [],
         wheels=wheels,
@@ -182,7 +184,9 @@ def _verdict(
         return True, None
     title, why = f"{name} {program.framework.version}", builds.why_broken(facts, program, cards, is_a_wheel)
     if why and found.interpreter and not is_a_wheel:
-        _require_a_build_for_all(python_sharing.wanted(facts, found, [name], cards, found.interpreter.version))
+        wanted = python_sharing.wanted(facts, found, [name], cards, found.interpreter.version)
+        if wanted.keeps:
+            wheel_choice.choose(wanted)  # which may refuse: consent is not asked for where it would not help
     # One that it only sees among the system's packages is hidden by the new one, and stays where it is.
     if why and not replace and any(is_of_a_build(each, name) for each in found.packages):
         raise Refused(f"its {title} will not use the GPU, since {why}. {_CONSENT}")
@@ -193,12 +197,6 @@ def _verdict(
     else:
         short = _short_of_the_index(facts, found, program, cards)
     return bool(short and replace), f"{title} in {found.path} {short}. {_CONSENT}" if short and not replace else None
-
-
-def _require_a_build_for_all(wanted: Wanted) -> None:
-    """Consent is not asked for where it would not help."""
-    if wanted.keeps:
-        wheel_choice.choose(wanted)
 
 
 def _short_of_the_index(facts: Facts, found: PythonEnvironment, program: Program, cards: Sequence[Card]) -> str | None:
@@ -283,14 +281,7 @@ def _is_of(path: str, *frameworks: str) -> bool:
     return any(is_of_a_build(name, *frameworks) for name in builds.in_wheels([path]))
 
 
-def _is_on_rocm(facts: Facts, found: PythonEnvironment, framework: str) -> bool:
-    program = builds.program_in(facts, found.path, framework)
-    return bool(program and program.platform == "rocm")
-
-
-def _promised(pick: Pick | None, cards: Sequence[Card]) -> list[str]:
-    if pick is None:
-        return []
+def _promised(pick: Pick, cards: Sequence[Card]) -> list[str]:
     in_use = {*pick.runs_as.values(), *(target for card in cards for target in card.passes_as)}
     return [target for target in pick.holds if target in in_use]
 

@@ -11,7 +11,6 @@ from ..._model.python import PythonEnvironment, Receipt
 from ..._probe.programs.frameworks import is_of_a_build
 from . import builds
 from .wheel_choice import Card, Wanted
-from .wheel_indexes import FRAMEWORKS
 
 Hosts = Mapping[str, Sequence[str]]  # by name, the targets whose code each runs
 _DEVICE_PACKAGE = "rocm_sdk_device_"
@@ -35,7 +34,7 @@ def holders_elsewhere(receipt: Receipt | None, host: str | None, asked: Mapping[
 def needed_here(facts: Facts, path: str, cards: Sequence[Card], listed: Sequence[str]) -> list[str]:
     """What is listed already stays while the build has it, since its card may only be missing for now."""
     needed = set()
-    for program in _builds(facts, path):
+    for program in builds.on_rocm(facts, path):
         in_use = [builds.runs_as(facts, program, card.gfx, takes_a_pack=True) for card in cards]
         passed_as = [target for card in cards for target in card.passes_as]
         needed |= _served(facts, program, [*filter(None, in_use), *passed_as, *listed])
@@ -45,7 +44,7 @@ def needed_here(facts: Facts, path: str, cards: Sequence[Card], listed: Sequence
 def needed_elsewhere(facts: Facts, path: str, hosts: Hosts) -> dict[str, set[str]]:
     """By framework, the targets that it serves now and that these hosts need."""
     targets = [target for listed in hosts.values() for target in listed]
-    return {program.name: _served(facts, program, targets) for program in _builds(facts, path)}
+    return {program.name: _served(facts, program, targets) for program in builds.on_rocm(facts, path)}
 
 
 def is_unlisted(facts: Facts, found: PythonEnvironment, cards: Sequence[Card], host: str | None) -> bool:
@@ -63,12 +62,11 @@ def wanted(
     """For these cards and for the other hosts. One that has not listed itself yet shows by its card's package."""
     hosts = others(found.receipt, facts.python.host if facts.python else None)
     needed = needed_elsewhere(facts, found.path, hosts)
-    keeps = {target for name in frameworks for target in needed.get(name, ())}
+    keeps = sorted({target for name in frameworks for target in needed.get(name, ())}, key=gfx.sort_key)
     installed = [name[len(_DEVICE_PACKAGE) :] for name in found.packages if name.startswith(_DEVICE_PACKAGE)]
-    return builds.wanted(facts, frameworks, cards, python)._replace(
-        keeps=sorted(keeps, key=gfx.sort_key),
-        if_offered=[*installed, *(target for listed in hosts.values() for target in listed)],
-    )
+    if_offered = [*installed, *(target for listed in hosts.values() for target in listed)]
+    glibc, mirror = (facts.python.glibc, facts.python.mirror) if facts.python else (None, "")
+    return Wanted(frameworks, cards, python, glibc, facts.system.kernel, facts.best_effort, mirror, keeps, if_offered)
 
 
 def fingerprint(found: PythonEnvironment) -> str:
@@ -76,11 +74,6 @@ def fingerprint(found: PythonEnvironment) -> str:
     python = found.interpreter.version if found.interpreter else found.kind
     parts = (f"{name}=={version}" for name, version in found.packages.items() if is_of_a_build(name))
     return " ".join([python, *sorted(parts)])
-
-
-def _builds(facts: Facts, path: str) -> list[Program]:
-    programs = (builds.program_in(facts, path, name) for name in FRAMEWORKS)
-    return [program for program in programs if program and program.platform == "rocm"]
 
 
 def _served(facts: Facts, program: Program, targets: Sequence[str]) -> set[str]:

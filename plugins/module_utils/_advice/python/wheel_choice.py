@@ -65,12 +65,11 @@ def _best(wanted: Wanted) -> Pick | None:
 def _from(index: Index, wanted: Wanted) -> Pick | None:
     fitting = {each.framework: each for each in index.builds if wanted.python in each.pythons.split()}
     is_too_new = bool(wanted.glibc) and version_tuple(wanted.glibc) < version_tuple(index.glibc)
-    runs_as = _served(index, wanted)
-    if is_too_new or not runs_as or not set(wanted.frameworks) <= set(fitting):
+    runs_as, targets = _served(index, wanted), index.targets.split()
+    has_all = set(wanted.frameworks) <= set(fitting) and set(wanted.keeps) <= set(targets)
+    if is_too_new or not runs_as or not has_all:
         return None
-    if not set(wanted.keeps) <= set(index.targets.split()):
-        return None
-    builds, targets = [fitting[name] for name in wanted.frameworks], index.targets.split()
+    builds = [fitting[name] for name in wanted.frameworks]
     # A card runs the code of the target that it passes as, so under the host's override it needs that one's too.
     in_use = {*runs_as.values(), *(target for card in wanted.cards if card.gfx in runs_as for target in card.passes_as)}
     own = sorted(in_use.intersection(targets), key=gfx.sort_key)
