@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from typing import Iterator, Literal, Mapping, NamedTuple, Sequence
+from typing import Literal, Mapping, NamedTuple, Sequence
 
 from .._formats import gfx
 from .._formats.binary.tensile import GENERIC_SOURCE, is_generic_source, pack_in_source
@@ -12,10 +12,9 @@ from .._model.installs import Install
 from .._model.state import TensileFolder
 from .._model.tensile import Coverage, split_target_folder, target_folder
 from .._model.writer import Writer
+from .._probe.places.environment import REDIRECT
 from .gpus import isa, runtime, tuning
 from .sdk import available_releases
-
-_REDIRECT = "ROCBLAS_TENSILE_LIBPATH"
 
 
 class Pack(NamedTuple):
@@ -72,7 +71,7 @@ def removal(facts: Facts, choice: Choice) -> list[Folder]:
     """Anyone can copy a folder of ours, so one that is not in the record counts only where the role would add it."""
     destinations = _destinations(facts, choice)[0]
     folders = {folder: _absent(folder) for folder in facts.record.tensile}
-    for install, path, coverage in _directories(facts):
+    for install, path, coverage in isa.tensile_directories(facts.installs):
         for target in _managed(coverage) if facts.is_the_hosts(install) or install.path in destinations else []:
             found = Folder(path, target, "absent", steered_by=destinations.get(install.path, ()))
             folders.setdefault(target_folder(path, target), found)
@@ -93,7 +92,7 @@ def plan(facts: Facts, choice: Choice) -> Folders:
     targets = [gpu.gfx for gpu in gpus if gpu.gfx] if choice.targets is None else choice.targets
     destinations, warnings = _destinations(facts, choice)
     decisions = []
-    for install, path, coverage in _directories(facts):
+    for install, path, coverage in isa.tensile_directories(facts.installs):
         passed_as = [target for target in choice.generic if any(target in (gpu.donor, gpu.runs_as) for gpu in gpus)]
         is_destination = install.path in destinations
         if install.discovered and not is_destination:
@@ -119,14 +118,6 @@ def plan(facts: Facts, choice: Choice) -> Folders:
         notes=[*(each.note for each in decisions if each.note), *_forecast(facts, targets, choice)],
         warnings=[*warnings, *(each.warning for each in decisions if each.warning)],
     )
-
-
-def _directories(facts: Facts) -> Iterator[tuple[Install, str, dict[str, Coverage]]]:
-    """Each install's Tensile directory that could be read."""
-    for install in facts.installs:
-        found = install.rocblas.tensile if install.rocblas else None
-        if found and found.path and found.targets is not None:
-            yield install, found.path, found.targets
 
 
 def _managed(coverage: dict[str, Coverage]) -> list[str]:
@@ -166,7 +157,7 @@ def _ways_to(facts: Facts, install: Install) -> list[str]:
     blas = install.rocblas
     ways = [install.path, blas.found_as if blas else None]
     if blas and blas.library and not (blas.tensile.path or "").startswith(f"{posixpath.dirname(blas.library)}/"):
-        ways += [each.file for each in facts.environment if (each.name, each.value) == (_REDIRECT, blas.found_as)]
+        ways += [each.file for each in facts.environment if (each.name, each.value) == (REDIRECT, blas.found_as)]
     return list(dict.fromkeys(filter(None, ways)))
 
 
@@ -225,17 +216,16 @@ def _decide(facts: Facts, install: Install, folder: Folder, choice: Choice) -> _
     managed = found if found and found.origin == "managed" else None
     entry = facts.record.tensile.get(target_folder(folder.path, target))
     has_pack = target in choice.packs or bool(managed and pack_in_source(managed.source))
-    can_be_cut = found and (found.complete or managed) and (tuning.is_packaged(install, target) or not has_pack)
-    if folder.generic and found and can_be_cut and isa.blas_target(install, target) == target:
+    is_packaged, sibling = tuning.is_packaged(install, target), isa.blas_target(install, target)
+    can_be_cut = found and (found.complete or managed) and (is_packaged or not has_pack)
+    if folder.generic and found and can_be_cut and sibling == target:
         return _generic_only(install, folder, found, entry, choice)
     if not folder.generic and not has_pack and target not in choice.tuned and _is_another_hosts(managed, entry):
         return _Decision()
     if managed and managed.source == f"{GENERIC_SOURCE}{target}":
         return _Decision(folder._replace(state="absent"))  # the package's own set is to serve again
-    is_packaged = found is not None and (found.superseded or (found.complete and not managed))
     if is_packaged:
         return _Decision(folder._replace(state="absent") if managed or entry else None)
-    sibling = isa.blas_target(install, target)
     if sibling not in gfx.TARGETS and sibling != target and isa.has_gemm(install, target):
         return _Decision()  # the set of its generic target serves it
     if sibling != target:

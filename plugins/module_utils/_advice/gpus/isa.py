@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Mapping
+from typing import Iterable, Iterator, Mapping
 
 from ..._formats import gfx
 from ..._formats.binary.tensile import GENERIC_SOURCE
@@ -80,6 +80,14 @@ def set_for(sets: Mapping[str, Coverage], target: str) -> str:
     """A build that ships the set of a generic target opens it for each member that has none of its own."""
     family = _generic(target) or ""
     return family if target not in sets and family in sets and sets[family].origin == "package" else target
+
+
+def tensile_directories(installs: Iterable[Install]) -> Iterator[tuple[Install, str, dict[str, Coverage]]]:
+    """Each install's Tensile directory that could be read."""
+    for install in installs:
+        found = install.rocblas.tensile if install.rocblas else None
+        if found and found.path and found.targets is not None:
+            yield install, found.path, found.targets
 
 
 def coverage(install: Install, target: str) -> Coverage | None:

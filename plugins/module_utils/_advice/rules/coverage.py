@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import permutations
 from typing import Iterator
 
 from ..._formats import gfx
@@ -14,7 +15,6 @@ from ..._model.scope import SYSTEM
 from ..._model.tensile import Origin, target_folder
 from ..._probe.places.environment import effective, in_force
 from ..gpus import isa, routes, runtime, tuning
-from ..gpus.isa import lacks_hipblaslt
 from ..programs import inventory
 from ..sdk import available_releases
 from .environment import IN_JOBS
@@ -191,16 +191,11 @@ def _to_renew(facts: Facts, install: Install, folder: str) -> Fix:
 @rule("installs")
 def tensile_stale(facts: Facts) -> Raised:
     """rocBLAS was upgraded or removed after the collection added Tensile files to it."""
-    for install in facts.installs:
-        found = install.rocblas.tensile if install.rocblas else None
-        for target, coverage in (found.targets or {}).items() if found else []:
-            if found and coverage.stale:
-                folder = target_folder(found.path or "", target)
-                why = (
-                    "hide the files that the package now has"
-                    if coverage.superseded
-                    else "were made for an earlier rocBLAS"
-                )
+    for install, path, sets in isa.tensile_directories(facts.installs):
+        for target, found in sets.items():
+            folder = target_folder(path, target)
+            why = "hide the files that the package now has" if found.superseded else "were made for an earlier rocBLAS"
+            if found.stale:
                 yield (
                     "warning",
                     Subject("path", folder),
@@ -270,21 +265,19 @@ def _clashes(facts: Facts, install: Install, view: runtime.View) -> Raised:
     sets = {pci: isa.blas_target(install, view.runs_as[pci] or "") for pci in view.visible}
     usable = [gpu for gpu in facts.gpus if gpu.pci in sets and isa.has_gemm(install, sets[gpu.pci])]
     one_kind = Fix("user", "Show each process one kind of GPU, with HIP_VISIBLE_DEVICES.")
-    for gpu in usable:
-        others = [each for each in usable if sets[each.pci] != sets[gpu.pci]]
-        for other in others:
-            cause = tuning.clash(install, sets[gpu.pci], sets[other.pci])
-            if not (gpu.compute and cause):
-                continue
-            yield (
-                "warning" if other.compute else "info",
-                Subject("gpu", gpu.pci),
-                f"rocBLAS in {install.path} keeps one list of kernels for a whole process. In one that uses both "
-                f"{gpu.pci} ({gpu.gfx}) and {other.pci} ({other.gfx}), GEMM can fail, or compute nothing and say success.",
-                _to_get_generic_kernels(install, f" Or: {one_kind.words}")
-                if cause == "tuned" and other.compute
-                else one_kind,
-            )
+    for gpu, other in permutations(usable, 2):
+        cause = tuning.clash(install, sets[gpu.pci], sets[other.pci])
+        if not (gpu.compute and cause) or sets[gpu.pci] == sets[other.pci]:
+            continue
+        yield (
+            "warning" if other.compute else "info",
+            Subject("gpu", gpu.pci),
+            f"rocBLAS in {install.path} keeps one list of kernels for a whole process. In one that uses both "
+            f"{gpu.pci} ({gpu.gfx}) and {other.pci} ({other.gfx}), GEMM can fail, or compute nothing and say success.",
+            _to_get_generic_kernels(install, f" Or: {one_kind.words}")
+            if cause == "tuned" and other.compute
+            else one_kind,
+        )
 
 
 @rule("installs", "environment")
@@ -296,7 +289,7 @@ def hipblaslt_missing(facts: Facts) -> Raised:
     theirs = in_force(facts.environment, SYSTEM).get("TORCH_BLAS_PREFER_HIPBLASLT")
     first = f"Remove {theirs.name} from {theirs.file}. " if theirs else ""
     for install, gpu, target in _in_use(facts):
-        if lacks_hipblaslt(install, target):
+        if isa.lacks_hipblaslt(install, target):
             yield (
                 "warning",
                 Subject("gpu", gpu.pci),
