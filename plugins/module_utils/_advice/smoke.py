@@ -104,18 +104,10 @@ def cannot_run(facts: Facts, gpus: list[Gpu], check_mode: bool) -> Stage | None:
         return Stage("built", "There is no GPU here to run it on.", "no_device_yet")
     if not has_kfd and facts.system.container:
         return Stage("built", "This container has no /dev/kfd, as in an image build.", "no_device_yet")
-    if (
-        not has_kfd
-        and driver
-        and driver.dkms_installed
-        and not driver.blacklisted_in
-        and any(each.dkms_built for each in driver.kernels)
-    ):
-        return (
-            Stage("built", "The new driver awaits its reboot.", "no_device_yet")
-            if driver.dkms_key_enrolled is not False
-            else None
-        )
+    is_built = driver and driver.dkms_installed and any(each.dkms_built for each in driver.kernels)
+    will_load = driver and not driver.blacklisted_in and driver.dkms_key_enrolled is not False
+    if not has_kfd and is_built and will_load:
+        return Stage("built", "The new driver awaits its reboot.", "no_device_yet")
     return None
 
 
@@ -134,13 +126,9 @@ def reason_not_to_run(
         return Stage("skipped", f"The ROCm that is installed does not serve {gpu.gfx}, and no SDK is wanted.", "no_sdk")
     if unserved and stage != "kernel":
         return Stage("failed", f"No route gives {gpu.gfx} a working rocBLAS. {_WAY_OUT}", "no_route")
-    if (
-        not gpu.integrated
-        and gpu.vram_bytes
-        and gpu.vram_used_bytes
-        and gpu.vram_bytes - gpu.vram_used_bytes < _NEEDED_BYTES
-    ):
-        return Stage("skipped", f"A job holds {gpu.vram_used_bytes >> 20} of its {gpu.vram_bytes >> 20} MiB.", "busy")
+    size, used = gpu.vram_bytes, gpu.vram_used_bytes
+    if not gpu.integrated and size and used and size - used < _NEEDED_BYTES:
+        return Stage("skipped", f"A job holds {used >> 20} of its {size >> 20} MiB.", "busy")
     if stage == "kernel" or not install:
         return None
     files_only = gpu.route == "tensile" or bool(facts.record.runtime.withheld)
