@@ -40,10 +40,18 @@ def with_history(report: Report, previous: Report | None, forget: Sequence[str] 
     past = [*(each._replace(seen=previous.generated) for each in previous.hosts), *previous.earlier]
     past = [each for each in past if not any(_is_named(each.name, typed) for typed in forget)]
     before, now = latest(past), latest([*report.hosts, *past])
-    return report._replace(
-        earlier=[_trimmed(each, now[each.name]) for each in past if _is_needed(each, now[each.name])],
-        changes=[change for host in report.hosts for change in _changes(host, before.get(host.name))],
-    )
+    changes = [change for host in report.hosts for change in _changes(host, before.get(host.name))]
+    return report._replace(earlier=list(_still_needed(past, now)), changes=changes)
+
+
+def _still_needed(past: list[Host], now: dict[str, Latest]) -> Iterator[Host]:
+    """An entry loses its facts where there are newer ones."""
+    for entry in past:
+        known = now[entry.name]
+        if entry is known.with_facts:
+            yield entry
+        elif entry is known.entry or entry is known.with_smoke:
+            yield entry._replace(rocm=None)
 
 
 def _is_named(name: str, typed: str) -> bool:
@@ -53,15 +61,6 @@ def _is_named(name: str, typed: str) -> bool:
 def _differ_in_cards(*seen: Facts | None) -> bool:
     known = (facts for facts in seen if facts and facts.knows("gpus"))
     return len({tuple((gpu.pci, gpu.device_id) for gpu in facts.gpus) for facts in known}) > 1
-
-
-def _is_needed(entry: Host, known: Latest) -> bool:
-    return entry is known.entry or entry is known.with_facts or entry is known.with_smoke
-
-
-def _trimmed(entry: Host, known: Latest) -> Host:
-    """Without the facts, where there are newer ones."""
-    return entry if entry is known.with_facts else entry._replace(rocm=None)
 
 
 def _changes(host: Host, before: Latest | None) -> Iterator[Change]:

@@ -20,7 +20,6 @@ class _KnownFailure(NamedTuple):
     pattern: str
     words: str
     fix: str
-    severity: Severity = "error"
 
 
 _KNOWN_FAILURES = (
@@ -43,25 +42,17 @@ _KNOWN_FAILURES = (
         "Connect as root or as an account that may use sudo (-u), or choose another ansible_become_method.",
     ),
 )
-# Each id is a status.
-_STOPS = (
-    _KnownFailure(
-        "unreachable",
-        "",
-        "",
+# By the host's status, which is also the id.
+_STOPS: dict[str, tuple[Severity, str]] = {
+    "unreachable": (
+        "error",
         "Check that it is up and that you can log in to it. -u names the account, and -k asks for its password.",
     ),
-    _KnownFailure("deferred", "", "", deferral.FIX, "warning"),
-    _KnownFailure(
-        "left",
-        "",
-        "",
-        "Fix the hosts that failed, or allow more failures with rocm_max_failures. Then run again.",
-        "warning",
-    ),
-)
-_ANY_OTHER = _KnownFailure("run_failed", "", "", "")
-OF_THE_RUN = [each.id for each in (*_KNOWN_FAILURES, *_STOPS, _ANY_OTHER)]
+    "deferred": ("warning", deferral.FIX),
+    "left": ("warning", "Fix the hosts that failed, or allow more failures with rocm_max_failures. Then run again."),
+}
+_ANY_OTHER = "run_failed"
+OF_THE_RUN = [*(each.id for each in _KNOWN_FAILURES), *_STOPS, _ANY_OTHER]
 
 
 def of(host: Host) -> list[Finding]:
@@ -75,11 +66,12 @@ def of(host: Host) -> list[Finding]:
 
 
 def _of_the_run(host: Host) -> Finding:
-    error = host.error or ""
-    known = next((each for each in _STOPS if each.id == host.status), _ANY_OTHER)
-    if known.severity == "error":  # the others' words hold the names of hosts and programs
-        known = next((each for each in _KNOWN_FAILURES if re.search(each.pattern, error)), known)
-    return Finding(known.id, known.severity, "Ansible", f"{known.words} {error}".strip(), known.fix, "software")
+    error, name = host.error or "", host.status if host.status in _STOPS else _ANY_OTHER
+    severity, fix = _STOPS.get(name, ("error", ""))
+    known = next((each for each in _KNOWN_FAILURES if re.search(each.pattern, error)), None)
+    if known and severity == "error":  # the others' words hold the names of hosts and programs
+        name, error, fix = known.id, f"{known.words} {error}", known.fix
+    return Finding(name, severity, "Ansible", error.strip(), fix, "software")
 
 
 def _of_the_smoke_test(tested: SmokeTest) -> Iterator[Finding]:

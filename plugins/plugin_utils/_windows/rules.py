@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from ...module_utils._advice.gpus import isa, runtime
 from ...module_utils._advice.programs import inventory
 from ...module_utils._advice.rules import coverage
-from ...module_utils._advice.rules.rule import Raised, rule, rules_in, severity_of
+from ...module_utils._advice.rules.rule import Raised, rule, rule_on, rules_in, severity_of
 from ...module_utils._advice.sdk import available_releases
 from ...module_utils._formats.text import commands
 from ...module_utils._model.facts import Facts
 from ...module_utils._model.findings import Fix, Subject, by_inventory, by_site
 from ...module_utils._model.gpus import Gpu
 from ...module_utils._model.installs import Install
+from ...module_utils._model.machine import Windows
 from ...module_utils._model.managed import RUN_SITE
 from ...module_utils._model.tensile import target_folder
 from . import paths
@@ -116,15 +117,13 @@ def tensile_incomplete(facts: Facts) -> Raised:
 tensile_stale = coverage.tensile_stale
 
 
-@rule("environment")
-def integrated_gpu_first(facts: Facts) -> Raised:
+@rule_on("windows", "environment")
+def integrated_gpu_first(facts: Facts, windows: Windows) -> Raised:
     """An integrated GPU is listed ahead of the card, and no variable chooses between them."""
-    if facts.windows is None or any(
-        each.name in (runtime.HIP_VISIBLE, runtime.CUDA_VISIBLE) for each in facts.environment
-    ):
+    if any(each.name in (runtime.HIP_VISIBLE, runtime.CUDA_VISIBLE) for each in facts.environment):
         return
     by_address = {gpu.pci: gpu for gpu in facts.gpus}
-    listed = [by_address[address] for address in facts.windows.gpu_order]
+    listed = [by_address[address] for address in windows.gpu_order]
     card = next((gpu for gpu in listed if gpu.compute and not gpu.integrated), None)
     if card and listed[0].integrated and not listed[0].compute:
         number = str(listed.index(card))
@@ -196,10 +195,10 @@ def gpu_unknown(facts: Facts) -> Raised:
             )
 
 
-@rule()
-def gpus_from_registry(facts: Facts) -> Raised:
+@rule_on("windows")
+def gpus_from_registry(facts: Facts, windows: Windows) -> Raised:
     """A note that CIM did not answer, so the GPUs come from the registry, which also lists removed cards."""
-    if facts.windows and facts.windows.gpus_from == "registry" and facts.gpus:
+    if windows.gpus_from == "registry" and facts.gpus:
         yield (
             "info",
             Subject("software", "CIM"),

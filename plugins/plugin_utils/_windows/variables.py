@@ -9,7 +9,7 @@ from ...module_utils._model.places import Setting
 from ...module_utils._model.scope import SYSTEM, Scope
 from ...module_utils._probe.places.environment import GPU_VARIABLE
 from . import paths
-from .remote import Account, System
+from .remote import System
 
 SDK_VARIABLE = re.compile(r"HIP_PATH(_[0-9]+)?|ROCM_PATH")
 NAMES = f"^({GPU_VARIABLE.pattern}|{SDK_VARIABLE.pattern}|PATH)$"
@@ -22,9 +22,9 @@ class Variables:
         accounts = [each for each in system.accounts if each.name.lower() in named] if users else system.accounts[:1]
         folders = {name.upper(): value for name, value in system.folders.items()}
         self._values = {**folders, **_expanded(system.variables, folders)}
-        self.settings = self._settings(Account("", system.variables), SYSTEM, "the system's variables")
+        self.settings = self._settings(system.variables, SYSTEM, "the system's variables")
         for each in accounts:
-            self.settings += self._settings(each, Scope("user", each.name), f"{each.name}'s variables")
+            self.settings += self._settings(each.variables, Scope("user", each.name), f"{each.name}'s variables")
 
     def path(self, typed: str) -> str | None:
         return paths.clean(paths.expand(typed, self._values))
@@ -37,8 +37,8 @@ class Variables:
         parts = (part for each in self.settings if each.name == "PATH" for part in (each.value or "").split(";"))
         return list(dict.fromkeys(filter(None, map(paths.clean, parts))))
 
-    def _settings(self, account: Account, scope: Scope, where: str) -> list[Setting]:
-        values = _expanded(account.variables, self._values)
+    def _settings(self, stored: dict[str, str], scope: Scope, where: str) -> list[Setting]:
+        values = _expanded(stored, self._values)
         return [Setting(name, value, where, False, scope) for name, value in sorted(values.items()) if value]
 
 
