@@ -124,12 +124,8 @@ def tensile_donor(install: Install, target: str, best_effort: bool = False) -> s
     for donor in retarget_donors(target, best_effort):
         found = coverage(install, donor)
         # A folder of generic kernels only hides the package's set, which is still there.
-        if (
-            found
-            and found.complete
-            and found.lazy
-            and (found.origin != "managed" or found.source == GENERIC_SOURCE + donor)
-        ):
+        is_original = found and (found.origin != "managed" or found.source == GENERIC_SOURCE + donor)
+        if found and found.complete and found.lazy and is_original:
             return donor
     return None
 

@@ -181,11 +181,10 @@ def _share_one_override(gpus: list[Gpu], install: Install, best_effort: bool) ->
     note = f"before ROCm 6.3 an override cannot be aimed at one GPU, and {best.pci} is served"
     shared = []
     for gpu in gpus:
-        if gpu not in served or wanted_target(gpu) == wanted_target(best):
-            shared.append(gpu)
-        elif best.route == "override":
+        is_at_odds = gpu in served and wanted_target(gpu) != wanted_target(best)
+        if is_at_odds and best.route == "override":
             shared.append(replace(gpu, route="none", donor=None, note=note))
-        elif gpu.route == "override":
+        elif is_at_odds and gpu.route == "override":
             shared.append(replace(_with_route(gpu, install, best_effort, may_override=False), note=note))
         else:
             shared.append(gpu)

@@ -104,37 +104,37 @@ def wanted_targets(facts: Facts, choice: Choice) -> list[str]:
     return sorted({*(gpu.gfx for gpu in facts.compute_gpus if gpu.gfx), *choice.targets}, key=gfx.sort_key)
 
 
-def served_as(release: Release, target: str, choice: Choice) -> str | None:
-    """Whose code of a release a target would run: its own, or a sibling's under an override."""
-    named = [choice.override] if choice.override and isa.is_safe(target, choice.override, True) else []
-    return next(filter(release.covers, (target, *named, *isa.donors(target, choice.best_effort))), None)
+def served_as(release: Release, facts: Facts, choice: Choice) -> dict[str, str | None]:
+    """By wanted target, whose code of a release it would run: its own, or a sibling's under an override."""
+    served = {}
+    for target in wanted_targets(facts, choice):
+        named = [choice.override] if choice.override and isa.is_safe(target, choice.override, True) else []
+        served[target] = next(filter(release.covers, (target, *named, *isa.donors(target, choice.best_effort))), None)
+    return served
 
 
 def code_needed(release: Release, facts: Facts, choice: Choice) -> list[str]:
     """The targets whose code the GPUs will ask for, under the overrides that are set or named too."""
-    targets = wanted_targets(facts, choice)
+    served = served_as(release, facts, choice)
     theirs = [each.value or "" for each in facts.environment if runtime.is_override(each.name) and not each.managed]
     siblings = [
         sibling
         for sibling in filter(None, map(runtime.parse_override, theirs))
-        if any(isa.is_safe(target, sibling, True) for target in targets)
+        if any(isa.is_safe(target, sibling, True) for target in served)
     ]
-    needed = {*(served_as(release, target, choice) for target in targets), *siblings, choice.override}
+    needed = {*served.values(), *siblings, choice.override}
     return sorted(filter(release.covers, filter(None, needed)), key=gfx.sort_key)
 
 
 def _offered(facts: Facts, choice: Choice) -> list[Release]:
-    supported = [
-        each for each in available_releases.for_system(facts.system) if choice.source in ("auto", source_of(each))
-    ]
+    on_system = available_releases.for_system(facts.system)
+    supported = [each for each in on_system if choice.source in ("auto", source_of(each))]
     found = [each for each in supported if _same_version(each.version, choice.version, each.scheme == releases.CLASSIC)]
     if choice.version and not found:
         found = _beyond_the_table(facts, choice, choice.version, supported)
     if found:
         return found
-    listed = (
-        f"{each.version or 'its own'} ({source_of(each)})" for each in available_releases.for_system(facts.system)
-    )
+    listed = (f"{each.version or 'its own'} ({source_of(each)})" for each in on_system)
     raise Refused(
         f"{f'ROCm {choice.version}' if choice.version else 'ROCm'} is not offered for "
         f"{available_releases.system_name(facts.system)} from source {choice.source}. "
@@ -201,13 +201,13 @@ def _same_version(have: str, wanted: str | None, exact: bool) -> bool:
 
 
 def _merit(release: Release, facts: Facts, choice: Choice) -> _Merit:
-    targets, version = wanted_targets(facts, choice), version_tuple(release.version)
+    served, version = served_as(release, facts, choice), version_tuple(release.version)
     return _Merit(
         has_profile=has_profile(release, facts, choice),
-        served=sum(served_as(release, target, choice) is not None for target in targets),
+        served=sum(code is not None for code in served.values()),
         spares_rdna1=version < (10,) or not available_releases.has_rdna1_at_risk(facts),
         builds_llama_cpp=not () < version < LLAMA_CPP_NEEDS,
-        covered=sum(map(release.covers, targets)),
+        covered=sum(map(release.covers, served)),
         is_unmixed=choice.migrate or not release.scheme or not strays.sdk_packages(facts, "distro"),
         version=version,
     )

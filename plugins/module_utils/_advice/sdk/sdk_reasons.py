@@ -10,9 +10,7 @@ from .sdk_choice import Choice
 
 
 def notes(facts: Facts, release: Release, choice: Choice) -> list[str]:
-    served = {
-        target: sdk_choice.served_as(release, target, choice) for target in sdk_choice.wanted_targets(facts, choice)
-    }
+    served = sdk_choice.served_as(release, facts, choice)
     covered = [target if code == target else f"{target} as {code}" for target, code in served.items() if code]
     if not release.version:
         return ["The version of the distribution's ROCm is not known until its index is read."]
@@ -28,9 +26,7 @@ def notes(facts: Facts, release: Release, choice: Choice) -> list[str]:
 
 
 def warnings(facts: Facts, release: Release, choice: Choice) -> list[str]:
-    unserved = [
-        each for each in sdk_choice.wanted_targets(facts, choice) if not sdk_choice.served_as(release, each, choice)
-    ]
+    unserved = [target for target, code in sdk_choice.served_as(release, facts, choice).items() if not code]
     found = [
         f"{release.title} is not known to serve {target}. Name a pack in rocm_tensile_packs, or install "
         f"{available_releases.suggestion(facts, target)}."
