@@ -1,10 +1,13 @@
 """Where a rule has several users, they agree."""
 
+import os
+
 import pytest
 from ansible_collections.gpulab.rocm.plugins.module_utils._advice import smoke
 from ansible_collections.gpulab.rocm.plugins.module_utils._advice.programs import subjects
 from ansible_collections.gpulab.rocm.plugins.module_utils._change.boot import driver_options
 from ansible_collections.gpulab.rocm.plugins.module_utils._change.sdk import packages
+from ansible_collections.gpulab.rocm.plugins.module_utils._formats.binary import tensile
 
 from unit.machine import COVERED, FIRST, SECOND
 
@@ -70,3 +73,13 @@ def test_a_program_does_not_get_the_findings_of_a_folder_with_a_longer_name(mach
     facts = machine.ask(workloads=["/srv/app", "/srv/app2"]).facts()
     found = [[each.id for each in subjects.of_workload(facts, workload)] for workload in facts.workloads]
     assert found == [[], ["workload_no_code"]]
+
+
+def test_a_tensile_set_that_cannot_be_read_is_unknown_to_the_route_and_to_a_program(machine):
+    machine.gpus("gfx1030").rocm().program("/srv/app", ["gfx1030"], ["libamdhip64.so.6", "librocblas.so.4"])
+    (master,) = machine.path("/opt/rocm-6.4.0").rglob("TensileLibrary_lazy_gfx1030.dat")
+    os.truncate(master, tensile.MAX_MASTER_BYTES + 1)
+    facts = machine.facts()
+    assert facts.gpus[0].route is None
+    assert [(answer.runs, answer.cause) for answer in facts.programs[0].answers] == [(None, "unknown")]
+    assert [each.id for each in facts.findings if each.severity != "info"] == ["probe_failed"]

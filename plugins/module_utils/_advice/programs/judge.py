@@ -207,11 +207,13 @@ def _of_the_code(facts: Facts, program: Program, own: str, view: runtime.View, d
     if unfit:
         return "neighbour", f"it has no code for the visible {unfit} ({devices[unfit]})"
     target = view.runs_as[own] or ""
-    if install and install.rocblas and install.rocblas.tensile.targets is None:
-        return "unknown", "its Tensile files could not be read"
-    if install and install.rocblas and not isa.has_gemm(install, target):
+    if install is None or install.rocblas is None:
+        return None
+    if isa.lacks_gemm(install, target):
         return "tensile", f"its rocBLAS has no complete Tensile set for {target}"
+    if not isa.has_gemm(install, target):
+        return "unknown", "its Tensile files could not be read"
     # A framework calls all of BLAS. Of another program it is not known whether it needs more than GEMM.
-    if install and install.rocblas and program.framework and not isa.has_kernels(install, target):
+    if program.framework and not isa.has_kernels(install, target):
         return "kernels", f"its rocBLAS has no kernels for {target}"
     return None

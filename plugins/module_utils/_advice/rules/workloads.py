@@ -182,8 +182,7 @@ def workload_tensile_missing(facts: Facts) -> Raised:
     """The rocBLAS that a program loads, often its own copy, has no complete Tensile set for a GPU."""
     for each in failures(facts, "tensile", "code"):
         install, target = judge.blas_of(facts, each.judged.program), gfx.processor(each.answer.target)
-        is_read = install and install.rocblas and install.rocblas.tensile.targets is not None
-        if install and is_read and not isa.has_gemm(install, target):
+        if install and isa.lacks_gemm(install, target):
             own = "its own rocBLAS" if install.workload else "the rocBLAS"
             message = f"{each.title} loads {own} in {install.path}, which has no complete Tensile set for {target}."
             fix = either(_by_another_override(facts, each), _to_get_tensile_files(facts, each, install, target))
