@@ -79,7 +79,6 @@ findings:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._inspection import inspect_workload
 from ..module_utils._model.policy import Policy
 from ..module_utils._module import POLICY, finish, names

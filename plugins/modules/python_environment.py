@@ -45,7 +45,6 @@ RETURN = r"""
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._advice.python.wanted import WantedEnvironment
 from ..module_utils._change.changes import Changes, Result
 from ..module_utils._change.python import python_environment

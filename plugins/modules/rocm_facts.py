@@ -103,7 +103,6 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._inspection import inspect_to_report
 from ..module_utils._model.policy import Policy
 from ..module_utils._model.published import published

@@ -144,7 +144,6 @@ restart_required:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._change.runtime import environment, runtime
 from ..module_utils._changing_module import BUSY, change
 from ..module_utils._model.plain import decode

@@ -118,7 +118,6 @@ user:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._change.changes import Changes, Result
 from ..module_utils._changing_module import change
 from ..module_utils._model.policy import Policy

@@ -139,7 +139,6 @@ unverified:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._change.tensile import tensile_library
 from ..module_utils._changing_module import BUSY, change
 from ..module_utils._module import ASKER, STATE

@@ -14,7 +14,6 @@ PLUGINS = Path(__file__).resolve().parents[3] / "plugins"
 ROOT = "ansible_collections.gpulab.rocm.plugins"
 # Each may import those before it. A folder's own files rank by the folder's name, and its rooms by theirs.
 HOST_LAYERS = """
-    _compile_once
     _formats _formats.binary _formats.text
     _model
     _probe.fs _probe.places _probe.asked _probe.machine _probe.sdk _probe.programs _probe.cluster _probe
