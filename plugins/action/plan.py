@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils import _ledger, _rollout, _secrets
+from ..plugin_utils import _command_archive, _ledger, _rollout, _secrets
 from ..plugin_utils._action import ModuleFailed, RoleAction
 from ..plugin_utils._host_run import HostRun
 from ..plugin_utils._plans.parts import PARTS
@@ -16,6 +16,8 @@ _ARGUMENTS = {
     "gather": {"type": "bool", "default": True},
 }
 _FIRST_IN_A_PLAY = ("site", "uninstall")
+# Before the workers fork, so that each does not build the archive again.
+_command_archive.digest()
 
 
 class ActionModule(RoleAction):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from typing import Any
 
 from ansible.module_utils.parsing.convert_bool import boolean
@@ -16,9 +15,8 @@ class ActionModule(ModuleAction):
     def carry_out(self, arguments: dict[str, Any]) -> dict[str, Any]:
         if not boolean(arguments.get("command"), strict=False):
             return self.call()
-        archive = _command_archive.sources()
-        source = hashlib.sha256(archive).hexdigest()
+        source = _command_archive.digest()
         result = self.call(command_source=source)
         if not result.get("command_needed"):
             return result
-        return self.call(command_source=source, command_archive=send(self, archive, "command.zip"))
+        return self.call(command_source=source, command_archive=send(self, _command_archive.sources(), "command.zip"))

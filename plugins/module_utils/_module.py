@@ -9,6 +9,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ._formats.errors import FormatError, Refused
 from ._model.plain import plain
 
+NewModule = Callable[..., AnsibleModule]  # from_archive gives its own to a module's `main`
 STATE = {"type": "str", "choices": ["present", "absent"], "default": "present"}
 ASKER = {"type": "str", "choices": ["role", "task"], "default": "task"}
 POLICY = {

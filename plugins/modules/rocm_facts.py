@@ -106,7 +106,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._inspection import inspect_to_report
 from ..module_utils._model.policy import Policy
 from ..module_utils._model.published import published
-from ..module_utils._module import POLICY, finish, names
+from ..module_utils._module import POLICY, NewModule, finish, names
 from ..module_utils._probe.asked import Asked
 from ..module_utils._probe.fs.host import Host
 
@@ -142,8 +142,8 @@ def request(options: dict[str, Any]) -> Asked:
     )
 
 
-def main() -> None:
-    module = AnsibleModule(argument_spec=ARGUMENTS, supports_check_mode=True)
+def main(new_module: NewModule = AnsibleModule) -> None:
+    module = new_module(argument_spec=ARGUMENTS, supports_check_mode=True)
 
     def gather() -> dict[str, object]:
         facts = inspect_to_report(Host(module.params["root"]), request(module.params))

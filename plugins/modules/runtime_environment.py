@@ -148,13 +148,13 @@ from ..module_utils._change.runtime import environment, runtime
 from ..module_utils._changing_module import BUSY, change
 from ..module_utils._model.plain import decode
 from ..module_utils._model.state import Builds, HeldBack, from_stored
-from ..module_utils._module import STATE
+from ..module_utils._module import STATE, NewModule
 
 _LISTS = ("path", "library_paths", "users", "groups", "services")
 
 
-def main() -> None:
-    module = AnsibleModule(
+def main(new_module: NewModule = AnsibleModule) -> None:
+    module = new_module(
         argument_spec={
             "variables": {"type": "dict", "default": {}},
             **{name: {"type": "list", "elements": "str", "default": []} for name in _LISTS},

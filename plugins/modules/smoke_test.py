@@ -121,12 +121,12 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._change.changes import Changes, Result
 from ..module_utils._changing_module import change
 from ..module_utils._model.policy import Policy
-from ..module_utils._module import POLICY, STATE
+from ..module_utils._module import POLICY, STATE, NewModule
 from ..module_utils._trial import smoke_build, smoke_test
 
 
-def main() -> None:
-    module = AnsibleModule(
+def main(new_module: NewModule = AnsibleModule) -> None:
+    module = new_module(
         argument_spec={
             "gpus": {"type": "list", "elements": "str", "default": []},
             "timeout": {"type": "int", "default": 120},

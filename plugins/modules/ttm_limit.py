@@ -56,11 +56,11 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._change.boot import driver_options
 from ..module_utils._change.changes import Changes, Result
 from ..module_utils._changing_module import change
-from ..module_utils._module import ASKER, STATE
+from ..module_utils._module import ASKER, STATE, NewModule
 
 
-def main() -> None:
-    module = AnsibleModule(
+def main(new_module: NewModule = AnsibleModule) -> None:
+    module = new_module(
         argument_spec={
             "size": {"type": "raw"},
             "replace": {"type": "bool", "default": False},

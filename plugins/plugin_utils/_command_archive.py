@@ -1,29 +1,35 @@
-"""The code of the command `gpulab-rocm`: all of module_utils that needs nothing from Ansible."""
+"""The code of the command `gpulab-rocm`, with the modules that a host may run from it."""
 
 from __future__ import annotations
 
+import base64
 import functools
+import hashlib
+import zlib
 from pathlib import Path
 
+from ..module_utils._archive import PACKAGE
 from ..module_utils._formats.binary import executable_zip
 
-_SOURCE = Path(__file__).resolve().parents[1] / "module_utils"
-_PARTS = (
-    "_formats/**/*.py",
-    "_model/**/*.py",
-    "_probe/**/*.py",
-    "_advice/**/*.py",
-    "_inspection.py",
-    "_change/**/*.py",
-    "_command/**/*.py",
-)
-_PACKAGE = Path("gpulab_rocm")
-_MAIN = b"import sys\n\nfrom gpulab_rocm._command.main import main\n\nsys.exit(main())\n"
+# What a converged run calls. Of Ansible's code they need only `basic`, which comes with every module.
+MODULES = ("rocm_facts", "runtime_environment", "smoke_test", "ppfeaturemask", "ttm_limit")
+_PLUGINS = Path(__file__).resolve().parents[1]
+_MAIN = f"import sys\n\nfrom {PACKAGE}.module_utils._command.main import main\n\nsys.exit(main())\n".encode()
 
 
 @functools.cache
 def sources() -> bytes:
-    found = {_PACKAGE / path.relative_to(_SOURCE): path for part in _PARTS for path in _SOURCE.glob(part)}
-    files = {str(name): path.read_bytes() for name, path in found.items()}
-    packages = {str(name.with_name("__init__.py")): b"" for name in found}
-    return executable_zip.pack({**packages, **files, "__main__.py": _MAIN})
+    paths = [*_PLUGINS.glob("module_utils/**/*.py"), *(_PLUGINS / f"modules/{name}.py" for name in MODULES)]
+    files = {f"{PACKAGE}/{path.relative_to(_PLUGINS)}": path.read_bytes() for path in paths}
+    folders = {PACKAGE, *(name.rpartition("/")[0] for name in files)}
+    return executable_zip.pack({f"{folder}/__init__.py": b"" for folder in folders} | files | {"__main__.py": _MAIN})
+
+
+@functools.cache
+def digest() -> str:
+    return hashlib.sha256(sources()).hexdigest()
+
+
+@functools.cache
+def as_text() -> str:
+    return base64.b64encode(zlib.compress(sources(), level=1)).decode()

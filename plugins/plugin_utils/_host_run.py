@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from ansible.errors import AnsibleError
 
 from ..module_utils._model.facts import Facts
-from . import _facts, _ledger, _outcome, _variables
+from . import _calling, _facts, _ledger, _outcome, _variables
 from ._action import ModuleFailed, RoleAction
 from ._connection import is_windows
 from ._plans import shared
@@ -51,8 +51,8 @@ class HostRun:
         for warning in _variables.misspelt(self._task_vars):
             warn(warning)
         # On Linux its action plugin is not needed, and going through it would take time.
-        run = self._action.run_module if is_windows(self._action) else self._action._execute_module
-        result = run("gpulab.rocm.rocm_facts", for_tasks(options), task_vars=self._task_vars)
+        run = self._action.run_module if is_windows(self._action) else partial(_calling.call, self._action)
+        result = run("gpulab.rocm.rocm_facts", for_tasks(options), self._task_vars)
         if result.get("failed"):
             raise ModuleFailed(dict(result))
         self.gathered = result
@@ -71,5 +71,7 @@ class HostRun:
 
     def rehearse(self, call: Call) -> Rehearsal:
         """A call that fails has not converged: its role makes it again, and says why."""
-        result = self._action.run_module(call.module, for_tasks(call.options), self._task_vars, rehearse=True)
+        known = {**self._task_vars.get("ansible_facts", {}), **self.gathered.get("ansible_facts", {})}
+        task_vars = {**self._task_vars, "ansible_facts": known}
+        result = self._action.run_module(call.module, for_tasks(call.options), task_vars, rehearse=True)
         return Rehearsal(bool(result.get("converged")), bool(result.get("reboot_required")))

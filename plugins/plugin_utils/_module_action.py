@@ -7,7 +7,7 @@ from typing import Any
 
 from ..module_utils._formats.text import urls
 from ..module_utils._model.deferral import Deferral
-from . import _ledger, _outcome, _secrets, _variables
+from . import _calling, _ledger, _outcome, _secrets, _variables
 from ._action import RoleAction
 from ._terminal import tell
 
@@ -30,9 +30,7 @@ class ModuleAction(RoleAction):
         return self.call()
 
     def call(self, **more: object) -> dict[str, Any]:
-        is_async = bool(self._task.async_val) and not self._connection.has_native_async
-        arguments = {**self.arguments, **more}
-        return dict(self._execute_module(module_args=arguments, task_vars=self.task_vars, wrap_async=is_async))
+        return _calling.call(self, self._task.action, {**self.arguments, **more}, self.task_vars)
 
     def work(self, task_vars: dict[str, Any]) -> dict[str, Any]:
         self.task_vars = task_vars

@@ -52,7 +52,7 @@ def lose_each_call(lab, host, *arguments, reaches_host=False, only=(), **variabl
 @pytest.mark.parametrize(
     "losses",
     [
-        pytest.param({"only": (4, 5, 6)}, id="the note, the migration and the step after"),
+        pytest.param({"only": (5, 6, 7)}, id="the note, the migration and the step after"),
         pytest.param({}, id="every call", marks=EXHAUSTIVE),
         pytest.param({"reaches_host": True}, id="every answer", marks=EXHAUSTIVE),
     ],
@@ -114,9 +114,9 @@ def test_a_role_stops_in_a_play_that_ignores_lost_hosts(lab, start, mirror, sdk)
     host, playbook = start("trixie", "gfx1100", setup=ONLY_THE_MIRROR), lab.folder / "own.yml"
     own = {"hosts": "all", "gather_facts": False, "ignore_unreachable": True, "roles": ["gpulab.rocm.rocm_sdk"]}
     playbook.write_text(json.dumps([own]))
-    ssh = FlakySsh(lab.folder, 5)
+    ssh = FlakySsh(lab.folder, 6)
     run = play(lab, playbook, environment=ssh.environment, **mirror, rocm_sdk_version="7.2.4")
-    assert (run.status, ssh.calls, "Install packages] ***" in run.output, package_names(host)) == (2, 5, True, [])
+    assert (run.status, ssh.calls, "Install packages] ***" in run.output, package_names(host)) == (2, 6, True, [])
     install_deb(host, "rocm-smi7.2.4", "7.2.4.70204-1")
     sdk(version="7.2.4").ok()
     sdk(state="absent").ok()
@@ -131,7 +131,7 @@ def test_a_smoke_test_whose_connection_is_lost_has_not_passed(lab, start):
     }
     playbook = lab.folder / "own.yml"
     playbook.write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": [attempt]}]))
-    run = play(lab, playbook, environment=FlakySsh(lab.folder, 2).environment)
+    run = play(lab, playbook, environment=FlakySsh(lab.folder, 3).environment)
     assert "passed=False Build and run the smoke test" in run.text, run.output
 
 
@@ -148,3 +148,11 @@ def test_the_reboot_step_gives_up_a_connection_that_has_gone_silent(lab, start):
             assert running.result(timeout=240).ok().changed == 1
         finally:
             host.ssh("pkill -KILL sshd-session")
+
+
+@pytest.mark.parametrize("lost", [1, 2], ids=["the look for the command", "the facts"])
+def test_the_first_task_stops_a_host_whose_connection_is_lost(lab, start, lost):
+    start("trixie", "gfx1100")
+    ssh = FlakySsh(lab.folder, lost)
+    run = play(lab, "gpulab.rocm.doctor", environment=ssh.environment)
+    assert (run.status, ssh.calls, report(lab)["node"]["status"]) == (2, lost, "unreachable"), run.output

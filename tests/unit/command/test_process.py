@@ -119,7 +119,7 @@ def with_module(folder, name, source):
     """The command, with other code in the place of one subcommand."""
     with zipfile.ZipFile(io.BytesIO(_command_archive.sources())) as archive:
         files = {each: archive.read(each) for each in archive.namelist()}
-    files[f"gpulab_rocm/_command/{name}.py"] = source.encode()
+    files[f"gpulab_rocm/module_utils/_command/{name}.py"] = source.encode()
     (folder / "altered").write_bytes(executable_zip.pack(files, f"#!{os.path.realpath(sys.executable)} -IS\n".encode()))
     (folder / "altered").chmod(0o755)
     return folder / "altered"
@@ -141,7 +141,6 @@ def test_no_file_takes_a_closed_streams_number(tmp_path):
 def test_another_python_falls_back_to_the_sources(command, tmp_path):
     with zipfile.ZipFile(command) as archive:
         files = {name: archive.read(name) for name in archive.namelist()}
-    assert [name for name, text in files.items() if name.endswith(".py") and b"from ansible" in text] == []
     foreign = {name: b"\0\0" + text[2:] if name.endswith(".pyc") else text for name, text in files.items()}
     (tmp_path / "other").write_bytes(executable_zip.pack(foreign))
     assert call(sys.executable, "-IS", tmp_path / "other", "run", "echo", "ran").stdout == b"ran\n"

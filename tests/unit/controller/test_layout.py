@@ -22,6 +22,7 @@ HOST_LAYERS = """
     _change _change.boot _change.sdk _change.tensile _change.python _change.runtime _change.killed_runs
     _trial
     _command
+    _archive
 """
 WITH_ANSIBLE = "_module _changing_module _repository_module _index_module"
 LAYERS = [
@@ -118,7 +119,7 @@ def test_any_is_left_only_where_data_enters_or_leaves():
     decoders = r"module_utils\._formats\.binary\.(reads|compression|msgpack|tensile)|module_utils\._model\.(managed|plain|state)"
     with_ansible = (
         r"(action|lookup)\.\w+|modules\.rocm_facts|"
-        r"plugin_utils\._(action|facts|host_run|ledger|outcome|packs|secrets|sending|variables|plans\.(run|roles)|windows\.actions)"
+        r"plugin_utils\._(action|calling|facts|host_run|ledger|module_action|outcome|packs|secrets|sending|variables|plans\.(run|roles)|windows\.actions)"
     )
     loose = [
         name.removeprefix(f"{ROOT}.") for name, source in sources() if re.search(r"import .*\bAny\b|\bAny[],]", source)
