@@ -19,18 +19,8 @@ options:
     required: true
 """
 
-EXAMPLES = r"""
-- name: Gather the facts as root, unless the inventory says otherwise
-  gpulab.rocm.rocm_facts:
-  become: "{{ lookup('gpulab.rocm.become', true) }}"
-"""
-
-RETURN = r"""
-_raw:
-  description: The value for the keyword C(become).
-  type: list
-  elements: raw
-"""
+EXAMPLES = "# For the collection's own tasks."
+RETURN = "#"
 
 from typing import Any
 

@@ -13,18 +13,8 @@ description:
   - The playbooks call this. It is not part of the stable interface.
 """
 
-EXAMPLES = r"""
-- name: Work on every host
-  hosts: "{{ lookup('gpulab.rocm.hosts') }}"
-  roles: [gpulab.rocm.rocm_report]
-"""
-
-RETURN = r"""
-_raw:
-  description: The value for the keyword C(hosts).
-  type: list
-  elements: str
-"""
+EXAMPLES = "# For the collection's own tasks."
+RETURN = "#"
 
 from typing import Any
 

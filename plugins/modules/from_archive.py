@@ -26,17 +26,8 @@ options:
     type: str
 """
 
-EXAMPLES = r"""
-- name: Gather the facts, which goes through this module
-  gpulab.rocm.rocm_facts:
-"""
-
-RETURN = r"""
-archive_declined:
-  description: Why nothing was run. The action plugin then calls the module itself.
-  returned: when it declines
-  type: str
-"""
+EXAMPLES = "# For the collection's own tasks."
+RETURN = "#"
 
 import base64
 import zlib

@@ -16,15 +16,5 @@ extends_documentation_fragment:
   - gpulab.rocm.common
 """
 
-EXAMPLES = r"""
-- name: Keep the failure for the report
-  gpulab.rocm.keep_failure:
-  register: __rocm_run
-"""
-
-RETURN = r"""
-failure:
-  description: Why the host stopped, in which way, and whether its facts had been gathered.
-  returned: success
-  type: dict
-"""
+EXAMPLES = "# For the collection's own tasks."
+RETURN = "#"

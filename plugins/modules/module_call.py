@@ -13,10 +13,5 @@ description:
   - C(meta/runtime.yml) routes those modules here. No task names it, and it is not part of the stable interface.
 """
 
-EXAMPLES = r"""
-- name: Call a module that is routed here
-  gpulab.rocm.ttm_limit:
-    size: 8G
-"""
-
-RETURN = r""" # """
+EXAMPLES = "# For the collection's own tasks."
+RETURN = "#"

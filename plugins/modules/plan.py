@@ -29,15 +29,5 @@ options:
     default: true
 """
 
-EXAMPLES = r"""
-- name: See what the rocm_tensile role would do
-  gpulab.rocm.plan:
-    part: tensile
-"""
-
-RETURN = r"""
-plan:
-  description: The arguments of the role's tasks.
-  returned: success
-  type: dict
-"""
+EXAMPLES = "# For the collection's own tasks."
+RETURN = "#"

@@ -33,15 +33,8 @@ options:
     type: int
 """
 
-EXAMPLES = r"""
-- name: Make an environment
-  gpulab.rocm.python_environment:
-    wanted: {path: /srv/venv, owner: student, python: /usr/bin/python3, version: "3.12"}
-"""
-
-RETURN = r"""
-#
-"""
+EXAMPLES = "# For the collection's own tasks."
+RETURN = "#"
 
 from ansible.module_utils.basic import AnsibleModule
 

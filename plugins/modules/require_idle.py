@@ -21,19 +21,8 @@ options:
     type: str
 """
 
-EXAMPLES = r"""
-- name: Make sure that no job is running
-  gpulab.rocm.require_idle:
-    step: the reboot
-"""
-
-RETURN = r"""
-busy_with:
-  description: The jobs and processes that keep the host busy.
-  type: list
-  elements: str
-  returned: without O(step)
-"""
+EXAMPLES = "# For the collection's own tasks."
+RETURN = "#"
 
 from ansible.module_utils.basic import AnsibleModule
 

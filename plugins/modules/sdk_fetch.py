@@ -45,28 +45,8 @@ options:
     version_added: 1.3.0
 """
 
-EXAMPLES = r"""
-- name: Fetch AMD's rocBLAS while the distribution's is still there
-  gpulab.rocm.sdk_fetch:
-    manager: apt
-    candidates:
-      - {title: AMD's 7.2.4, installing: [rocblas7.2.4], removing: [librocblas-dev]}
-"""
-
-RETURN = r"""
-chosen:
-  description: The place of the candidate that was taken, from 0.
-  returned: success
-  type: int
-extras:
-  description: Those of its extras that are offered.
-  returned: success
-  type: list
-notes:
-  description: Why others were passed over, and what was not verified.
-  returned: success
-  type: list
-"""
+EXAMPLES = "# For the collection's own tasks."
+RETURN = "#"
 
 from ansible.module_utils.basic import AnsibleModule
 

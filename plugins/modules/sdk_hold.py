@@ -28,18 +28,8 @@ options:
     default: []
 """
 
-EXAMPLES = r"""
-- name: Release every hold of ours
-  gpulab.rocm.sdk_hold:
-    manager: apt
-"""
-
-RETURN = r"""
-absent:
-  description: The files whose version is not installed.
-  returned: success
-  type: list
-"""
+EXAMPLES = "# For the collection's own tasks."
+RETURN = "#"
 
 from ansible.module_utils.basic import AnsibleModule
 

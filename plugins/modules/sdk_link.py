@@ -21,22 +21,15 @@ options:
     description: The install.
     type: path
   state:
-    description: V(restored) undoes the module's own choice. V(cleared) removes the link, for a move to TheRock's
-      layout. V(mended) only puts back the links that a release of TheRock has lost.
+    description: V(restored) undoes the module's own choice. V(mended) only
+      puts back the links that a release of TheRock has lost.
     type: str
-    choices: [present, restored, cleared, mended]
+    choices: [present, restored, mended]
     default: present
 """
 
-EXAMPLES = r"""
-- name: Make 6.2.4 the default
-  gpulab.rocm.sdk_link:
-    target: /opt/rocm-6.2.4
-"""
-
-RETURN = r"""
-#
-"""
+EXAMPLES = "# For the collection's own tasks."
+RETURN = "#"
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -49,7 +42,7 @@ def main() -> None:
     module = AnsibleModule(
         argument_spec={
             "target": {"type": "path"},
-            "state": {"type": "str", "choices": ["present", "restored", "cleared", "mended"], "default": "present"},
+            "state": {"type": "str", "choices": ["present", "restored", "mended"], "default": "present"},
             **BUSY,
         },
         required_if=[("state", "present", ("target",))],
@@ -63,7 +56,7 @@ def main() -> None:
         if options["state"] == "mended":
             therock_links.mend(changes)
             return changes.result()
-        return link.restore(changes) if options["state"] == "restored" else link.clear(changes)
+        return link.restore(changes)
 
     change(module, work)
 

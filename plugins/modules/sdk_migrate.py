@@ -43,17 +43,8 @@ options:
     type: path
 """
 
-EXAMPLES = r"""
-- name: Move from the distribution's rocBLAS to AMD's
-  gpulab.rocm.sdk_migrate:
-    manager: apt
-    removing: [librocblas-dev]
-    installing: [rocblas7.2.4]
-"""
-
-RETURN = r"""
-#
-"""
+EXAMPLES = "# For the collection's own tasks."
+RETURN = "#"
 
 from ansible.module_utils.basic import AnsibleModule
 

@@ -48,17 +48,8 @@ options:
     version_added: 1.3.0
 """
 
-EXAMPLES = r"""
-- name: Note what is installed
-  gpulab.rocm.sdk_record:
-    step: begin
-    owner: sdk
-    manager: apt
-"""
-
-RETURN = r"""
-#
-"""
+EXAMPLES = "# For the collection's own tasks."
+RETURN = "#"
 
 from ansible.module_utils.basic import AnsibleModule
 

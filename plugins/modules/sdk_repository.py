@@ -52,16 +52,8 @@ options:
     default: false
 """
 
-EXAMPLES = r"""
-- name: Take a repository out
-  gpulab.rocm.sdk_repository:
-    name: "6.4.1"
-    state: absent
-"""
-
-RETURN = r"""
-#
-"""
+EXAMPLES = "# For the collection's own tasks."
+RETURN = "#"
 
 from typing import Mapping
 

@@ -29,16 +29,5 @@ options:
     default: false
 """
 
-EXAMPLES = r"""
-- name: Reboot
-  gpulab.rocm.step:
-    module: ansible.builtin.reboot
-    keepalive: true
-"""
-
-RETURN = r"""
-host_unreachable:
-  description: Set, beside C(failed), when the connection was lost. Otherwise the result is the module's own.
-  returned: failure
-  type: bool
-"""
+EXAMPLES = "# For the collection's own tasks."
+RETURN = "#"

@@ -16,14 +16,8 @@ extends_documentation_fragment:
   - gpulab.rocm.common
 """
 
-EXAMPLES = r"""
-- name: Remove what a killed run left
-  gpulab.rocm.sweep:
-"""
-
-RETURN = r"""
-#
-"""
+EXAMPLES = "# For the collection's own tasks."
+RETURN = "#"
 
 from ansible.module_utils.basic import AnsibleModule
 

@@ -33,8 +33,8 @@ def call(action: ActionBase, module: str, arguments: Any, task_vars: dict[str, A
 def _choose_archive(action: ActionBase, task_vars: dict[str, Any]) -> dict[str, str]:
     """A guess, from the facts or else from a shell. Whether the installed command will do is for the host to say."""
     facts = task_vars.get("ansible_facts", {}).get("rocm")
-    if isinstance(facts, Mapping) and facts.get("record"):
-        command = facts["record"].get("command") or {}
+    if isinstance(facts, Mapping) and facts.get("root") == "/" and facts.get("managed") is not None:
+        command = facts["managed"].get("command") or {}
         is_installed = command.get("source") == _command_archive.digest()
     else:
         is_installed = action._low_level_execute_command(f"test -x {COMMAND}", sudoable=False)["rc"] == 0

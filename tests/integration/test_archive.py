@@ -51,7 +51,10 @@ TASKS = [
     {"gpulab.rocm.rocm_facts": {"gather_subset": ["none such"]}},
     {"gpulab.rocm.smoke_test": {"require": "perfect"}},
     {"gpulab.rocm.rocm_facts": {"misspelt": True}},
-    {"gpulab.rocm.runtime_environment": {"variables": {"A": "1"}, "admit": ["student"]}, "check_mode": True},
+    {
+        "gpulab.rocm.runtime_environment": {"wanted": {"variables": {"A": "1"}, "admit": ["student"]}},
+        "check_mode": True,
+    },
     {"gpulab.rocm.smoke_test": {"user": "student"}, "check_mode": True},
     {"gpulab.rocm.smoke_test": {"user": "student"}},
     {"gpulab.rocm.ttm_limit": {"size": "1G"}, "check_mode": True},

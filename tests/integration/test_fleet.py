@@ -206,7 +206,7 @@ def test_on_python_3_8(lab, tmp_path, monkeypatch):
     added = module(lab, "tensile_library", "--check", path=f"{tmp_path}/opt/rocm-6.4.0/lib/rocblas/library", gfx="1031")
     assert (added["changed"], added["covers"]) == (True, "gemm")
     assert module(lab, "ppfeaturemask", "--check", value=1)["value"] == "0x00000001"
-    assert module(lab, "runtime_environment", "--check", variables={"GPU_TARGETS": "gfx803"})["changed"]
+    assert module(lab, "runtime_environment", "--check", wanted={"variables": {"GPU_TARGETS": "gfx803"}})["changed"]
     assert module(lab, "smoke_test", "--check")["result"] == "skipped"
     assert facts(lab, root=str(tmp_path))["gpus"][0]["route"] == "override"
 

@@ -61,7 +61,7 @@ def test_each_manager_calls_refresh_and_never_fails_for_it(lab, start):
     host.sh(" && ".join(INSTALLS))
     before = host.sh(TREE)
     assert module(lab, "tensile_library", path=LIBRARY, gfx="gfx1031")["changed"]
-    assert module(lab, "runtime_environment", command=True)["changed"]
+    assert module(lab, "runtime_environment", wanted={"command": True})["changed"]
 
     for age, install in enumerate(INSTALLS):
         host.sh(f"touch -d '{age + 1} days ago' {LIBRARY}/*.dat")
@@ -74,5 +74,5 @@ def test_each_manager_calls_refresh_and_never_fails_for_it(lab, start):
     assert host.ssh("gpulab-rocm refresh").returncode == 70
     assert [host.ssh(each).returncode for each in INSTALLS] == [0] * len(INSTALLS)
     host.sh("cp /tmp/state.json /var/lib/gpulab-rocm")
-    module(lab, "runtime_environment", state="absent")
+    module(lab, "runtime_environment", wanted={"state": "absent"})
     assert (host.sh(TREE), host.sh("find /usr -name '*gpulab-rocm*' -not -name '*.json'")) == (before, "")

@@ -146,12 +146,12 @@ def test_a_real_systemd_unit_sees_the_override_and_restarts_only_with_consent(la
         ).split()
 
     host.sh("systemctl start model")
-    assert module(lab, "runtime_environment", **settings)["restart_required"] == ["model.service"]
+    assert module(lab, "runtime_environment", wanted=settings)["restart_required"] == ["model.service"]
     assert f"{V}=10.3.0" not in seen()
-    assert module(lab, "runtime_environment", **settings, restart_services=True)["changed"]
+    assert module(lab, "runtime_environment", wanted={**settings, "restart_services": True})["changed"]
     assert {f"{V}=10.3.0", host.sh("stat -c %g /dev/kfd").strip()} <= set(seen())
-    assert not module(lab, "runtime_environment", **settings, restart_services=True)["changed"]
-    module(lab, "runtime_environment", state="absent", restart_services=True)
+    assert not module(lab, "runtime_environment", wanted={**settings, "restart_services": True})["changed"]
+    module(lab, "runtime_environment", wanted={"state": "absent", "restart_services": True})
     assert f"{V}=10.3.0" not in seen()
 
 

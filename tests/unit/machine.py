@@ -12,8 +12,7 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._change.runtime import
 from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile import tensile_library
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.binary import executable_zip
 from ansible_collections.gpulab.rocm.plugins.module_utils._inspection import inspect_to_report
-from ansible_collections.gpulab.rocm.plugins.module_utils._model import state
-from ansible_collections.gpulab.rocm.plugins.module_utils._model.plain import plain
+from ansible_collections.gpulab.rocm.plugins.module_utils._model.plain import decode, plain
 from ansible_collections.gpulab.rocm.plugins.module_utils._model.policy import Policy
 from ansible_collections.gpulab.rocm.plugins.module_utils._model.published import published
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.asked import Asked
@@ -58,13 +57,9 @@ def os_release(name):
     )
 
 
-def for_logins(arguments):
-    return {
-        "knows_builds": "builds" in arguments,
-        "builds": state.Builds(**arguments.get("builds", {})),
-        "held_back": state.HeldBack(**arguments.get("held_back", {})),
-        "held_for": arguments.get("held_for"),
-    }
+def without_accounts(plan):
+    """Nor search paths. Those need the programs of a live host."""
+    return {name: value for name, value in plan.items() if name not in ("users", "groups", "path", "library_paths")}
 
 
 def in_a_child(work, seconds=120):
@@ -337,34 +332,16 @@ class Machine:
         arguments = self.plan("runtime", **variables)["arguments"]
         if arguments is None:
             return {"changed": False}
-        given = {
-            name: arguments[name]
-            for name in ("services", "cards", "withheld", "service_variables")
-            if name in arguments
-        }
-        wanted = environment.Wanted(arguments.get("variables", {}), **given, **for_logins(arguments))
+        wanted = decode(environment.Wanted, without_accounts(arguments), exact=False)
         return environment.ensure(self.changes(check_mode), wanted, "state" not in arguments)
 
     def serve(self, check_mode=False, **variables):
         """All of the rocm_runtime role, but for accounts and search paths. `served` holds the module's result."""
         given = self.plan("runtime", **variables)["arguments"] or {}
-        present, archive = "state" not in given, self.root.parent / "command.zip"
-        wanted = {
-            name: given[name]
-            for name in ("services", "cards", "withheld", "service_variables", "exclusive")
-            if name in given
-        }
-        places = {name: given[name] for name in runtime.Places._fields if name in given}
-        if "choices" in places:
-            places["choices"] = state.from_stored({"choices": places["choices"]}).choices
+        archive = self.root.parent / "command.zip"
         archive.write_bytes(CODE)
-        places = runtime.Places(**places, command_source=hashlib.sha256(CODE).hexdigest(), command_archive=str(archive))
-        self.served = runtime.ensure(
-            self.changes(check_mode),
-            environment.Wanted(given.get("variables", {}), **wanted, **for_logins(given)),
-            places if present else runtime.NONE_SERVED,
-            present,
-        )
+        command = {"command_source": hashlib.sha256(CODE).hexdigest(), "command_archive": str(archive)}
+        self.served = runtime.carry_out(self.changes(check_mode), {**without_accounts(given), **command})
         return self
 
     def snapshot(self):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple, Sequence
+from typing import Literal, Mapping, NamedTuple, Sequence
 
 Engine = Literal["docker", "podman", "lxc"]
 
@@ -28,6 +28,14 @@ ENGINES = {
     "apptainer": EngineRow(("/usr/bin/apptainer", "/usr/bin/singularity")),
     "kubernetes": EngineRow((), marks=("/var/lib/kubelet",)),
 }
+
+
+class CdiDevice(NamedTuple):
+    name: str
+    nodes: Sequence[str]
+    group_ids: Sequence[int]
+    variables: Mapping[str, str]
+    excludes: Sequence[str] = ()  # the devices with a GPU that its override would reach, and must not
 
 
 class Guest(NamedTuple):

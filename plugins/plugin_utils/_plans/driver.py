@@ -108,7 +108,7 @@ def _mask(facts: Facts, variables: Variables) -> Mask | None:
     typed, replace = variables["rocm_driver_ppfeaturemask"], variables["rocm_driver_replace"]
     on, off = mask.parse_switches(variables["rocm_driver_features_on"], variables["rocm_driver_features_off"])
     if str(typed).strip().lower() not in ("auto", "", "none"):
-        value = mask.apply(mask.parse_value(typed), mask.names(on), mask.names(off))
+        value = (mask.parse_value(typed) | on) & ~off
         return Mask(value=boot.mask_text(value), replace=replace)
     gfxoff, recorded = mask.parse_bits("gfxoff"), facts.record.boot.get("ppfeaturemask")
     if _needs_gfxoff_cleared(facts, variables) and not boot_requests.a_task_decides(recorded, gfxoff):

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ...module_utils._advice.environment import cdi, environment_plan, jobs, selection
-from ...module_utils._advice.environment.cdi import CdiDevice
 from ...module_utils._advice.environment.environment_plan import UnitEnvironment
 from ...module_utils._formats.errors import Refused
-from ...module_utils._model.cluster import ENGINES
+from ...module_utils._model.cluster import ENGINES, CdiDevice
 from ...module_utils._model.facts import Facts
 from ...module_utils._model.state import Builds, Choices, HeldBack, Runtime
 from . import shared
@@ -52,6 +51,10 @@ class RuntimeEnvironment(NamedTuple):
     cdi_devices: list[CdiDevice] | None = None
 
 
+class _Options(NamedTuple):
+    wanted: RuntimeEnvironment
+
+
 @dataclass(frozen=True, kw_only=True)
 class RuntimePlan(RolePlan):
     arguments: RuntimeEnvironment | None = None
@@ -60,7 +63,7 @@ class RuntimePlan(RolePlan):
         return False
 
     def checks(self) -> list[Call]:
-        return [Call("gpulab.rocm.runtime_environment", self.arguments)] if self.arguments else []
+        return [Call("gpulab.rocm.runtime_environment", _Options(self.arguments))] if self.arguments else []
 
 
 def plan(facts: Facts, variables: Variables) -> RuntimePlan:

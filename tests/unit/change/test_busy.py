@@ -127,7 +127,7 @@ def test_what_only_adds_goes_on(busy):
 
 def test_a_restart_is_remembered_for_the_next_run(busy):
     tool(busy.unit("model").file("/run/systemd/system/x"), "systemctl")
-    wanted = environment.Wanted({"A": "1"}, services=["model"], restart=True)
+    wanted = environment.Wanted({"A": "1"}, services=["model"], restart_services=True)
     assert environment.ensure(sparing(busy), wanted, True)["restart_required"] == ["model.service"]
     assert calls(busy) == ["systemctl daemon-reload"]
     environment.ensure(sparing(busy.remove("/proc/7")), wanted, True)

@@ -38,7 +38,7 @@ def test_an_account_leaves_only_the_groups_that_we_put_it_in(host):
 @pytest.mark.parametrize("consent", [False, True])
 def test_a_service_is_restarted_only_with_consent(machine, consent):
     tool(machine, "systemctl").file("/run/systemd/system/other.service").unit("ollama")
-    environment.ensure(machine.changes(), Wanted({"A": "1"}, services=["ollama"], restart=consent), True)
+    environment.ensure(machine.changes(), Wanted({"A": "1"}, services=["ollama"], restart_services=consent), True)
     assert ("systemctl try-restart -- ollama.service" in calls(machine)) == consent
 
 

@@ -13,7 +13,6 @@ from ansible_collections.gpulab.rocm.plugins.plugin_utils import _variables
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._plans import (
     driver,
     roles,
-    runtime,
     smoke_test,
     tensile,
 )
@@ -28,7 +27,6 @@ OPTIONS = {
     "gpulab.rocm.ppfeaturemask": driver.Mask,
     "gpulab.rocm.ttm_limit": driver.TtmLimit,
     "gpulab.rocm.tensile_library": tensile.Library,
-    "gpulab.rocm.runtime_environment": runtime.RuntimeEnvironment,
     "gpulab.rocm.smoke_test": smoke_test.SmokeTest,
 }
 

@@ -47,11 +47,6 @@ def parse_switches(enable: object, disable: object) -> tuple[int, int]:
     return on, off
 
 
-def apply(base: int, enable: object, disable: object) -> int:
-    on, off = parse_switches(enable, disable)
-    return (base | on) & ~off
-
-
 def difference(value: int, base: int) -> str:
     changes = (("off", names(base & ~value)), ("on", names(value & ~base)))
     return "; ".join(f"{', '.join(bits)} {state}" for state, bits in changes if bits)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Mapping, NamedTuple, Sequence
+from typing import Mapping, Sequence
 
+from ..._model.cluster import CdiDevice
 from ..._model.facts import Facts
 from ..._model.gpus import Container, Gpu
 from ..._model.managed import CDI_PLAIN
@@ -13,14 +14,6 @@ from ..._model.state import Choices
 from ..._probe.places.accounts import KFD
 from ..gpus import isa, routes, runtime
 from .environment import environment, overrides
-
-
-class CdiDevice(NamedTuple):
-    name: str
-    nodes: list[str]
-    group_ids: list[int]
-    variables: dict[str, str]
-    excludes: Sequence[str] = ()  # the devices with a GPU that its override would reach, and must not
 
 
 def devices(facts: Facts, choices: Choices) -> list[CdiDevice]:
@@ -42,8 +35,8 @@ def with_containers(facts: Facts, policy: Policy) -> Facts:
     def container(gpu: Gpu) -> Container | None:
         if not gpu.runtime_nodes or not routes.can_be_routed(facts):
             return None
-        device = _device(facts, gpu.pci, [gpu], choices)
-        return Container(device.nodes, device.group_ids, _renumbered(facts, [gpu])[0].runtime_nodes, device.variables)
+        device, nodes = _device(facts, gpu.pci, [gpu], choices), _renumbered(facts, [gpu])[0].runtime_nodes
+        return Container(list(device.nodes), list(device.group_ids), nodes, dict(device.variables))
 
     return replace(facts, gpus=[replace(gpu, container=container(gpu)) for gpu in facts.gpus])
 

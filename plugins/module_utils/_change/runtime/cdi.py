@@ -5,59 +5,50 @@ from __future__ import annotations
 import json
 import re
 from contextlib import suppress
-from typing import Iterator, Mapping, Sequence, TypedDict
+from typing import Iterator, Mapping, Sequence
 
 from ..._formats.errors import Refused
 from ..._formats.versions import version_tuple
-from ..._model.cluster import ENGINES, EngineRow
+from ..._model.cluster import ENGINES, CdiDevice, EngineRow
 from ..._model.managed import CDI_KIND, CDI_SPEC
 from .. import own_files
 from ..changes import Changes
 
-
-class Device(TypedDict):
-    name: str
-    nodes: list[str]
-    group_ids: list[int]
-    variables: dict[str, str]
-    excludes: list[str]
-
-
 _GUARD = "/dev/gpulab-rocm/the-override-of-gpu-{}-does-not-suit-the-other-GPU--ask-for-gpu=all-alone"
 
 
-def provide(changes: Changes, devices: Sequence[Device]) -> None:
+def provide(changes: Changes, devices: Sequence[CdiDevice]) -> None:
     readers = [(engine, version) for engine, version in _installed(changes) if not () < version < engine.reads_our_cdi]
     with_groups = bool(readers) and all(version >= engine.reads_groups for engine, version in readers)
     own_files.ensure(changes, {CDI_SPEC: own_files.File(spec(devices, with_groups)) if devices else None})
 
 
-def spec(devices: Sequence[Device], with_groups: bool) -> str:
-    listed = [{"name": each["name"], "containerEdits": _edits(each, devices, with_groups)} for each in devices]
+def spec(devices: Sequence[CdiDevice], with_groups: bool) -> str:
+    listed = [{"name": each.name, "containerEdits": _edits(each, devices, with_groups)} for each in devices]
     return (
         json.dumps({"cdiVersion": "0.7.0" if with_groups else "0.5.0", "kind": CDI_KIND, "devices": listed}, indent=1)
         + "\n"
     )
 
 
-def _edits(device: Device, devices: Sequence[Device], with_groups: bool) -> Mapping[str, object]:
+def _edits(device: CdiDevice, devices: Sequence[CdiDevice], with_groups: bool) -> Mapping[str, object]:
     edits: dict[str, object] = {
-        "deviceNodes": [{"path": path} for path in device["nodes"]],
-        "env": [f"{name}={value}" for name, value in sorted(device["variables"].items())],
+        "deviceNodes": [{"path": path} for path in device.nodes],
+        "env": [f"{name}={value}" for name, value in sorted(device.variables.items())],
         "mounts": _guards(device, devices),
-        "additionalGids": device["group_ids"] if with_groups else [],
+        "additionalGids": device.group_ids if with_groups else [],
     }
     return {key: value for key, value in edits.items() if value}
 
 
-def _guards(device: Device, devices: Sequence[Device]) -> list[dict[str, object]]:
+def _guards(device: CdiDevice, devices: Sequence[CdiDevice]) -> list[dict[str, object]]:
     """CDI cannot say that two devices do not go together. So one mounts a file where the other needs a folder.
 
     The engine then refuses the container, and its message has the path, which says why.
     """
-    paths = [_GUARD.format(device["name"])] if device.get("excludes") else []
-    excluding = [other["name"] for other in devices if device["name"] in other.get("excludes", ())]
-    paths += [f"{_GUARD.format(name)}/{device['name']}" for name in excluding]
+    paths = [_GUARD.format(device.name)] if device.excludes else []
+    excluding = [other.name for other in devices if device.name in other.excludes]
+    paths += [f"{_GUARD.format(name)}/{device.name}" for name in excluding]
     return [{"hostPath": "/dev/null", "containerPath": path, "type": "bind", "options": ["bind"]} for path in paths]
 
 

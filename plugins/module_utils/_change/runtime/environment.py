@@ -6,7 +6,7 @@ import grp
 import os
 import posixpath
 import re
-from typing import Mapping, NamedTuple, Sequence
+from typing import Mapping, NamedTuple, Optional, Sequence
 
 from ..._formats.errors import Refused
 from ..._formats.text import build_variables, environment_block
@@ -31,21 +31,20 @@ _OUTSIDE_JOBS = '[ -n "${SLURM_JOB_ID-}" ] || '
 
 
 class Wanted(NamedTuple):
-    variables: dict[str, str]
+    variables: Mapping[str, str] = {}
     path: Sequence[str] = ()
     library_paths: Sequence[str] = ()
     users: Sequence[str] = ()
     groups: Sequence[str] = ()
     services: Sequence[str] = ()
-    restart: bool = False
-    cards: dict[str, str] | None = None
-    withheld: str | None = None
-    service_variables: Mapping[str, Mapping[str, str | None]] = {}  # in the place of `variables`; None unsets one
+    restart_services: bool = False
+    cards: Optional[Mapping[str, str]] = None
+    withheld: Optional[str] = None
+    service_variables: Mapping[str, Mapping[str, Optional[str]]] = {}  # in the place of `variables`; None unsets one
     exclusive: bool = False
-    knows_builds: bool = False  # else `builds` and `held_back` stay as they are recorded
     builds: Builds = Builds()
     held_back: HeldBack = HeldBack()
-    held_for: Mapping[str, str] | None = None  # by account, its program. None leaves the list of them as it is
+    held_for: Optional[Mapping[str, str]] = None  # by account, its program. None leaves the list of them as it is
 
     @property
     def by_account(self) -> dict[str, str]:
@@ -85,8 +84,6 @@ class _OwnFiles(NamedTuple):
 
 def ensure(changes: Changes, wanted: Wanted, present: bool) -> Result:
     units, before = wanted.units, changes.state.runtime
-    if present and not wanted.knows_builds:
-        wanted = wanted._replace(builds=before.builds, held_back=before.held_back)
     validate(changes, wanted)
     joins = {name: _missing_groups(changes, name, wanted.groups) for name in wanted.users}
     shared, shown = _shared_text(changes, wanted, before)
@@ -106,10 +103,10 @@ def ensure(changes: Changes, wanted: Wanted, present: bool) -> Result:
         during = during._replace(
             groups={name: groups for name, groups in during.groups.items() if name in wanted.users}
         )
-    restarts = _activate(changes, during, wanted.restart)
+    restarts = _activate(changes, during, wanted.restart_services)
     _record(changes, _record_after(during, wanted, own, units, restarts) if present else Runtime())
 
-    if set(restarts) & set(own.changed_units) and not wanted.restart:
+    if set(restarts) & set(own.changed_units) and not wanted.restart_services:
         changes.warnings.append(
             f"{', '.join(restarts)} will have the new settings after a restart (rocm_runtime_restart_services: true)."
         )

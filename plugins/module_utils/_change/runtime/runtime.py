@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, Sequence
+from typing import Mapping, NamedTuple, Optional, Sequence
 
+from ..._model.cluster import CdiDevice
 from ..._model.managed import CDI_SPEC
+from ..._model.plain import decode
 from ..._model.state import Choices
 from .. import own_files
 from ..changes import Changes, Result
@@ -14,18 +16,26 @@ from . import cdi, command, environment, hooks, slurm
 class Places(NamedTuple):
     """What is None is left as it is."""
 
-    choices: Choices | None = None
-    admit: Sequence[str] | None = None
-    command: bool | None = None
+    choices: Optional[Choices] = None
+    admit: Optional[Sequence[str]] = None
+    command: Optional[bool] = None
     command_source: str = ""
-    command_archive: str | None = None  # None until the controller has been asked for it
-    slurm: bool | None = None
-    gres_lines: Sequence[str] | None = None
-    cdi: bool | None = None
-    cdi_devices: Sequence[cdi.Device] | None = None
+    command_archive: Optional[str] = None  # None until the controller has been asked for it
+    slurm: Optional[bool] = None
+    gres_lines: Optional[Sequence[str]] = None
+    cdi: Optional[bool] = None
+    cdi_devices: Optional[Sequence[CdiDevice]] = None
 
 
 NONE_SERVED = Places(choices=Choices(), admit=(), command=False, slurm=False, cdi=False)
+
+
+def carry_out(changes: Changes, plan: Mapping[str, object]) -> Result:
+    """The plan has the fields of `Wanted` and of `Places`, or the state `absent`."""
+    wanted = decode(environment.Wanted, plan, exact=False)
+    if plan.get("state") == "absent":
+        return ensure(changes, environment.Wanted(restart_services=wanted.restart_services), NONE_SERVED, False)
+    return ensure(changes, wanted, decode(Places, plan, exact=False), True)
 
 
 def ensure(changes: Changes, wanted: environment.Wanted, places: Places, present: bool) -> Result:
