@@ -1,4 +1,4 @@
-"""Says what is about to be fetched before the wait begins, and sends wheels only to a host that needs them."""
+"""Sends the wheels that a host lacks, and tells it who keeps the other hosts busy."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ from typing import Any
 
 from ..plugin_utils._connection import send
 from ..plugin_utils._module_action import ModuleAction
-from ..plugin_utils._terminal import tell
 
 _PLAN, _HOLDERS = "__rocm_python", "__rocm_python_holders"
 
@@ -17,15 +16,9 @@ class ActionModule(ModuleAction):
         wanted = arguments["wanted"] = dict(arguments["wanted"])
         arguments.update({name: wanted.pop(name) for name in ("login", "secret_path") if name in wanted})
         wanted["elsewhere"] = self._holders_by_host(wanted["path"])
-        if self._task.check_mode or wanted["state"] == "absent":
-            return self.call()
-        wheels = [self._find_needle("files", os.path.expanduser(path)) for path in wanted["wheels"]]
-        survey = self.call(survey_bytes=sum(map(os.path.getsize, wheels)))
-        if survey.get("failed"):
-            return survey
-        tell(self.task_vars["inventory_hostname"], survey["notes"], [])
-        if survey["wheels_needed"]:
-            wanted["wheels"] = [send(self, path, os.path.basename(path)) for path in wheels]
+        if not self._task.check_mode:
+            paths = (self._find_needle("files", os.path.expanduser(path)) for path in wanted["wheels"])
+            wanted["wheels"] = [send(self, path, os.path.basename(path)) for path in paths]
         return self.call()
 
     def _holders_by_host(self, path: object) -> dict[str, list[str]]:

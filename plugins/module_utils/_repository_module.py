@@ -1,10 +1,8 @@
-"""Fetching from a repository or an index, with Ansible's own client."""
+"""Fetching from a package repository, with Ansible's own client."""
 
 from __future__ import annotations
 
-from contextlib import contextmanager
-from http.client import HTTPException, HTTPResponse
-from typing import Iterator
+from http.client import HTTPException
 from urllib.error import HTTPError
 
 from ansible.module_utils.urls import open_url
@@ -14,15 +12,9 @@ from ._formats.text import urls
 
 
 def fetch(url: str, login: str | None) -> bytes:
-    with opened(url, login) as response:
-        return response.read(1 << 20)
-
-
-@contextmanager
-def opened(url: str, login: str | None, method: str = "GET") -> Iterator[HTTPResponse]:
     try:
-        with open_url(url, method=method, timeout=30, **urls.login_arguments(login)) as response:
-            yield response
+        with open_url(url, timeout=30, **urls.login_arguments(login)) as response:
+            return bytes(response.read(1 << 20))
     except (OSError, ValueError, HTTPException) as error:
         raise (Absent if _is_absent(error) else Refused)(f"{url} cannot be fetched: {error}.") from None
 

@@ -28,22 +28,20 @@ options:
     description: What C(/****) stands for in the mirror's URLs. It never reaches the owner.
     type: str
     version_added: 1.3.0
-  survey_bytes:
-    description: Set by the action plugin, for a first call that only asks the indexes. It is the size of the wheels.
-    type: int
 """
 
 EXAMPLES = "# For the collection's own tasks."
 RETURN = "#"
 
 from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.urls import make_context
 
 from ..module_utils._advice.python.wanted import WantedEnvironment
 from ..module_utils._change.changes import Changes, Result
 from ..module_utils._change.python import python_environment
-from ..module_utils._change.python.python_mirror import route_of
+from ..module_utils._change.python.python_mirror import Mirror, route_of
 from ..module_utils._changing_module import BUSY, change
-from ..module_utils._index_module import Index
+from ..module_utils._formats.text import urls
 from ..module_utils._model.plain import decode
 
 
@@ -53,7 +51,6 @@ def main() -> None:
             "wanted": {"type": "dict", "required": True},
             "login": {"type": "str", "no_log": True},
             "secret_path": {"type": "str", "no_log": True},
-            "survey_bytes": {"type": "int"},
             **BUSY,
         },
         supports_check_mode=True,
@@ -64,12 +61,11 @@ def main() -> None:
         request = decode(WantedEnvironment, options["wanted"], "wanted")
         if request.state == "absent":
             return python_environment.remove(changes, request)
-        login, secret_path = options["login"], options["secret_path"]
-        route = route_of(changes.host) if (login or secret_path) and not changes.check_mode else None
-        index = Index(request.package_index, login, secret_path, route)
-        if options["survey_bytes"] is None:
-            return python_environment.ensure(changes, request, index.mirror)
-        return python_environment.survey(changes, request, index, options["survey_bytes"])
+        mirror = None
+        if request.package_index and (options["login"] or options["secret_path"]) and not changes.check_mode:
+            secrets = urls.Mirror(request.package_index, options["login"], options["secret_path"], "")
+            mirror = Mirror(secrets, route_of(changes.host), make_context())
+        return python_environment.ensure(changes, request, mirror)
 
     change(module, work, exclusive=False)  # a download of gigabytes must not hold up other runs
 

@@ -150,7 +150,7 @@ def test_the_override_is_set_where_only_the_environment_needs_it(lab, first_run)
 
 def test_a_download_is_announced_and_the_login_is_nowhere(lab, first_run):
     assert "On gfx90c it needs HSA_OVERRIDE_GFX_VERSION=9.0.0." in first_run.done.output
-    assert f"vega: Fetching at least 0.1 MB for {VENV}: torch 2.9.1+rocm6.3 (0.1 MB)" in first_run.done.output
+    assert f"vega: {VENV} gets torch==2.9.1+rocm6.3" in first_run.done.output
     stored = lab.hosts["navi"].sh(f"grep -rlsF {SECRETS[0]} /var/lib /var/log /var/tmp /etc /home /root /tmp || true")
     said = first_run.done.output + first_run.rehearsal.output + json.dumps(first_run.report)
     assert (stored, [each for each in SECRETS if each in said]) == ("", [])
@@ -199,7 +199,7 @@ def test_a_build_that_does_not_work_stays_until_there_is_consent(navi, served, r
     [
         (None, [], "Connection refused"),
         ("/private", [], "401"),
-        ("/no-version", [], "has no torchaudio 2.11.0.3+rocm10.1.0 for Python"),
+        ("/no-version", [], "No matching distribution found for torchaudio==2.11.0.3+rocm10.1.0"),
         ("/no-extra", [], "lacks the code or the rocBLAS files for gfx1031"),
         ("/torn", [], "Installing torch, torchvision, torchaudio failed"),
         ("", ["torn"], "Installing the packages"),

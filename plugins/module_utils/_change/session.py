@@ -7,8 +7,9 @@ import resource
 import shutil
 import subprocess
 import tempfile
+import time
 from contextlib import suppress
-from typing import Sequence
+from typing import Callable, Sequence
 
 from .._advice.smoke import Outcome
 from .._formats.errors import Refused
@@ -20,6 +21,7 @@ from .._probe.places.accounts import User
 from . import processes
 
 _LOGIN_SECONDS = 60
+_WATCH_SECONDS = 0.25
 _OUTPUT_BYTES = 1 << 18
 _MARKER = "gpulab-rocm-environment"
 
@@ -33,8 +35,9 @@ class Session:
         if user.uid == 0:
             self.environment = protection.without_alterable_paths(host, self.environment)
 
-    def run(self, command: Sequence[str], seconds: float) -> Outcome:
-        return _run(command, self.environment, seconds, self.user)
+    def run(self, command: Sequence[str], seconds: float, watch: Callable[[], None] = lambda: None) -> Outcome:
+        """`watch` is called again and again meanwhile. If it raises, the program is killed."""
+        return _run(command, self.environment, seconds, self.user, watch)
 
     def by_hand(self, command: Sequence[str]) -> str:
         return commands.line("sudo", "su", "-l", "-s", "/bin/sh", self.user.name, "-c", commands.line(*command))
@@ -56,7 +59,13 @@ class Session:
         return dict(entry.partition("=")[::2] for entry in listing.split("\0")[:-1] if "=" in entry)
 
 
-def _run(command: Sequence[str], environment: dict[str, str], seconds: float, user: User | None) -> Outcome:
+def _run(
+    command: Sequence[str],
+    environment: dict[str, str],
+    seconds: float,
+    user: User | None,
+    watch: Callable[[], None] = lambda: None,
+) -> Outcome:
     parent = os.getpid()
 
     def become() -> None:
@@ -82,13 +91,19 @@ def _run(command: Sequence[str], environment: dict[str, str], seconds: float, us
             )
         except OSError as error:
             return Outcome(127, f"{command[0]}: {error.strerror}")
-        timed_out = False
-        try:
-            process.wait(seconds)
-        except subprocess.TimeoutExpired:
-            timed_out = True
+        timed_out = not _ends_in_time(process, seconds, watch)
+        if timed_out:
             process.kill()
             with suppress(subprocess.TimeoutExpired):
                 process.wait(processes.KILL_WAIT_SECONDS)
         output.seek(max(0, output.seek(0, 2) - _OUTPUT_BYTES))
         return Outcome(process.returncode, output.read().decode(errors="replace"), timed_out)
+
+
+def _ends_in_time(process: subprocess.Popen[bytes], seconds: float, watch: Callable[[], None]) -> bool:
+    deadline = time.monotonic() + seconds
+    while process.poll() is None and time.monotonic() < deadline:
+        watch()
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(_WATCH_SECONDS)
+    return process.poll() is not None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 Route = Literal["native", "fallback", "override", "tensile", "none"]
@@ -27,17 +27,17 @@ class Gpu:
     name: str
     gfx: str | None
     integrated: bool
-    driver: str | None
-    kfd_nodes: list[int] | None
-    compute_units: int | None
-    vram_bytes: int | None
-    vram_used_bytes: int | None
-    gtt_bytes: int | None
-    render_nodes: list[str]
-    runtime_nodes: list[int]
-    uuid: str | None
-    sramecc: bool | None
-    mes_firmware: int | None
+    driver: str | None = None
+    kfd_nodes: list[int] | None = None
+    compute_units: int | None = None
+    vram_bytes: int | None = None
+    vram_used_bytes: int | None = None
+    gtt_bytes: int | None = None
+    render_nodes: list[str] = field(default_factory=list)
+    runtime_nodes: list[int] = field(default_factory=list)
+    uuid: str | None = None
+    sramecc: bool | None = None
+    mes_firmware: int | None = None
     # Filled in by the advice.
     compute: bool = False
     note: str | None = None

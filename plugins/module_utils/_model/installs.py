@@ -32,17 +32,17 @@ class Install:
     layout: Layout
     active: bool
     rocblas: Blas | None
-    hipblaslt: Blas | None
-    hip_library: str | None
-    runtime_version: str | None
-    sibling_fallback: bool
-    components: dict[str, str | None]
-    package: str | None
-    compiler: str | None
-    device_libs: str | None
-    cmake: dict[str, str]
-    headers: list[str]
-    rocm_smi_bindings: str | None
+    hipblaslt: Blas | None = None
+    hip_library: str | None = None
+    runtime_version: str | None = None
+    sibling_fallback: bool = False
+    components: dict[str, str | None] = field(default_factory=dict)
+    package: str | None = None
+    compiler: str | None = None
+    device_libs: str | None = None
+    cmake: dict[str, str] = field(default_factory=dict)
+    headers: list[str] = field(default_factory=list)
+    rocm_smi_bindings: str | None = None
     alterable: str | None = None  # of the active install: something in it that an ordinary account can change
     workload: str | None = None
     leads: bool = False  # on a host that wants no SDK and has none: the program's ROCm that the routes go by

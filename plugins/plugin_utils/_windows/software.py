@@ -184,22 +184,4 @@ def _workload(place: Place, typed_as: list[str], installs: dict[str, Install]) -
 
 
 def _install(path: str, layout: Layout, rocblas: Blas | None) -> Install:
-    return Install(
-        path=path,
-        aliases=[],
-        version=paths.sdk_of(path)[1],
-        layout=layout,
-        active=False,
-        rocblas=rocblas,
-        hipblaslt=None,
-        hip_library=None,
-        runtime_version=None,
-        sibling_fallback=False,
-        components={},
-        package=None,
-        compiler=None,
-        device_libs=None,
-        cmake={},
-        headers=[],
-        rocm_smi_bindings=None,
-    )
+    return Install(path, [], paths.sdk_of(path)[1], layout, active=False, rocblas=rocblas)

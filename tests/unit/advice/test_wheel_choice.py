@@ -124,7 +124,8 @@ def test_an_indexes_page():
     page = """<a href="/whl/torch-2.9.1%2Brocm6.3-cp312-cp312-manylinux_2_28_x86_64.whl#sha256=0">x</a>
     <A HREF='../torch-2.9.1%2Brocm6.3-cp312-cp312-win_amd64.whl'><a href=rocm-10.1.0.tar.gz><a href="notes.txt"><a>
     <a href="torch-2.9.1-cp313-cp313t-linux_x86_64.whl">"""
-    found = index_page.archives_on(page, "http://lab/whl/rocm6.3/torch/")
+    urls = [link.url.partition("#")[0] for link in index_page.links_on(page, "http://lab/whl/rocm6.3/torch/")]
+    found = {url: requirements.archive(index_page.file_name(url)) for url in urls}
     assert [(url, each.version) for url, each in found.items() if each.suits("3.12") or each.suits("3.13")] == [
         ("http://lab/whl/torch-2.9.1%2Brocm6.3-cp312-cp312-manylinux_2_28_x86_64.whl", "2.9.1+rocm6.3"),
         ("http://lab/whl/rocm6.3/torch/rocm-10.1.0.tar.gz", "10.1.0"),

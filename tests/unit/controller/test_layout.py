@@ -24,7 +24,7 @@ HOST_LAYERS = """
     _command
     _archive
 """
-WITH_ANSIBLE = "_module _changing_module _repository_module _index_module"
+WITH_ANSIBLE = "_module _changing_module _repository_module"
 LAYERS = [
     *(f"module_utils.{name}" for name in (HOST_LAYERS + WITH_ANSIBLE).split()),
     *("modules", "plugin_utils", "action", "lookup", "doc_fragments"),

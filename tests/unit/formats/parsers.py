@@ -174,7 +174,7 @@ PARSERS = {
     ),
     "Gres=": of_text(slurm, slurm.gpu_counts, "gpu:navi:2,", "gpu:·a·1·:·,", long_kind=("gpu:", "a", "")),
     "index page": of_text(
-        index_page, lambda text: index_page.archives_on(text, "https://lab/torch/"), f'<a href="{WHEEL}#sha256=0">x</a>',
+        index_page, lambda text: index_page.links_on(text, "https://lab/torch/"), f'<a href="{WHEEL}#sha256=0">x</a>',
         f"<a ·<a href=\"·href=·\">·>·<·\"·'·=· ·http://[·//·{WHEEL}·<!--·<![·<script>·</·&#·9·%",
         attributes=("<a ", "a= ", ">"), long_number=('<a href="&#', "9", ';">'),
     ),

@@ -46,7 +46,9 @@ def ends(work):
     ids=["bracket", "bracket and file", "section", "long number", "comment", "script"],
 )
 def test_what_is_no_link_leaves_the_rest_of_an_index_page(broken):
-    assert list(index_page.archives_on(f'{broken}<a href="{WHEEL}">', INDEX)) == [INDEX + WHEEL]
+    assert [link.url.partition("#")[0] for link in index_page.links_on(f'{broken}<a href="{WHEEL}">', INDEX)] == [
+        INDEX + WHEEL
+    ]
 
 
 @pytest.mark.parametrize(
@@ -59,7 +61,7 @@ def test_what_is_no_link_leaves_the_rest_of_an_index_page(broken):
     ],
 )
 def test_a_link_is_found_however_it_is_spelt(anchor):
-    assert list(index_page.archives_on(anchor, INDEX)) == [f"{INDEX}a-1.tar.gz"]
+    assert [link.url.partition("#")[0] for link in index_page.links_on(anchor, INDEX)] == [f"{INDEX}a-1.tar.gz"]
 
 
 def test_an_empty_range_ends_a_slurm_list_at_once():

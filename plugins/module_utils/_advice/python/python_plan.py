@@ -291,4 +291,6 @@ def _notes(found: PythonEnvironment, pick: Pick) -> list[str]:
     overrides = [
         f"On {own} it needs {runtime.OVERRIDE}={gfx.override_value(target)}." for own, target in pick.overrides.items()
     ]
-    return [" ".join([f"{found.path} gets {pins}. {pick.reason}", *overrides, *pick.notes])]
+    return [
+        " ".join([f"{found.path} gets {pins}, which take several gigabytes. {pick.reason}", *overrides, *pick.notes])
+    ]

@@ -18,7 +18,7 @@ class Install(NamedTuple):
     pins: Sequence[str]
     index_url: Optional[str] = None  # None: the one that pip is set up with
     extra_index_url: Optional[str] = None
-    brings: Sequence[str] = ()  # the large packages that the pins depend on, to tell the size of the download
+    brings: Sequence[str] = ()  # the packages of ROCm that the pins depend on
 
     @property
     def indexes(self) -> list[str]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 import stat
 from contextlib import ExitStack, contextmanager
 from typing import Collection, Iterator, Mapping, Sequence
@@ -21,34 +20,13 @@ from ..._probe.fs.host import Host
 from ..._probe.programs import frameworks, python_environments, python_programs
 from ..changes import Changes, Result
 from ..session import Session
-from . import pin_check, python_folder, python_place, python_receipt, python_relay, python_removal
+from . import python_folder, python_place, python_receipt, python_relay, python_removal
 from .python_installer import Installer
 from .python_mirror import Mirror
 from .python_place import Place
 from .python_stage import Stage
 
-_ROOM_PER_BYTE = 4  # the archive, and about three times that once it is unpacked
 _UNDONE = "A run was cut short, and the packages from before it have been put back. Run again."
-
-
-def survey(changes: Changes, request: WantedEnvironment, web: pin_check.Web, wheel_bytes: int) -> Result:
-    """Says what is about to be fetched, and refuses what cannot be had or would not fit."""
-    place = found, way, _owner = python_place.look(changes.host, request.path, request.owner)
-    if not _has_to_install(found, request):
-        return changes.result(notes=[], wheels_needed=False)
-    _require_trusted(place, request)
-    _spare_jobs(changes, request, found, found.packages.keys() & request.remove)  # and again after the download
-    downloads = pin_check.downloads(request.installs, request.version, web)
-    total = wheel_bytes + sum(each.size or 0 for each in downloads)
-    free = shutil.disk_usage(way.existing).free
-    if total * _ROOM_PER_BYTE > free:
-        raise Refused(f"{found.path} needs about {_size(total * _ROOM_PER_BYTE)}, and its disk has {_size(free)} free.")
-    named = [f"{each.pin} ({_size(each.size)})" if each.size else each.pin for each in downloads]
-    what = ", ".join([*named, *map(os.path.basename, request.wheels), *request.packages])
-    amount = f" at least {_size(total)}" if total else ""
-    return changes.result(
-        notes=[f"Fetching{amount} for {found.path}: {what or 'pip'}."], wheels_needed=bool(request.wheels)
-    )
 
 
 def ensure(changes: Changes, request: WantedEnvironment, mirror: Mirror | None = None) -> Result:
@@ -58,8 +36,8 @@ def ensure(changes: Changes, request: WantedEnvironment, mirror: Mirror | None =
         _only_list_the_host(changes, place, request)
         return changes.result()
     _require_trusted(place, request)
+    _spare_jobs(changes, request, place.found, place.found.packages.keys() & request.remove)  # and after the download
     if changes.check_mode:
-        _spare_jobs(changes, request, place.found, place.found.packages.keys() & request.remove)
         _note(changes, place.found, request)
         return changes.result()
     installer = Installer(Session(changes.host, place.owner), request.timeout)
@@ -354,7 +332,3 @@ def _umask_of(stage: Stage) -> Iterator[None]:
         yield
     finally:
         os.umask(before)
-
-
-def _size(count: int) -> str:
-    return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{max(count / 1e6, 0.1):.1f} MB"

@@ -5,16 +5,17 @@ from __future__ import annotations
 import ast
 import os
 import re
+import shutil
 from contextlib import suppress
-from typing import Sequence
+from typing import Callable, Sequence
 
 from ..._advice.python import pip_line
 from ..._advice.python.wheel_indexes import Install
 from ..._formats.errors import Refused
-from ..._formats.text import urls
+from ..._formats.text import requirements, urls
 from ..session import Session
 from .python_relay import ADDRESS, Relay
-from .python_stage import Stage
+from .python_stage import Stage, as_owner
 
 _SENT_ELSEWHERE = re.compile(r"PYTHON\w+|VIRTUAL_ENV|CONDA_PREFIX|PIP_(TARGET|PREFIX|ROOT|PYTHON)")
 _PROXIES = re.compile(r"(https?|all|no)_proxy", re.IGNORECASE)
@@ -29,6 +30,8 @@ _SETTINGS = {
     "UV_LINK_MODE": "hardlink",  # a copy is written into a file of that name, and a symlink would lead into the stage
 }
 _OUTPUT_SHOWN = 1500
+_SECONDS_TO_ASK = 30
+_BYTES_TO_LEAVE = 1 << 30  # or a twentieth of a small disk
 
 
 class Installer:
@@ -84,10 +87,36 @@ class Installer:
         """
         install = self._relay.instead_of(install) if self._relay else install
         command = [*pip_line.install_arguments(self._python, install, self._uv), "--constraint", "/proc/self/fd/3"]
-        self._run(title, ["/bin/sh", "-c", 'exec "$@" 3<"$0"', constraints, *command])
+        try:
+            self._run(title, ["/bin/sh", "-c", 'exec "$@" 3<"$0"', constraints, *command], self._spare_the_disk)
+        except Refused as error:
+            raise Refused(f"{error} {self._why_not_fetched(install)}".strip()) from None
 
-    def _run(self, title: str, command: Sequence[str]) -> None:
-        outcome = self._session.run(command, self._seconds)
+    def _why_not_fetched(self, install: Install) -> str:
+        """pip takes an index that refuses it for one that lacks the package, and tells more only when asked."""
+        index = install.extra_index_url or install.index_url
+        if self._uv or self._relay or not index:  # those say it themselves
+            return ""
+        ask = [
+            "index",
+            "versions",
+            "-vv",
+            "--retries=0",
+            f"--index-url={index}",
+            requirements.pinned(install.pins[0])[0],
+        ]
+        output = self._session.run([self._python, "-m", "pip", *ask], _SECONDS_TO_ASK).output
+        return urls.hide("".join(re.findall(r"Could not fetch URL .*", output)[:1]))
+
+    def _spare_the_disk(self) -> None:
+        """Others write to it too. Nothing tells beforehand how much the packages and their dependencies take."""
+        with as_owner(self._session.user):
+            disk = shutil.disk_usage(self._session.environment["TMPDIR"])
+        if disk.free < min(_BYTES_TO_LEAVE, disk.total // 20):
+            raise Refused(f"The install was stopped, since its disk has only {disk.free >> 20} MiB left.")
+
+    def _run(self, title: str, command: Sequence[str], watch: Callable[[], None] = lambda: None) -> None:
+        outcome = self._session.run(command, self._seconds, watch)
         if outcome.timed_out:
             raise Refused(f"{title} took more than {self._seconds} seconds (rocm_python_timeout).")
         if outcome.status != 0:

@@ -8,8 +8,6 @@ from html import escape, unescape
 from typing import Iterable, Iterator, NamedTuple
 from urllib.parse import unquote, urljoin, urlsplit
 
-from .requirements import Archive, archive
-
 # html.parser raises on some broken pages and takes quadratic time on others. Here, what is left open runs to the end.
 _MARKUP = re.compile(
     r"""<!--.*?(?:-->|\Z)
@@ -26,16 +24,6 @@ _MAX_LINK = 8192
 class Link(NamedTuple):
     url: str  # with the file's digest as its fragment, where the index gives one
     notes: dict[str, str]  # the attributes that pip and uv read
-
-
-def url_of(index: str, name: str) -> str:
-    return f"{index.rstrip('/')}/{name.replace('_', '-')}/"
-
-
-def archives_on(page: str, url: str) -> dict[str, Archive]:
-    """By URL, the wheels and the source archives that an index lists for one package."""
-    found = {link.url.partition("#")[0]: archive(file_name(link.url)) for link in links_on(page, url)}
-    return {address: listed for address, listed in found.items() if listed}
 
 
 def links_on(page: str, url: str) -> list[Link]:
