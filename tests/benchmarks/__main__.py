@@ -1,18 +1,22 @@
-"""Prints the collection's speed and memory figures. Usage: python -m benchmarks [host|commands|converged|fleet|run|report|parsers]..."""
+"""Prints the collection's speed and memory figures. Usage: python -m benchmarks [PART]..."""
 
 from __future__ import annotations
 
+import os
 import sys
 
 from lab.hardware import Card
 from lab.hosts import Lab, Machine
 
-from . import fleet, on_host, parsers
+from . import fleet, on_host, parsers, ratios
 
-_IN_THE_LAB = ["host", "commands", "converged", "fleet", "run", "report"]
+_IN_THE_LAB = ["host", "peer", "ratios", "fleet", "run", "report"]
+_PARTS = [*_IN_THE_LAB, "parsers"]
 
 
 def main(parts: list[str]) -> None:
+    if not set(parts) <= set(_PARTS):
+        sys.exit(f"The parts are {', '.join(_PARTS)}.")
     if "parsers" in parts:
         parsers.alone()
         parsers.through_the_facts()
@@ -21,7 +25,7 @@ def main(parts: list[str]) -> None:
 
 
 def in_the_lab(parts: list[str]) -> None:
-    lab = Lab("bench")
+    lab = Lab(f"{os.environ.get('LAB_NAME', 'lab')}-bench")
     lab.down()
     try:
         first = lab.start(Machine("node1", "forky-sdk", [Card("gfx1031")]))
@@ -29,12 +33,13 @@ def in_the_lab(parts: list[str]) -> None:
             on_host.modules(lab, first)
             on_host.growth()
             on_host.programs()
-        if "commands" in parts:
-            fleet.ad_hoc(lab, first)
-        if "converged" in parts:
-            fleet.tasks_shown(lab, first)
-            fleet.converged(lab, first)
+        if "peer" in parts:
+            fleet.against_the_peer(lab, first)
+        if "ratios" in parts:
+            ratios.bare_host(lab, first)
+            ratios.host_that_is_set_up(lab, first)
         if "fleet" in parts:
+            fleet.tasks_shown(lab, first)
             for index in range(2, 6):
                 lab.start(Machine(f"node{index}", "forky-sdk", [Card("gfx1031")]))
             fleet.many_hosts(lab)
@@ -47,4 +52,4 @@ def in_the_lab(parts: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or [*_IN_THE_LAB, "parsers"])
+    main(sys.argv[1:] or _PARTS)

@@ -21,12 +21,10 @@ from lab.podman import WORK, run
 from unit.fleets import made_up_fleet
 
 from .figures import medians, ratio, show
+from .ratios import ad_hoc
 
 
-def ad_hoc(lab: Lab, host: Host) -> None:
-    def call(name: str) -> Callable[[], object]:
-        return lambda: ansible("ansible", host.name, "-i", lab.inventory, "-m", name).ok()
-
+def against_the_peer(lab: Lab, host: Host) -> None:
     remote = {"hostname": "127.0.0.1", "port": host.port, "username": "root", "key_filename": str(KEY)}
     (lab.folder / "peer.json").write_text(json.dumps({"InBandConnectionManager": remote}))
     # node-scraper takes host keys from its home folder only.
@@ -52,38 +50,9 @@ def ad_hoc(lab: Lab, host: Host) -> None:
 
     # node-scraper gives up at once where there is no /opt/rocm, so it is given the version file that it looks for.
     host.sh("mkdir -p /opt/rocm/.info && echo 6.4.4 > /opt/rocm/.info/version && ln -s /usr/bin /opt/rocm/bin")
-    ours, ping, setup, theirs = medians(21, call("gpulab.rocm.rocm_facts"), call("ping"), call("setup"), scrape)
+    ours, theirs = medians(21, ad_hoc(lab, host, "gpulab.rocm.rocm_facts"), scrape)
     host.sh("rm -r /opt/rocm")
-    ratio("ad-hoc rocm_facts against ping", ours, ping, 1.5)
-    ratio("ad-hoc rocm_facts against setup", ours, setup, 1)
     ratio("ad-hoc rocm_facts against node-scraper's ROCm plugin", ours, theirs, 1)
-
-
-def converged(lab: Lab, host: Host) -> None:
-    """A play's time is a start and so much a ping, so two plays tell how many pings take as long as another."""
-    limit, few, many = f"--limit={host.name}", 4, 12
-
-    def own(name: str, tasks: list[dict[str, object]]) -> Callable[[], Run]:
-        playbook = lab.folder / f"{name}.yml"
-        playbook.write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": tasks}]))
-        return lambda: play(lab, playbook, limit).ok()
-
-    play(lab, "site.yml", limit).ok()
-    show("converged site.yml: remote calls", play(lab, "site.yml", limit, "-vvv").ok().output.count("SSH: EXEC"), None)
-    ours, floor, short, long = medians(
-        7,
-        lambda: play(lab, "site.yml", limit).ok(),
-        own("floor", [{"gpulab.rocm.rocm_facts": {}}, {"gpulab.rocm.smoke_test": {}}]),
-        own("few", [{"ping": {}}] * few),
-        own("many", [{"ping": {}}] * many),
-    )
-
-    def in_pings(seconds: float) -> float:
-        return few + (many - few) * (seconds - short) / (long - short)
-
-    detail = f"{ours:.3f} s; {few} pings {short:.3f} s, {many} pings {long:.3f} s"
-    show("converged site.yml, in pings of one play", in_pings(ours), 8, detail)
-    show("  rocm_facts and smoke_test alone, with no role", in_pings(floor), None, f"{floor:.3f} s")
 
 
 def tasks_shown(lab: Lab, host: Host) -> None:

@@ -56,7 +56,6 @@ def modules(lab: Lab, host: Host) -> None:
     commands = (payload(lab, host, "ping"), payload(lab, host, "gpulab.rocm.rocm_facts"), retarget)
     ping, facts, unchanged = measure(host, 21, *((":", command) for command in commands))
     ratio("rocm_facts against ping, on the host", facts[0], ping[0], None)
-    show("  ms beyond what any module takes to start", (facts[0] - ping[0]) * 1000, 200)
     show("  peak MB", facts[1], 60)
 
     by_hand = f"cp {path}/*gfx1030* {path}/*_fallback.dat /var/copy && sha256sum /var/copy/* && sync /var/copy/*"
@@ -66,7 +65,6 @@ def modules(lab: Lab, host: Host) -> None:
     ratio("retargeting gfx1030 against cp, sha256sum and sync", ours[0], plain[0], 2)
     show("  peak MB", ours[1], 100)
     ratio("retargeting with no change against ping, on the host", unchanged[0], ping[0], None)
-    show("  ms beyond what any module takes to start", (unchanged[0] - ping[0]) * 1000, 100)
 
 
 def command(lab: Lab) -> None:
