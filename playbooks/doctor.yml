@@ -16,7 +16,8 @@
 
       rescue:
         - name: Keep the failure for the report
-          gpulab.rocm.keep_failure:
+          gpulab.rocm.plan:
+            part: failure
           register: __rocm_run
           tags: [always]
 

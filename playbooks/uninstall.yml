@@ -59,7 +59,8 @@
 
       rescue:
         - name: Keep the failure for the end
-          gpulab.rocm.keep_failure:
+          gpulab.rocm.plan:
+            part: failure
           register: __rocm_run
           tags: [always]
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils import _command_archive, _ledger, _rollout, _secrets
+from ..plugin_utils import _command_archive, _ledger, _outcome, _rollout, _secrets
 from ..plugin_utils._action import ModuleFailed, RoleAction
 from ..plugin_utils._host_run import HostRun
 from ..plugin_utils._plans.parts import PARTS
@@ -12,7 +12,7 @@ from ..plugin_utils._plans.plan import for_tasks
 from ..plugin_utils._terminal import tell
 
 _ARGUMENTS = {
-    "part": {"type": "str", "choices": list(PARTS)},
+    "part": {"type": "str", "choices": [*PARTS, "failure"]},
     "gather": {"type": "bool", "default": True},
 }
 _FIRST_IN_A_PLAY = ("site", "uninstall")
@@ -23,6 +23,8 @@ _command_archive.digest()
 class ActionModule(RoleAction):
     def work(self, task_vars: dict[str, Any]) -> dict[str, Any]:
         options = self.validate_argument_spec(_ARGUMENTS)[1]
+        if options["part"] == "failure":
+            return {"changed": False, "failure": self._keep_failure(task_vars)._asdict()}
         run = HostRun(self, task_vars, always_gather=options["gather"])
         if options["part"] is None:
             run.gather()
@@ -35,6 +37,13 @@ class ActionModule(RoleAction):
         tell(task_vars["inventory_hostname"], plan.notes, plan.warnings)
         concealed = _secrets.conceal(for_tasks(plan), lambda: run.variables)
         return {"changed": False, **run.gathered, **rollout, "plan": concealed}
+
+    def _keep_failure(self, task_vars: dict[str, Any]) -> _outcome.Failure:
+        """The one that was just rescued, for the report and for the batches to come."""
+        play = _ledger.play_of(self)
+        failure = _outcome.rescued_failure(task_vars, _ledger.read(play))
+        _ledger.add(play, _ledger.entry_for(task_vars)._replace(has_failed=failure.kind == "failed"))
+        return failure
 
     def _require_rollout(self, run: HostRun, task_vars: dict[str, Any]) -> None:
         why = _rollout.why_stopped(

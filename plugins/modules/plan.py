@@ -21,7 +21,7 @@ options:
       - V(site) tries the plan of every role that the tags select, and tells which have to run. V(reboot) tells whether a
         reboot is due.
       - V(site) and V(uninstall) begin those playbooks, and fail a host that an earlier batch stops. V(uninstalled) ends
-        the latter.
+        the latter. V(failure) sums up a rescued failure.
     type: str
   gather:
     description: Gather even if the host has whole facts already.

@@ -67,13 +67,6 @@ options:
     elements: dict
     default: []
     version_added: 1.3.0
-    suboptions:
-      uid:
-        description: An account.
-        type: int
-      gid:
-        description: Any member of a group. With neither, it is anyone.
-        type: int
   generic:
     description: Put in the generic kernels only, even where the package covers the target. They are slower than the
       tuned ones, which the folder then hides.
@@ -157,12 +150,7 @@ ARGUMENTS = {
     "max_size": {"type": "str", "default": "8G"},
     "verify": {"type": "bool", "default": False},
     "through": {"type": "list", "elements": "path", "default": []},
-    "steered_by": {
-        "type": "list",
-        "elements": "dict",
-        "default": [],
-        "options": {"uid": {"type": "int"}, "gid": {"type": "int"}},
-    },
+    "steered_by": {"type": "list", "elements": "dict", "default": []},
     "generic": {"type": "bool", "default": False},
     "generic_because": {"type": "str", "choices": ["unproven", "unlike_gpus"]},
     "proven": {"type": "str"},

@@ -52,19 +52,6 @@ DOCUMENTATION:
       elements: str
       default: []
 
-EXAMPLES: |
-  - name: Remove what a killed run left
-    gpulab.rocm.windows_folder:
-      path: C:\Program Files\AMD\ROCm\6.2\bin\rocblas\library
-      name: gfx1031
-      step: tidy
+EXAMPLES: "# For the collection's own tasks."
 
-RETURN:
-  code:
-    description: The number of the Windows error.
-    returned: failure
-    type: int
-  notes:
-    description: What could not be cleared away afterwards.
-    returned: success
-    type: list
+RETURN: {}

@@ -40,13 +40,6 @@ DOCUMENTATION:
       elements: dict
       default: []
 
-EXAMPLES: |
-  - name: List a folder
-    gpulab.rocm.windows_read:
-      folders: ['C:\Program Files\AMD\ROCm\6.2\bin\rocblas\library']
+EXAMPLES: "# For the collection's own tasks."
 
-RETURN:
-  reading:
-    description: An answer for each thing that was asked, and the record of the added folders.
-    returned: success
-    type: dict
+RETURN: {}

@@ -13,7 +13,7 @@ from ..module_utils._model.gpus import Verdict
 from ..module_utils._model.plain import decode
 from . import _facts, _ledger
 
-# The result of the task that gathers. A rescue puts the result of keep_failure in its place.
+# The result of the task that gathers. A rescue puts its failure in its place.
 _RUN = "__rocm_run"
 _STREAM_CHARACTERS = 300
 Stop = Literal["failed", "unreachable", "deferred", "left"]

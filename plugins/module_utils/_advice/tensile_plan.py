@@ -9,7 +9,7 @@ from .._formats import gfx
 from .._formats.binary.tensile import GENERIC_SOURCE, is_generic_source, pack_in_source
 from .._model.facts import Facts
 from .._model.installs import Install
-from .._model.state import TensileFolder
+from .._model.state import Asker, TensileFolder
 from .._model.tensile import Coverage, split_target_folder, target_folder
 from .._model.writer import Writer
 from .._probe.places.environment import REDIRECT
@@ -37,18 +37,23 @@ class Choice(NamedTuple):
 
 
 class Folder(NamedTuple):
-    """What is to become of `<path>/<gfx>/`."""
+    """What is to become of `<path>/<gfx>/`, as the options of tensile_library."""
 
     path: str
     gfx: str
     state: Literal["present", "absent"] = "present"
     donor: str | None = None
-    pack: Pack | None = None
     best_effort: bool = False
     through: Sequence[str] = ()
     generic: bool = False
     steered_by: Sequence[Writer] = ()
     generic_because: tuning.Reason | None = None  # None: it is not generic, or the inventory asked for that
+    verify: bool = False
+    asker: Asker = "role"
+    src: str | None = None  # this and the rest are a Pack's
+    checksum: str | None = None
+    inner_path: str | None = None
+    max_size: str | None = None
 
 
 class Folders(NamedTuple):
@@ -103,7 +108,7 @@ def plan(facts: Facts, choice: Choice) -> Folders:
         recorded = [target for above, target in map(split_target_folder, facts.record.tensile) if above == path]
         for target in dict.fromkeys([*asked_for, *adopted, *recorded]):
             folder = Folder(path, target, best_effort=choice.best_effort, through=_ways_to(facts, install))
-            folder = folder._replace(steered_by=destinations.get(install.path, ()))
+            folder = folder._replace(steered_by=destinations.get(install.path, ()), verify=choice.verify)
             decisions.append(
                 _decide(facts, install, _with_its_kernels(facts, install, folder, choice, targets), choice)
             )
@@ -237,7 +242,7 @@ def _decide(facts: Facts, install: Install, folder: Folder, choice: Choice) -> _
             warning=f"ROCm {install.runtime_version} refuses {target}, so no files can help. Install {available_releases.suggestion(facts, target)}."
         )
     if target in choice.packs:
-        return _Decision(folder._replace(pack=choice.packs[target]))
+        return _Decision(folder._replace(**choice.packs[target]._asdict()))
     return _without_a_pack(facts, install, folder, managed, entry, choice)
 
 

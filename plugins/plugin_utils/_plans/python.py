@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ...module_utils._advice.environment import selection
 from ...module_utils._advice.python import builds, python_plan, python_sharing, wheel_indexes
-from ...module_utils._advice.python.python_plan import Declared, Work
+from ...module_utils._advice.python.python_plan import Decision, Declared
 from ...module_utils._advice.python.wanted import WantedEnvironment
 from ...module_utils._advice.python.wheel_choice import Card
 from ...module_utils._advice.python.wheel_indexes import Install
@@ -51,18 +51,18 @@ def plan(facts: Facts, variables: Variables) -> PythonPlan:
         try:
             _require_accounts(facts, each)
             _require_no_secret_path(each, variables["rocm_python_mirror"])
-            decided.append((each, python_plan.decide(facts, found, each, cards, variables["rocm_python_replace"])))
+            decided.append(python_plan.decide(facts, found, each, cards, variables["rocm_python_replace"]))
         except Refused as error:
             raise Refused(f"rocm_python_environments: {each.path}: {error}") from None
-    works = [(each, decision.work) for each, decision in decided if decision.work]
+    works = [decision.work for decision in decided if decision.work]
     return PythonPlan(
-        packages=_for_ensurepip(facts, [work for _each, work in works]),
-        environments=[_options(facts, work, each, cards, variables) for each, work in works],
+        packages=_for_ensurepip(facts, decided),
+        environments=[_with_the_variables(facts, work, variables) for work in works],
         host=host,
         shared=[found.path for _each, found in places if python_sharing.may_be_shared(found, host)],
-        controller_files={"rocm_python_environments": [path for _each, work in works for path in work.wheels]},
-        notes=[note for _each, decision in decided for note in decision.notes],
-        warnings=[warning for _each, decision in decided for warning in decision.warnings],
+        controller_files={"rocm_python_environments": [path for work in works for path in work.wheels]},
+        notes=[note for decision in decided for note in decision.notes],
+        warnings=[warning for decision in decided for warning in decision.warnings],
     )
 
 
@@ -104,35 +104,19 @@ def _cards(facts: Facts, variables: Variables) -> list[Card]:
     return [*cards, *(Card(target) for target in shared.named_targets(variables) if target not in present)]
 
 
-def _options(
-    facts: Facts, work: Work, declared: Declared, cards: list[Card], variables: Variables
-) -> WantedEnvironment:
+def _with_the_variables(facts: Facts, work: WantedEnvironment, variables: Variables) -> WantedEnvironment:
     mirror, login = wheel_indexes.parse_mirror(variables["rocm_python_mirror"])
-    return WantedEnvironment(
-        path=work.path,
-        owner=work.owner,
-        version=work.interpreter.version,
-        python=work.interpreter.path,
-        frameworks=work.frameworks,
-        targets=[card.gfx for card in cards],
-        remove=work.remove,
-        installs=work.installs,
-        wheels=work.wheels,
-        packages=declared.packages,
+    return work._replace(
         package_index=wheel_indexes.on_mirror(Install([]), mirror).index_url,
-        forbid=work.forbid,
         login=login,
         secret_path=urls.split_mirror(variables["rocm_python_mirror"]).secret_path,
-        host=python_plan.listed_as(facts),
-        passes_as={card.gfx: list(card.passes_as) for card in cards},
-        seen=work.seen,
         timeout=variables["rocm_python_timeout"],
         policy=Policy(best_effort=variables["rocm_best_effort"], sdk_wanted=facts.sdk_wanted, python_mirror=mirror),
     )
 
 
-def _for_ensurepip(facts: Facts, works: list[Work]) -> Transaction:
-    names = sorted({f"python{each.interpreter.version}-venv" for each in works if each.needs_ensurepip})
+def _for_ensurepip(facts: Facts, decided: list[Decision]) -> Transaction:
+    names = sorted({f"python{each.work.version}-venv" for each in decided if each.work and each.needs_ensurepip})
     if facts.system.family != "debian" or not names:
         return transaction.make(facts, "python")
     return transaction.make(facts, "python", Candidate("Python's ensurepip", names))

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypedDict
+from typing import TypedDict
 
 from ...module_utils._advice import tensile_plan
 from ...module_utils._advice.tensile_plan import Folder, Pack
@@ -12,8 +11,6 @@ from ...module_utils._formats import gfx
 from ...module_utils._formats.errors import Refused
 from ...module_utils._formats.text import urls
 from ...module_utils._model.facts import Facts
-from ...module_utils._model.state import Asker
-from ...module_utils._model.writer import Writer
 from .._checksums import parse_checksum
 from . import shared
 from .plan import RolePlan
@@ -36,27 +33,9 @@ class Variables(shared.Variables):
     rocm_tensile_tuned: object
 
 
-class Library(NamedTuple):
-    path: str
-    gfx: str
-    state: shared.State
-    best_effort: bool
-    verify: bool
-    through: Sequence[str]
-    generic: bool
-    steered_by: Sequence[Writer]
-    donor: str | None = None
-    src: str | None = None
-    checksum: str | None = None
-    inner_path: str | None = None
-    max_size: str | None = None
-    generic_because: str | None = None
-    asker: Asker = "role"
-
-
 @dataclass(frozen=True, kw_only=True)
 class TensilePlan(RolePlan):
-    folders: list[Library]
+    folders: list[Folder]
 
     def has_work(self) -> bool:
         return bool(self.folders)
@@ -86,7 +65,7 @@ def plan(facts: Facts, variables: Variables) -> TensilePlan:
     decided = tensile_plan.plan(facts, choice)
     packs = list(choice.packs.values()) if shared.needs_rocm(facts, variables) else []
     return TensilePlan(
-        folders=[_options(each, choice.verify) for each in decided.folders],
+        folders=decided.folders,
         controller_files={"rocm_tensile_packs": [pack.src.strip() for pack in packs if "://" not in pack.src]},
         notes=decided.notes,
         warnings=decided.warnings,
@@ -97,7 +76,7 @@ def _removal(facts: Facts, places: tensile_plan.Choice) -> TensilePlan:
     ours = tensile_plan.removal(facts, places)
     staying = [folder for folder in ours if tensile_plan.is_shared(facts, folder)]
     return TensilePlan(
-        folders=[_options(folder, verify=False) for folder in ours if folder not in staying],
+        folders=[folder for folder in ours if folder not in staying],
         notes=[f"{folder.path}/{folder.gfx} stays for the hosts that share its environment." for folder in staying],
     )
 
@@ -113,19 +92,3 @@ def _by_target(typed: list[PackVariable]) -> dict[str, Pack]:
                 raise Refused(f"rocm_tensile_packs: there are two packs for {target}.")
             packs[target] = Pack(each["src"], checksum, each["inner_path"] or None, each["max_size"] or None)
     return packs
-
-
-def _options(folder: Folder, verify: bool) -> Library:
-    options = Library(
-        folder.path,
-        folder.gfx,
-        folder.state,
-        folder.best_effort,
-        verify,
-        folder.through,
-        folder.generic,
-        folder.steered_by,
-        folder.donor,
-        generic_because=folder.generic_because,
-    )
-    return options._replace(**folder.pack._asdict()) if folder.pack else options

@@ -82,12 +82,6 @@ def test_the_code_is_asked_for_before_any_change_and_checked(host):
     assert host.snapshot() == before
 
 
-def test_a_call_as_the_first_release_made_it_leaves_the_new_places_alone(host):
-    served = host.serve(rocm_runtime_groups="class").served
-    result = runtime.ensure(host.changes(), environment.Wanted(served["variables"]), runtime.Places(), True)
-    assert (result["changed"], admitted(host)) == (False, [4242])
-
-
 def test_root_is_not_made_to_run_a_command_that_others_can_replace(host):
     host.serve().path("/usr/local/bin").chmod(0o777)
     assert host.serve().served["changed"]

@@ -79,7 +79,9 @@ def modules_in(tasks):
 
 
 def test_every_task_that_reaches_a_host_stops_it_when_the_connection_is_lost():
-    on_the_controller = r"ansible\.builtin\.(debug|fail|set_fact|group_by|(import|include)_\w+)|gpulab\.rocm\.(fleet_report|keep_failure)"
+    on_the_controller = (
+        r"ansible\.builtin\.(debug|fail|set_fact|group_by|(import|include)_\w+)|gpulab\.rocm\.fleet_report"
+    )
     paths = [*PROJECT.glob("roles/*/tasks/*.yml"), *(PROJECT / "playbooks").rglob("*.yml")]
     used = {name for path in paths for name in modules_in(yaml.safe_load(path.read_text()))}
     assert [name for name in used if not re.fullmatch(on_the_controller, name) and not has_the_guard(name)] == []

@@ -26,7 +26,7 @@ OPTIONS = {
     "gpulab.rocm.sdk_repository": Repository,
     "gpulab.rocm.ppfeaturemask": driver.Mask,
     "gpulab.rocm.ttm_limit": driver.TtmLimit,
-    "gpulab.rocm.tensile_library": tensile.Library,
+    "gpulab.rocm.tensile_library": tensile.Folder,
     "gpulab.rocm.smoke_test": smoke_test.SmokeTest,
 }
 

@@ -16,8 +16,9 @@ from ..._model.python import Interpreter, PythonEnvironment, Receipt
 from ..._probe.programs.frameworks import is_of_a_build
 from ..gpus import runtime
 from . import builds, python_sharing, wheel_choice
+from .wanted import WantedEnvironment
 from .wheel_choice import Card, Pick
-from .wheel_indexes import FRAMEWORKS, Install
+from .wheel_indexes import FRAMEWORKS
 
 # The wheel that holds a framework's GPU code.
 _MAIN = {"torch": "torch", "jax": "jaxlib|jax_rocm.*", "tensorflow": "tensorflow.*"}
@@ -39,23 +40,11 @@ class Declared(NamedTuple):
         return list(dict.fromkeys(filter(None, [self.owner, in_home_of])))
 
 
-class Work(NamedTuple):
-    path: str  # as it was typed, so that the host sees who can steer it
-    owner: str
-    interpreter: Interpreter
-    frameworks: dict[str, list[str]]  # each with the targets that the index promises
-    remove: list[str]
-    installs: list[Install]
-    wheels: list[str]
-    forbid: list[str]
-    needs_ensurepip: bool
-    seen: str  # what this was decided on
-
-
 class Decision(NamedTuple):
-    work: Work | None
+    work: WantedEnvironment | None
     notes: list[str]
     warnings: list[str]
+    needs_ensurepip: bool = False
 
 
 class _Changing(NamedTuple):
@@ -88,19 +77,23 @@ def decide(
         remove += _rocm_in_the_way(found, pick, replace)
     can_get_pip = "pip" in found.packages or interpreter.has_ensurepip or found.has_uv
     promised = _promised(pick, cards) if pick else []
-    work = Work(
+    work = WantedEnvironment(
         path=declared.path,
         owner=owner,
-        interpreter=interpreter,
+        python=interpreter.path,
+        version=interpreter.version,
         frameworks={name: promised if name in from_an_index else [] for name in declared.frameworks},
         remove=remove,
         installs=pick.installs if pick else [],
         wheels=wheels,
         forbid=[rival for name in on_rocm for rival in builds.RIVALS[name]],
-        needs_ensurepip=bool(runs_pip) and not can_get_pip,
+        packages=declared.packages,
+        targets=[card.gfx for card in cards],
+        passes_as={card.gfx: list(card.passes_as) for card in cards},
+        host=listed_as(facts),
         seen=python_sharing.fingerprint(found),
     )
-    return Decision(work, _notes(found, pick) if pick else [], changing.warnings)
+    return Decision(work, _notes(found, pick) if pick else [], changing.warnings, bool(runs_pip) and not can_get_pip)
 
 
 def _with_the_frameworks_in_its_wheels(declared: Declared) -> Declared:

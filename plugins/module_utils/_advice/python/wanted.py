@@ -10,7 +10,7 @@ from .wheel_indexes import Install
 
 
 class WantedEnvironment(NamedTuple):
-    path: str
+    path: str  # as it was typed, so that the host sees who can steer it
     owner: str
     python: str  # what makes a new one
     version: str

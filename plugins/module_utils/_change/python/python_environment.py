@@ -113,14 +113,12 @@ def _decided_anew(place: Place, request: WantedEnvironment) -> WantedEnvironment
         raise Refused(f"{place.found.path} has just been changed by another run, and is left so: {error}") from None
     if work is None:
         return request._replace(remove=(), installs=(), wheels=())
-    return request._replace(
-        python=work.interpreter.path,
-        version=work.interpreter.version,
-        frameworks=work.frameworks,
-        remove=work.remove,
-        installs=work.installs,
-        wheels=work.wheels,
-        forbid=work.forbid,
+    return work._replace(
+        host=request.host,
+        elsewhere=request.elsewhere,
+        package_index=request.package_index,
+        timeout=request.timeout,
+        policy=request.policy,
     )
 
 

@@ -90,12 +90,13 @@ class Installer:
         try:
             self._run(title, ["/bin/sh", "-c", 'exec "$@" 3<"$0"', constraints, *command], self._spare_the_disk)
         except Refused as error:
-            raise Refused(f"{error} {self._why_not_fetched(install)}".strip()) from None
+            why = self._why_not_fetched(install) if "No matching distribution" in str(error) else ""
+            raise Refused(f"{error} {why}".strip()) from None
 
     def _why_not_fetched(self, install: Install) -> str:
         """pip takes an index that refuses it for one that lacks the package, and tells more only when asked."""
         index = install.extra_index_url or install.index_url
-        if self._uv or self._relay or not index:  # those say it themselves
+        if self._relay or not index:  # the relay says it itself
             return ""
         ask = [
             "index",
