@@ -6,9 +6,16 @@ import gc
 import os
 import signal
 import sys
+import zipimport
 
-from .._formats.errors import FormatError, Refused
 from . import process
+
+
+class _Importer(zipimport.zipimporter):
+    def get_filename(self, fullname: str) -> str:
+        """zipimport's own loads the module's code to tell this, and then loads it again."""
+        path = f"{self.archive}/{fullname.replace('.', '/')}"
+        return f"{path}/__init__.py" if self.is_package(fullname) else f"{path}.py"
 
 
 def main() -> int:
@@ -21,8 +28,8 @@ def main() -> int:
             from . import run
 
             return run.main(arguments[1:], variables)
-        return _dispatch(arguments, variables)
-    except (OSError, Refused, FormatError) as error:
+        return _call_subcommand(arguments, variables)
+    except OSError as error:
         process.complain(str(error))
     except Exception as error:
         process.complain(f"an internal error, at {_origin(error)}: {error!r}")
@@ -32,7 +39,8 @@ def main() -> int:
 def _prepare_process() -> dict[str, str]:
     """Returns the caller's variables."""
     process.reserve_closed_streams()
-    gc.disable()  # the process is short-lived, and with collecting `run` misses its target in docs/benchmarks.md
+    sys.path_hooks.insert(0, _Importer)
+    gc.disable()  # it is short-lived, and collecting is a tenth of what `run` takes
     variables = process.take_variables()
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -48,6 +56,16 @@ def _origin(error: Exception) -> str:
     while step:
         place, step = f"{step.tb_frame.f_code.co_filename}:{step.tb_lineno}", step.tb_next
     return place
+
+
+def _call_subcommand(arguments: list[str], variables: dict[str, str]) -> int:
+    from .._formats.errors import FormatError, Refused  # not at the top, where its folder would miss _Importer
+
+    try:
+        return _dispatch(arguments, variables)
+    except (Refused, FormatError) as error:
+        process.complain(str(error))
+        return os.EX_SOFTWARE
 
 
 def _dispatch(arguments: list[str], variables: dict[str, str]) -> int:
