@@ -83,8 +83,11 @@ def module_text(path: Path) -> str:
 
 def findings_text() -> str:
     rows, on_windows = (
-        [[f"`{rule.id}`", markdown(rule.check.__doc__)] for rule in load(name).RULES]
-        for name in ("module_utils._advice.rules.catalogue", "plugin_utils._windows.rules")
+        [[f"`{rule.id}`", markdown(rule.check.__doc__)] for rule in rules]
+        for rules in (
+            load("module_utils._advice.rules.areas").rules_for(None),
+            load("plugin_utils._windows.rules").RULES,
+        )
     )
     rows.append(
         ["`probe_failed`", "A file could not be read or is damaged. Only a note where it is commonly closed to users."]

@@ -55,7 +55,6 @@ options:
 EXAMPLES = "# For the collection's own tasks."
 RETURN = "#"
 
-from typing import Mapping
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -63,7 +62,6 @@ from ..module_utils._advice.sdk.repository_files import Repository
 from ..module_utils._change.changes import Changes, Result
 from ..module_utils._change.sdk import repository
 from ..module_utils._changing_module import change
-from ..module_utils._formats.text import urls
 from ..module_utils._module import STATE
 from ..module_utils._repository_module import fetch
 
@@ -79,14 +77,6 @@ REPOSITORY = {
 }
 
 
-def _secrets_in(repository: Mapping[str, str | None]) -> list[str]:
-    """What Ansible is to leave out of a module's result, which repeats the arguments."""
-    typed = [repository[name] or "" for name in ("url", "key_url")]
-    mirrors = list(map(urls.split_mirror, typed))
-    parts = [part for mirror in mirrors for part in (mirror.login, mirror.secret_path) if part]
-    return [*parts, *(url for url in typed if urls.is_mistyped(url) or urls.hide(url) != url)]
-
-
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
@@ -98,7 +88,6 @@ def main() -> None:
         supports_check_mode=True,
     )
     options = module.params
-    module.no_log_values.update(_secrets_in(options))
 
     def work(changes: Changes) -> Result:
         if options["state"] == "absent":

@@ -52,7 +52,7 @@ class HostRun:
             warn(warning)
         # On Linux its action plugin is not needed, and going through it would take time.
         run = self._action.run_module if is_windows(self._action) else partial(_calling.call, self._action)
-        result = run("gpulab.rocm.rocm_facts", for_tasks(options), self._task_vars)
+        result = run("gpulab.rocm.rocm_facts", options, self._task_vars)
         if result.get("failed"):
             raise ModuleFailed(dict(result))
         self.gathered = result

@@ -309,7 +309,7 @@ class Machine:
     def run(self, variables, **play):
         """By the controller's own way: variables checked, facts made plain and revived."""
         checked = _variables.validate(variables)
-        asked = shared.facts_options(checked)
+        asked = shared.asked(checked)
         search = asked.search_breakable and self.searches
         facts = self.facts(asked.environments, asked.owners, search, **shared.policy(checked)._asdict())
         return Run(_facts.revive(plain(published(facts))), checked, **play)

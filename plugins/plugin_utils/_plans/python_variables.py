@@ -83,12 +83,11 @@ def _packages(typed: object) -> list[str]:
 def _wheels(typed: list[str]) -> list[str]:
     paths = list(dict.fromkeys(filter(None, map(str.strip, typed))))
     for path in paths:
-        found = requirements.archive(path.rpartition("/")[2])
         if "://" in path or urls.is_mistyped(path):
             raise Refused(
                 "wheels are files on the controller. Fetch a URL first, or list it in packages as NAME @ URL."
             )
-        if not (found and found.python):
+        if requirements.archive(path.rpartition("/")[2]) is None:
             raise Refused(f"wheels: {path} is not named as a wheel, such as torch-2.4.0-cp312-cp312-linux_x86_64.whl.")
     return paths
 

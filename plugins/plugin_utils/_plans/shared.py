@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from typing import Literal, NamedTuple, TypedDict
+from typing import Literal, TypedDict
 
 from ...module_utils._advice import tensile_plan
 from ...module_utils._advice.environment import selection
@@ -14,9 +14,11 @@ from ...module_utils._advice.sdk.sdk_choice import Source
 from ...module_utils._formats.errors import Refused
 from ...module_utils._model.facts import Facts
 from ...module_utils._model.policy import Policy
+from ...module_utils._probe.asked import Asked
 from . import python_variables
 
 State = Literal["present", "absent"]
+_NO_OPTIONS = ("policy", "subsets", "discover")
 
 
 class Variables(TypedDict):
@@ -43,29 +45,11 @@ class Variables(TypedDict):
     rocm_smoke_test_user: str
 
 
-class FactsOptions(NamedTuple):
-    users: list[str] | None
-    groups: list[str]
-    workloads: list[str]
-    environments: list[str]
-    owners: list[str]
-    search_homes: bool
-    search_breakable: bool
-    scripts: list[str]
-    services: list[str]
-    ignore_gpus: list[str]
-    ignore_findings: list[str]
-    use_integrated: bool
-    best_effort: bool
-    sdk_wanted: bool
-    python_mirror: str
-
-
-def facts_options(variables: Variables) -> FactsOptions:
+def asked(variables: Variables) -> Asked:
     """The facts cover what any role names."""
     users = [*variables["rocm_runtime_users"], variables["rocm_smoke_test_user"]]
     declared = python_variables.parse(variables["rocm_python_environments"])
-    return FactsOptions(
+    return Asked(
         users=list(filter(None, users)) or None,
         groups=variables["rocm_runtime_groups"],
         workloads=listed_programs(variables),
@@ -75,8 +59,14 @@ def facts_options(variables: Variables) -> FactsOptions:
         search_breakable=_may_set_an_override_unasked(variables),
         scripts=variables["rocm_scripts"],
         services=variables["rocm_runtime_services"],
-        **policy(variables)._asdict(),
+        policy=policy(variables),
     )
+
+
+def facts_options(variables: Variables) -> dict[str, object]:
+    """The same, as the options of rocm_facts."""
+    flat = asked(variables)._asdict() | policy(variables)._asdict()
+    return {name: value for name, value in flat.items() if value is not None and name not in _NO_OPTIONS}
 
 
 def listed_programs(variables: Variables) -> list[str]:

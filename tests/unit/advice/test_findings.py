@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 from ansible_collections.gpulab.rocm.plugins.module_utils._advice.assessment import assess
-from ansible_collections.gpulab.rocm.plugins.module_utils._advice.rules.catalogue import RULES
+from ansible_collections.gpulab.rocm.plugins.module_utils._advice.rules.areas import rules_for
 from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile import tensile_library
 from ansible_collections.gpulab.rocm.plugins.module_utils._model.policy import Policy
 
@@ -520,8 +520,8 @@ def test_the_errno_from_opening_kfd_tells_a_broken_driver_from_a_permission(mach
 
 def test_no_case_or_advice_is_left_of_a_rule_that_is_gone():
     """That every rule has a case is held in test_fixes.py."""
-    assert {finding for finding, *_rest in CASES.values()} <= {rule.id for rule in RULES}
-    assert set(ADVICE) <= {*CASES, *(rule.id for rule in RULES)}
+    assert {finding for finding, *_rest in CASES.values()} <= {rule.id for rule in rules_for(None)}
+    assert set(ADVICE) <= {*CASES, *(rule.id for rule in rules_for(None))}
 
 
 def test_a_healthy_host_has_no_finding(machine):

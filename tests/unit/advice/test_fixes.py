@@ -4,7 +4,7 @@ import json
 from unittest import mock
 
 import pytest
-from ansible_collections.gpulab.rocm.plugins.module_utils._advice.rules.catalogue import RULES
+from ansible_collections.gpulab.rocm.plugins.module_utils._advice.rules.areas import rules_for
 from ansible_collections.gpulab.rocm.plugins.module_utils._change.tensile import tensile_library
 
 from lab.hardware import Card
@@ -613,4 +613,4 @@ def test_following_the_fix_of_a_twin_clears_it(machine, name):
 def test_every_rule_has_its_fix_tested():
     tested = {name.partition(":")[0] for name in (*CASES, *FIXES)}
     # The kernel's answer to open() cannot be put into a tree. test_findings.py takes it away by hand.
-    assert tested | {"kfd_unusable"} == {rule.id for rule in RULES} | {"probe_failed"}
+    assert tested | {"kfd_unusable"} == {rule.id for rule in rules_for(None)} | {"probe_failed"}

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 from ansible_collections.gpulab.rocm.plugins.module_utils._advice.rules import board, services
 from ansible_collections.gpulab.rocm.plugins.module_utils._advice.rules.areas import rules_for
-from ansible_collections.gpulab.rocm.plugins.module_utils._advice.rules.catalogue import RULES
 from ansible_collections.gpulab.rocm.plugins.module_utils._advice.rules.rule import Rule, rule
 from ansible_collections.gpulab.rocm.plugins.module_utils._model.facts import SUBSETS
 from ansible_collections.gpulab.rocm.plugins.module_utils._model.findings import Subject
@@ -56,17 +55,17 @@ def test_no_file_is_left_out_while_a_rule_in_it_has_its_inputs(machine, fact):
     assert getattr(facts, fact)
     if fact != "workloads":
         facts = replace(facts, workloads=[])
-    assert [each.id for each in RULES if each.applies_to(facts) and each not in rules_for(facts)] == []
+    assert [each.id for each in rules_for(None) if each.applies_to(facts) and each not in rules_for(facts)] == []
 
 
 def test_every_file_of_rules_is_listed():
     folder = board.__name__.rpartition(".")[0]
     for path in Path(board.__file__).parent.glob("*.py"):
         found = [each for each in vars(import_module(f"{folder}.{path.stem}")).values() if isinstance(each, Rule)]
-        assert [each.id for each in found if each not in RULES] == []
+        assert [each.id for each in found if each not in rules_for(None)] == []
 
 
 def test_the_rules_name_only_inputs_that_exist(machine):
     facts = machine.facts()
-    assert {name for each in [*RULES, *ON_WINDOWS] for name in each.subsets} <= set(SUBSETS)
-    assert [name for each in [*RULES, *ON_WINDOWS] for name in each.needs if not hasattr(facts, name)] == []
+    assert {name for each in [*rules_for(None), *ON_WINDOWS] for name in each.subsets} <= set(SUBSETS)
+    assert [name for each in [*rules_for(None), *ON_WINDOWS] for name in each.needs if not hasattr(facts, name)] == []

@@ -125,8 +125,8 @@ def test_an_indexes_page():
     <A HREF='../torch-2.9.1%2Brocm6.3-cp312-cp312-win_amd64.whl'><a href=rocm-10.1.0.tar.gz><a href="notes.txt"><a>
     <a href="torch-2.9.1-cp313-cp313t-linux_x86_64.whl">"""
     urls = [link.url.partition("#")[0] for link in index_page.links_on(page, "http://lab/whl/rocm6.3/torch/")]
-    found = {url: requirements.archive(index_page.file_name(url)) for url in urls}
-    assert [(url, each.version) for url, each in found.items() if each.suits("3.12") or each.suits("3.13")] == [
-        ("http://lab/whl/torch-2.9.1%2Brocm6.3-cp312-cp312-manylinux_2_28_x86_64.whl", "2.9.1+rocm6.3"),
-        ("http://lab/whl/rocm6.3/torch/rocm-10.1.0.tar.gz", "10.1.0"),
+    wheels = {url: requirements.archive(index_page.file_name(url)) for url in urls}
+    assert "http://lab/whl/rocm6.3/torch/rocm-10.1.0.tar.gz" in urls
+    assert [url for url, wheel in wheels.items() if wheel and (wheel.suits("3.12") or wheel.suits("3.13"))] == [
+        "http://lab/whl/torch-2.9.1%2Brocm6.3-cp312-cp312-manylinux_2_28_x86_64.whl"
     ]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from ansible_collections.gpulab.rocm.plugins.module_utils._advice.rules.catalogue import RULES
+from ansible_collections.gpulab.rocm.plugins.module_utils._advice.rules.areas import rules_for
 from ansible_collections.gpulab.rocm.plugins.plugin_utils import _variables
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._action import RoleAction
 
@@ -53,7 +53,7 @@ def test_the_manual_names_only_variables_and_findings_that_exist():
     assert _variables.misspelt(names) == []
     cited = set(re.findall(r"\| `([a-z_]+)` \| ", (PROJECT / "docs/errors.md").read_text()))
     assert len(cited) > 15
-    assert cited <= {rule.id for rule in RULES}
+    assert cited <= {rule.id for rule in rules_for(None)}
 
 
 def test_no_page_or_message_names_a_playbook_that_only_the_checkout_has():

@@ -13,7 +13,7 @@ import pytest
 import yaml
 from ansible.module_utils import basic
 from ansible_collections.gpulab.rocm.plugins.module_utils._advice.assessment import probe_failures
-from ansible_collections.gpulab.rocm.plugins.module_utils._advice.rules.catalogue import RULES
+from ansible_collections.gpulab.rocm.plugins.module_utils._advice.rules.areas import rules_for
 from ansible_collections.gpulab.rocm.plugins.module_utils._model.facts import Facts
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs.host import Problem
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._windows.rules import RULES as ON_WINDOWS
@@ -69,7 +69,9 @@ def offered(monkeypatch):
         yield f"playbook {path.stem}"
         yield from (f"playbook {path.stem} rocm_serial" for _found in re.findall("{{ rocm_serial", path.read_text()))
         yield from (f"playbook {path.stem} tag {tag}" for tag in re.findall(r"tags: \[(rocm_\w+)\]", path.read_text()))
-    yield from (f"finding {each.id}" for each in [*RULES, *ON_WINDOWS, *probe_failures({"/": Problem("", False)})])
+    yield from (
+        f"finding {each.id}" for each in [*rules_for(None), *ON_WINDOWS, *probe_failures({"/": Problem("", False)})]
+    )
     yield from fact_keys("fact rocm", Facts)
 
 

@@ -107,7 +107,6 @@ def test_the_public_modules(tmp_path):
         {"smoke_test": {"python_mirror": {"password": "s3cr3t"}}},
         {"tensile_library": {"path": str(tmp_path), "gfx": "gfx906", "src": {"url": URL, "token": "s3cr3t"}}},
         {"tensile_library": {"path": str(tmp_path), "gfx": "gfx906", "src": "ada:s3cr3t@127.0.0.1/p.zip"}},
-        {"sdk_repository": {"name": "a", "manager": "apt", "url": IN_A_PATH, "key_url": URL}},
     ]
     # Ansible shows the lines around a task that fails, so the secrets stand where the manual has them: in variables.
     given = {f"call{number}": arguments for number, call in enumerate(calls) for arguments in call.values()}
@@ -118,7 +117,7 @@ def test_the_public_modules(tmp_path):
     ]
     (tmp_path / "vars.json").write_text(json.dumps(given))
     done = run(tmp_path, [{"tasks": tasks}], "-e", "@vars.json")
-    assert (len(done.tasks), "ignored=6" in done.text, "s3cr3t" in done.output) == (len(calls), True, False)
+    assert (len(done.tasks), "ignored=5" in done.text, "s3cr3t" in done.output) == (len(calls), True, False)
 
 
 @pytest.mark.sweep

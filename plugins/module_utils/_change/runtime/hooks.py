@@ -66,10 +66,6 @@ def ensure(changes: Changes, present: bool) -> None:
             own_files.ensure(changes, {path: file})
 
 
-def lacks_dnf5_plugin(host: Host) -> bool:
-    return host.exists("/usr/bin/dnf5") and not host.first("/usr/lib*/libdnf5/plugins/actions.so")
-
-
 def _for_dnf4(host: Host, present: bool) -> dict[str, File | None]:
     """Its plugins lie beside its own Python package, which moves when Python is upgraded."""
     homes = [posixpath.dirname(each) for each in host.glob(f"{_PYTHON_PACKAGES}/dnf")] if present else []

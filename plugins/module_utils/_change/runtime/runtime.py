@@ -10,7 +10,7 @@ from ..._model.plain import decode
 from ..._model.state import Choices
 from .. import own_files
 from ..changes import Changes, Result
-from . import cdi, command, environment, hooks, slurm
+from . import cdi, command, environment, slurm
 
 
 class Places(NamedTuple):
@@ -62,20 +62,12 @@ def ensure(changes: Changes, wanted: environment.Wanted, places: Places, present
     if places.choices is not None:
         with changes.recording() as state:
             state.choices = places.choices
-    notes = _command(changes, places, archive)
-    _slurm_and_containers(changes, places)
-    return {**result, **changes.result(notes=notes)}
-
-
-def _command(changes: Changes, places: Places, archive: bytes) -> list[str]:
-    is_new = changes.state.command is None
     if places.command:
         command.install(changes, places.command_source, archive)
     elif places.command is not None:
         command.remove(changes)
-    if places.command and is_new and hooks.lacks_dnf5_plugin(changes.host):
-        return ["dnf5 will refresh the added Tensile files once libdnf5-plugin-actions is installed."]
-    return []
+    _slurm_and_containers(changes, places)
+    return {**result, **changes.result()}
 
 
 def _slurm_and_containers(changes: Changes, places: Places) -> None:

@@ -7,24 +7,21 @@ from typing import NamedTuple
 
 _NAME = r"[A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9])?"
 _WHEEL = re.compile(r"([\w.]+)-([0-9][\w.+!]*)(?:-[0-9]\w*)?-([\w.]+)-([\w.]+)-([\w.]+)\.whl", re.ASCII)
-_SOURCE = re.compile(r"([\w.-]+)-([0-9][\w.+!]*)\.tar\.gz", re.ASCII)
 _MAX_FILE_NAME = 255
 
 
 class Archive(NamedTuple):
-    """A wheel, or with no tags a source archive."""
-
     name: str
     version: str
-    python: str = ""
-    abi: str = ""
-    platform: str = ""
+    python: str
+    abi: str
+    platform: str
 
     def suits(self, python: str) -> bool:
         """On x86-64 Linux."""
         own = "cp" + python.replace(".", "")
         fits_python = self.abi in (own, "abi3") or (self.abi == "none" and {own, "py3"} & set(self.python.split(".")))
-        return not self.python or bool(fits_python and re.search("^any$|linux.*_x86_64", self.platform))
+        return bool(fits_python and re.search("^any$|linux.*_x86_64", self.platform))
 
 
 def normal(name: str) -> str:
@@ -45,5 +42,5 @@ def pinned(pin: str) -> tuple[str, str]:
 def archive(file_name: str) -> Archive | None:
     if len(file_name) > _MAX_FILE_NAME:
         return None
-    found = _WHEEL.fullmatch(file_name) or _SOURCE.fullmatch(file_name)
+    found = _WHEEL.fullmatch(file_name)
     return Archive(normal(found[1]), *found.groups()[1:]) if found else None
