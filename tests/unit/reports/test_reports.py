@@ -20,7 +20,7 @@ CASES = [(each, name) for each in SETS for name in vars(each) if name.startswith
 def faults(tmp_path, module, name):
     options = getattr(module, name)(tmp_path / "host")
     facts = inspect(Host(str(tmp_path / "host")), Asked(**options))
-    assert plain(revive(plain(facts), checked=True)) == plain(facts)
+    assert plain(revive(plain(facts))) == plain(facts)
     return [f"{each.message} {each.fix}" for each in facts.findings if each.severity != "info"]
 
 
