@@ -227,6 +227,11 @@ releases:
         - rocm_python - findings do not name a mirror whose path looks like a token.
           End the URL with ``?public`` if the path is no secret, and with ``?secret``
           if it is a secret that reads like words.
+        - rocm_python - in an environment that hosts share, a package is replaced
+          only while all of them are idle. Run those hosts in one batch, or set ``rocm_when_busy=proceed``.
+        - rocm_python - it no longer asks the index for sizes beforehand. It stops
+          an install that would leave less than 1 GiB of the disk. Nothing has to
+          be changed.
         - rocm_runtime - a container is refused if one CDI device's override would
           reach another device's unlike GPU. Ask for ``gpulab.rocm/gpu=all``, or only
           for ``-plain`` devices.
@@ -240,12 +245,13 @@ releases:
         - rocm_runtime - an integrated GPU that is not for compute is hidden where
           rocBLAS cannot use it in one process with the discrete card, as on Debian
           13. Set ``rocm_use_integrated`` to keep using it.
-        - rocm_runtime - before the first override, or before it first hides a GPU, the role looks for programs that
-          this would break, in running processes, shared folders and homes. One that
-          is everyone's holds it back for the host, and any other, or a home that cannot be searched, for its account,
-          through three lines in PAM's session stack. Hosts that have the override
-          keep it and are not searched. To give a new host's override to everyone
-          as before, name it in ``rocm_runtime_override``.
+        - rocm_runtime - before the first override, or before it first hides a GPU,
+          the role looks for programs that this would break, in running processes,
+          shared folders and homes. One that is everyone's holds it back for the host,
+          and any other, or a home that cannot be searched, for its account, through
+          three lines in PAM's session stack. Hosts that have the override keep it
+          and are not searched. To give a new host's override to everyone as before,
+          name it in ``rocm_runtime_override``.
         - rocm_runtime - beside an override, logins, units and jobs get ``HIPCC_COMPILE_FLAGS_APPEND``,
           ``HIPCC_LINK_FLAGS_APPEND`` and ``HIPFLAGS``, and CMake a file beside ``hip-config.cmake``,
           so that what is built for the card runs. Run ``gpulab.rocm.site``, log in
@@ -256,16 +262,12 @@ releases:
         - rocm_runtime - on Debian 13 and Ubuntu 24.04, whose runtime needs no override,
           CDI devices and ``gpus[].container`` now have the one that AMD's images
           need. Use a ``-plain`` device for a container that must have none.
-        - rocm_python - in an environment that hosts share, a package is replaced only
-          while all of them are idle. Run those hosts in one batch, or set ``rocm_when_busy=proceed``.
-        - rocm_tensile, tensile_library - a folder inside a Python package is listed
-          in the package's ``RECORD``, so that pip does not leave it for the next version.
-          For the folders that are there already, run once with ``rocm_tensile_verify=true``.
         - rocm_sdk - on Fedora it installs ``libdnf5-plugin-actions``, so that dnf5
           refreshes the added Tensile files.
         - rocm_sdk, rocm_driver - a ``rocm_sdk_mirror`` whose path may hold a token,
-          such as any word that mirrors do not commonly use, is refused. Give the token as a login (``TOKEN@``), or end the URL with
-          ``?public`` if the path is no secret.
+          such as any word that mirrors do not commonly use, is refused. Give the
+          token as a login (``TOKEN@``), or end the URL with ``?public`` if the path
+          is no secret.
         - rocm_smoke_test - an environment in ``rocm_smoke_test_pytorch`` that one
           other account can alter is run as that account, which needs access to the
           GPUs. For one that a group shares, set ``rocm_smoke_test_user`` to a member.
@@ -285,10 +287,28 @@ releases:
           process that used both cards failed, or computed nothing and reported success.
           Run ``gpulab.rocm.site`` once. If each process sees one kind of GPU, list
           the targets in ``rocm_tensile_tuned`` to keep their speed.
+        - rocm_tensile, tensile_library - a folder inside a Python package is listed
+          in the package's ``RECORD``, so that pip does not leave it for the next
+          version. For the folders that are there already, run once with ``rocm_tensile_verify=true``.
+        - site, uninstall - each role has one tag, its name. The short tags were never
+          documented, and select or skip nothing now. Write ``--tags rocm_sdk`` for
+          ``--tags sdk``, and likewise for ``--skip-tags``.
         - site, uninstall - with ``rocm_serial``, a batch in which no host succeeds
           and one fails stops the later batches, whose hosts get the verdict ``left``.
           To go on regardless, set ``rocm_max_failures=100%``.
       bugfixes:
+        - A word in a path no longer makes a program count as llama.cpp, or a unit
+          as one that starts a known program.
+        - An add-on such as cupy-xarray no longer counts as a second build of CuPy.
+        - The environments of a conda root are judged wherever the root lies. A Python
+          is judged by its own environment alone, and conda run and source bin/activate
+          NAME are followed.
+        - The next command after ``doctor`` no longer depends on the words of a fix.
+          A path with ``rocm_`` in it was taken for a variable to set.
+        - The options of shells, env, timeout and the other wrappers are parsed, so
+          that bash -o pipefail start.sh and bash start.sh -c 4096 lead to the right
+          program. A variable that is given to one command of a script no longer counts
+          for the next.
         - gpulab-rocm - ``refresh`` follows to a new rocBLAS while the old one is
           still installed. After the upgrade from Debian 13, it adds the files for
           a card whose sibling's code the runtime no longer runs.
@@ -296,14 +316,22 @@ releases:
           one line and exit status 70 (125 for ``run``), never a verdict.
         - gpulab-rocm refresh - it waits 5 seconds in all for a run that holds the
           lock, not 30 for each folder.
+        - gpulab-rocm run - before ROCm 6.3, of two cards with equal memory it takes
+          the one that the host chose.
+        - gpulab-rocm run no longer breaks a program whose wrapper sets ROCBLAS_TENSILE_LIBPATH.
+          It reads a launch as doctor does.
         - rocm_driver - the role keeps what a ``ppfeaturemask`` or ``ttm_limit`` task
           set, and adds its own bits to that.
+        - rocm_facts - ``gpus[].container.environment`` follows ``rocm_runtime_override``,
+          as the CDI devices do.
         - rocm_facts - a Slurm list with an empty range, such as ``n[1-999999999][2-1]``,
           is no longer walked to its end.
         - rocm_facts - a long line in ``pyvenv.cfg`` no longer holds the facts up.
         - rocm_facts - a network or FUSE mount that does not answer no longer holds
           up the facts, a run or the package hook. After 10 seconds, what lies on
           it is reported as not known.
+        - rocm_facts - a program is no longer said to fail where its Tensile master
+          could not be read. The answer is not known.
         - rocm_facts - an ``RPATH`` of more than 8 KiB is read in full, and so are
           all of a conda environment's ``activate.d`` scripts.
         - rocm_python - a broken link or tag on an index's page is passed over, and
@@ -311,18 +339,23 @@ releases:
         - rocm_python - a failed replacement no longer changes a package that is a
           link to other storage, or a ``setup.py develop`` install, and replacing
           the latter needs ``rocm_python_replace``.
+        - rocm_python - a package with a dot in its name, such as ``ruamel.yaml``,
+          no longer counts as missing.
         - rocm_python - an install keeps the groups, modes and ACLs of ``site-packages``,
           gives them to the new files, and keeps what is saved there meanwhile.
         - rocm_python - hosts that share an environment wait for each other, also
           without shared locks, and keep the code of each other's cards. ``absent``
           deletes it only when the last of them gives it up.
         - rocm_python - pip ends with a run that is killed.
+        - rocm_report - a stored list of another type, such as text, is no longer
+          read letter by letter.
         - rocm_runtime - Slurm's prolog and ``gres.conf`` lines stay, with a warning,
           where Slurm's configuration cannot be found or read. It is also looked for
           where slurmd is told of it.
         - rocm_runtime - ``GPU_TARGETS`` also names the target that an account's own
           override gives its login shells, and ``gpulab-rocm run`` and ``env`` correct
           it with the override.
+        - rocm_runtime - the CDI spec is one that Docker from a snap can read too.
         - rocm_sdk - ``rocm_sdk_remove_others`` removes the other releases after the
           new one is installed, not before.
         - rocm_sdk - a migration's removal and install are one step on the host, which
@@ -336,10 +369,26 @@ releases:
         - uninstall - what an account has put into its own Tensile folder, environment
           or smoke test folder costs a warning, and no longer stops the host.
       minor_changes:
+        - A converged ``site`` and ad-hoc facts are quicker, since their modules run
+          from the archive of ``gpulab-rocm``.
+        - An exception in one rule or probe becomes an ``internal_error`` finding,
+          and the host keeps its other facts. ``not_known`` lists the lost keys, and
+          no role changes such a host.
+        - Each finding says who acts on its fix, and with which command, in ``fix_by``
+          and ``fix_command``.
+        - The facts name a known program in workloads[].programs[].known_as.
+        - The reference lists only the modules that are meant for your own tasks.
+        - The roles call the collection's modules by their own names, so callbacks,
+          AWX and ``--syntax-check`` see them.
         - rocm_facts - the finding ``build_targets_mismatch`` tells when ``GPU_TARGETS``
           does not name what a login runs as.
         - rocm_facts - the findings ``tuned_kernels_suspect`` and ``unlike_gpus_clash``
           are new. The second replaces a warning of ``tensile_library``.
+        - rocm_facts, smoke_test, runtime_environment, ppfeaturemask, ttm_limit -
+          these run from the host's ``gpulab-rocm`` where that is the same release
+          and only root can alter it. Any other host gets their code as one archive,
+          and keeps nothing. Callbacks see the same tasks and results; ``-vvv`` and
+          the host's syslog name ``gpulab.rocm.from_archive``.
         - rocm_python - the packages for another card are added to AMD's build in
           an environment that the role made or that is shared, with no need for ``rocm_python_replace``.
         - rocm_runtime - plain ``dpkg`` calls ``gpulab-rocm refresh`` too.
@@ -393,12 +442,22 @@ releases:
     fragments:
       - defaults.yml
       - fixes.yml
+      - layout.yml
       - override.yml
       - parsers.yml
+      - programs.yml
       - rights.yml
+      - rules.yml
       - secrets.yml
+      - speed.yml
       - tensile.yml
     modules:
+      - description: Run one of the collection's modules from the archive of :literal:`gpulab\-rocm`
+        name: from_archive
+        namespace: ''
+      - description: The action plugin of the modules that have none of their own
+        name: module_call
+        namespace: ''
       - description: Defer a step of Ansible's own while a job runs on the host
         name: require_idle
         namespace: ''

@@ -8,7 +8,7 @@ from typing import Any
 from ..plugin_utils._connection import send
 from ..plugin_utils._module_action import ModuleAction
 
-_PLAN, _HOLDERS = "__rocm_python", "__rocm_python_holders"
+_HOLDERS = "__rocm_python_holders"
 
 
 class ActionModule(ModuleAction):
@@ -16,8 +16,11 @@ class ActionModule(ModuleAction):
         wanted = arguments["wanted"] = dict(arguments["wanted"])
         arguments.update({name: wanted.pop(name) for name in ("login", "secret_path") if name in wanted})
         wanted["elsewhere"] = self._holders_by_host(wanted["path"])
-        if not self._task.check_mode:
-            paths = (self._find_needle("files", os.path.expanduser(path)) for path in wanted["wheels"])
+        if wanted["wheels"] and not self._task.check_mode:
+            paths = [self._find_needle("files", os.path.expanduser(path)) for path in wanted["wheels"]]
+            room = self.call(wanted={**wanted, "unsent_bytes": sum(map(os.path.getsize, paths))})
+            if room.get("failed"):
+                return room
             wanted["wheels"] = [send(self, path, os.path.basename(path)) for path in paths]
         return self.call()
 
@@ -26,5 +29,7 @@ class ActionModule(ModuleAction):
         if "busy_with" not in self.task_vars.get(_HOLDERS, {}):
             return {}
         batch = (self.task_vars["hostvars"][name] for name in self.task_vars["ansible_play_batch"])
-        asked = [(each[_PLAN]["plan"], each[_HOLDERS]) for each in batch if "busy_with" in each.get(_HOLDERS, {})]
+        asked = [
+            (each["__rocm_python"]["plan"], each[_HOLDERS]) for each in batch if "busy_with" in each.get(_HOLDERS, {})
+        ]
         return {plan["host"]: list(answer["busy_with"]) for plan, answer in asked if path in plan["shared"]}

@@ -13,7 +13,7 @@ description:
   - The playbooks call this. It is not part of the stable interface.
 """
 
-EXAMPLES = "# For the collection's own tasks."
+EXAMPLES = "# fmt: text\nIt is for the collection's own tasks."
 RETURN = "#"
 
 from typing import Any

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from ._advice.assessment import assess
 from ._advice.environment import cdi, current_settings
@@ -13,15 +12,12 @@ from ._advice.programs import subjects
 from ._formats.errors import Refused
 from ._model.facts import SUBSETS, Facts
 from ._model.findings import Finding
-from ._model.programs import Workload
+from ._model.programs import Breakable, Workload
 from ._probe.asked import Asked
 from ._probe.crashes import attempt
 from ._probe.fs.host import ABSENT, Host
 from ._probe.host_facts import gather
 from ._probe.places.accounts import connecting_user
-
-if TYPE_CHECKING:
-    from ._model.programs import Breakable
 
 
 def inspect(host: Host, asked: Asked) -> Facts:
@@ -75,7 +71,6 @@ def _breakable(host: Host, facts: Facts, asked: Asked) -> Breakable | None:
     if is_settled or not may_need_one or not facts.has(*SUBSETS) or (host.live and os.geteuid() != 0):
         return None
     from ._advice.environment import selection  # a module is compiled anew on every call, so only when needed
-    from ._model import programs
     from ._probe.places import held_back
     from ._probe.programs.breakable import Search
 
@@ -86,7 +81,7 @@ def _breakable(host: Host, facts: Facts, asked: Asked) -> Breakable | None:
     installs = [install.path for install in facts.installs if not install.workload and install.layout != "distro"]
     search = Search(host, effect.breaks, installs)
     if held.by and search.still_breaks(held.by):
-        return programs.Breakable(held.by, {}, [])
+        return Breakable(held.by, {}, [])
     if selection.is_first(facts, choice, current):
         return search.everywhere(user.name for user in facts.users)
     known = held_back.programs(host)

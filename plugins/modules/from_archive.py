@@ -26,7 +26,7 @@ options:
     type: str
 """
 
-EXAMPLES = "# For the collection's own tasks."
+EXAMPLES = "# fmt: text\nIt is for the collection's own tasks."
 RETURN = "#"
 
 import base64

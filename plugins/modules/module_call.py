@@ -13,5 +13,5 @@ description:
   - C(meta/runtime.yml) routes those modules here. No task names it, and it is not part of the stable interface.
 """
 
-EXAMPLES = "# For the collection's own tasks."
+EXAMPLES = "# fmt: text\nIt is for the collection's own tasks."
 RETURN = "#"

@@ -29,5 +29,5 @@ options:
     default: true
 """
 
-EXAMPLES = "# For the collection's own tasks."
+EXAMPLES = "# fmt: text\nIt is for the collection's own tasks."
 RETURN = "#"

@@ -21,7 +21,7 @@ options:
     type: str
 """
 
-EXAMPLES = "# For the collection's own tasks."
+EXAMPLES = "# fmt: text\nIt is for the collection's own tasks."
 RETURN = "#"
 
 from ansible.module_utils.basic import AnsibleModule

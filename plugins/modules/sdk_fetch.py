@@ -45,7 +45,7 @@ options:
     version_added: 1.3.0
 """
 
-EXAMPLES = "# For the collection's own tasks."
+EXAMPLES = "# fmt: text\nIt is for the collection's own tasks."
 RETURN = "#"
 
 from ansible.module_utils.basic import AnsibleModule

@@ -28,7 +28,7 @@ options:
     default: present
 """
 
-EXAMPLES = "# For the collection's own tasks."
+EXAMPLES = "# fmt: text\nIt is for the collection's own tasks."
 RETURN = "#"
 
 from ansible.module_utils.basic import AnsibleModule

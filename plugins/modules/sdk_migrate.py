@@ -43,7 +43,7 @@ options:
     type: path
 """
 
-EXAMPLES = "# For the collection's own tasks."
+EXAMPLES = "# fmt: text\nIt is for the collection's own tasks."
 RETURN = "#"
 
 from ansible.module_utils.basic import AnsibleModule

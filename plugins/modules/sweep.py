@@ -16,7 +16,7 @@ extends_documentation_fragment:
   - gpulab.rocm.common
 """
 
-EXAMPLES = "# For the collection's own tasks."
+EXAMPLES = "# fmt: text\nIt is for the collection's own tasks."
 RETURN = "#"
 
 from ansible.module_utils.basic import AnsibleModule

@@ -20,6 +20,7 @@ class WantedEnvironment(NamedTuple):
     remove: Sequence[str] = ()
     installs: Sequence[Install] = ()
     wheels: Sequence[str] = ()
+    unsent_bytes: Optional[int] = None  # of the wheels, in a first call that only asks whether they fit
     packages: Sequence[str] = ()
     package_index: Optional[str] = None
     forbid: Sequence[str] = ()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import stat
 from contextlib import ExitStack, contextmanager
 from typing import Collection, Iterator, Mapping, Sequence
@@ -26,12 +27,16 @@ from .python_mirror import Mirror
 from .python_place import Place
 from .python_stage import Stage
 
+_ROOM_PER_BYTE = 4  # a wheel, and about three times that once it is unpacked
 _UNDONE = "A run was cut short, and the packages from before it have been put back. Run again."
 
 
 def ensure(changes: Changes, request: WantedEnvironment, mirror: Mirror | None = None) -> Result:
     """`mirror` is given where it has a secret."""
     place = python_place.look(changes.host, request.path, request.owner)
+    if request.unsent_bytes is not None:
+        _require_room(place, request.unsent_bytes * _ROOM_PER_BYTE)
+        return changes.result()
     if not (_has_to_install(place.found, request) or place.found.is_half_made):
         _only_list_the_host(changes, place, request)
         return changes.result()
@@ -65,6 +70,12 @@ def remove(changes: Changes, request: WantedEnvironment) -> Result:
     except OSError as error:
         changes.warnings.append(f"Not all of {request.path} could be deleted as {request.owner}: {error}")
     return changes.result(notes=notes)
+
+
+def _require_room(place: Place, needed: int) -> None:
+    free = shutil.disk_usage(place.way.existing).free
+    if needed > free:
+        raise Refused(f"{place.found.path} needs about {needed >> 20} MiB, and its disk has {free >> 20} MiB free.")
 
 
 def _require_trusted(place: Place, request: WantedEnvironment) -> None:

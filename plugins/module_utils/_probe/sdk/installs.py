@@ -173,21 +173,16 @@ class Installs:
             layout=layout,
             active=False,
             rocblas=self._blas("rocblas", libraries.get("rocblas"), folders, layout),
-            hipblaslt=None,
             hip_library=libraries.get("amdhip64"),
             runtime_version=runtime_version,
             sibling_fallback=self._patched
             and layout == "distro"
             and _PATCHED_HIP[0] <= version_tuple(hip_version) < _PATCHED_HIP[1],
             components=components,
-            package=None,
             compiler=self._compiler(path),
-            device_libs=None,
-            cmake={},
             headers=[
                 name for name, files in _HEADERS.items() if host.first(*(f"{path}/include/{file}" for file in files))
             ],
-            rocm_smi_bindings=None,
         )
         return install if self._only is not None else self._with_the_rest(install, folders, libraries)
 
