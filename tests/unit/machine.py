@@ -247,7 +247,8 @@ class Machine:
     def venv(self, path="/srv/venv"):
         if not self.path("/usr/bin/python3.12").exists():
             self.python("3.12")
-        self.file(f"{path}/pyvenv.cfg", "home = /usr/bin\n").link(f"{path}/bin/python", "/usr/bin/python3")
+        self.file(f"{path}/pyvenv.cfg", "home = /usr/bin\ninclude-system-site-packages = false\n")
+        self.link(f"{path}/bin/python", "/usr/bin/python3")
         return self.file(f"{path}/lib/python3.12/site-packages/pip-25.0.dist-info/METADATA")
 
     def wheel(self, name, version, files=(), venv="/srv/venv"):

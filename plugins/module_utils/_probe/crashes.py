@@ -15,12 +15,18 @@ _REPORT_IT = (
 )
 
 
-def attempt(facts: Facts, step: Callable[[Facts], Facts], gives: Sequence[str], needs: Sequence[str] = ()) -> Facts:
+def attempt(
+    facts: Facts,
+    step: Callable[[Facts], Facts],
+    gives: Sequence[str],
+    needs: Sequence[str] = (),
+    no_crash: type[Exception] = Refused,
+) -> Facts:
     """Take a step. The keys that it gives are not known if it crashes, or if one that it needs is not known."""
     try:
         if facts.knows(*needs):
             return step(facts)
-    except Refused:
+    except (Refused, no_crash):
         raise
     except Exception as error:
         facts = replace(facts, findings=[*facts.findings, as_finding("probe", step.__name__.lstrip("_"), error)])

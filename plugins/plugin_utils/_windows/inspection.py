@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from ansible.errors import AnsibleError
+
 from ...module_utils._advice import assessment
 from ...module_utils._advice.gpus import isa, routes
 from ...module_utils._advice.programs import judge
@@ -15,50 +17,67 @@ from ...module_utils._model.machine import Windows
 from ...module_utils._model.programs import Answer, Program
 from ...module_utils._model.scope import SYSTEM
 from ...module_utils._probe.asked import Asked
+from ...module_utils._probe.crashes import attempt
 from ...module_utils._probe.fs.host import Problem
 from ...module_utils._probe.host_facts import choose_subsets
 from . import gpus, rules, software, variables
 from .remote import RECORD_KEY, Record, Remote, entry_of
 
 
-def inspect(remote: Remote, request: Asked) -> Facts:
-    problems: dict[str, Problem] = {}
-    facts = _survey(remote, request, problems)
-    facts = replace(facts, sdk_wanted=request.policy.sdk_wanted, best_effort=request.policy.best_effort)
-    facts = replace(facts, installs=_with_lead(facts))
-    facts = replace(facts, gpus=routes.without_override(facts, request.policy))
-    return assessment.conclude(_with_answers(facts), rules.RULES, problems, request.policy)
+def inspect(remote: Remote, asked: Asked) -> Facts:
+    def find_routes(facts: Facts) -> Facts:
+        facts = replace(facts, installs=_with_lead(facts))
+        return replace(facts, gpus=routes.without_override(facts, asked.policy))
+
+    facts = blank("/", choose_subsets(asked.subsets))
+    facts = replace(facts, sdk_wanted=asked.policy.sdk_wanted, best_effort=asked.policy.best_effort)
+    probes = _Probes(remote, asked)
+    facts = attempt(probes.read_system(facts), probes.read_gpus, gives=["gpus"])
+    of_software = ["installs", "references", "environment", "workloads", "managed", "leftovers"]
+    facts = attempt(facts, probes.read_software, of_software, no_crash=AnsibleError)  # such as a lost connection
+    facts = attempt(facts, find_routes, gives=["gpus"], needs=["gpus"])
+    facts = attempt(facts, _judge_programs, gives=["workloads"], needs=["gpus", "workloads"])
+    return assessment.conclude(facts, rules.RULES, probes.problems, asked.policy)
 
 
-def _survey(remote: Remote, request: Asked, problems: dict[str, Problem]) -> Facts:
-    subsets = choose_subsets(request.subsets)
-    wanted = SUBSETS if subsets == ["all"] else subsets
-    system, record = remote.system(variables.NAMES)
-    if record_error := record.why_unusable():
-        problems[RECORD_KEY] = Problem("a newer release wrote it", False, "Use that release, or a later one.")
-        record = record._replace(tensile={})
-    cards, other_discrete_gpu = gpus.listed(system)
-    known = variables.Variables(system, request.users)
-    found = software.Software()
-    if "installs" in wanted:
-        listed = request.workloads if "workloads" in wanted else []
-        found = software.find(remote, known, record, system.profiles, listed, problems)
-    facts = blank("/", subsets)
-    return replace(
-        facts,
-        system=replace(
-            facts.system, distribution="windows", version=system.version, other_discrete_gpu=other_discrete_gpu
-        ),
-        gpus=sorted(cards, key=lambda gpu: gpu.pci),
-        installs=list(found.installs),
-        references=list(found.references),
-        environment=[each for each in known.settings if each.name != "PATH" and "environment" in wanted],
-        workloads=list(found.workloads) if "workloads" in wanted else [],
-        managed=None if record_error else _managed(record, found),
-        record_error=record_error,
-        leftovers=list(found.leftovers),
-        windows=Windows(system.adapters_from, [gpu.pci for gpu in cards]),
-    )
+class _Probes:
+    def __init__(self, remote: Remote, asked: Asked) -> None:
+        self.remote, self.asked = remote, asked
+        self.system, self.record = remote.system(variables.NAMES)
+        self.problems: dict[str, Problem] = {}
+
+    def read_system(self, facts: Facts) -> Facts:
+        if record_error := self.record.why_unusable():
+            self.problems[RECORD_KEY] = Problem("a newer release wrote it", False, "Use that release, or a later one.")
+            self.record = self.record._replace(tensile={})
+        system = replace(facts.system, distribution="windows", version=self.system.version)
+        return replace(facts, system=system, record_error=record_error, windows=Windows(self.system.adapters_from, []))
+
+    def read_gpus(self, facts: Facts) -> Facts:
+        cards, other_discrete_gpu = gpus.listed(self.system)
+        return replace(
+            facts,
+            system=replace(facts.system, other_discrete_gpu=other_discrete_gpu),
+            gpus=sorted(cards, key=lambda gpu: gpu.pci),
+            windows=Windows(self.system.adapters_from, [gpu.pci for gpu in cards]),
+        )
+
+    def read_software(self, facts: Facts) -> Facts:
+        wanted = SUBSETS if facts.subsets == ["all"] else facts.subsets
+        known = variables.Variables(self.system, self.asked.users)
+        found = software.Software()
+        if "installs" in wanted:
+            listed = self.asked.workloads if "workloads" in wanted else []
+            found = software.find(self.remote, known, self.record, self.system.profiles, listed, self.problems)
+        return replace(
+            facts,
+            installs=list(found.installs),
+            references=list(found.references),
+            environment=[each for each in known.settings if each.name != "PATH" and "environment" in wanted],
+            workloads=list(found.workloads) if "workloads" in wanted else [],
+            managed=None if facts.record_error else _managed(self.record, found),
+            leftovers=list(found.leftovers),
+        )
 
 
 def _managed(record: Record, found: software.Software) -> dict[str, object]:
@@ -75,7 +94,7 @@ def _with_lead(facts: Facts) -> list[Install]:
     return [replace(each, leads=each is lead) for each in facts.installs]
 
 
-def _with_answers(facts: Facts) -> Facts:
+def _judge_programs(facts: Facts) -> Facts:
     installs = {each.path: each for each in facts.installs}
 
     def answered(program: Program) -> Program:

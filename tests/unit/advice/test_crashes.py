@@ -3,6 +3,7 @@
 from importlib import import_module
 
 import pytest
+from ansible.errors import AnsibleConnectionFailure
 from ansible_collections.gpulab.rocm.plugins.module_utils._advice.rules import board
 from ansible_collections.gpulab.rocm.plugins.module_utils._advice.rules.rule import rule
 from ansible_collections.gpulab.rocm.plugins.module_utils._command import doctor
@@ -21,7 +22,8 @@ from ansible_collections.gpulab.rocm.plugins.plugin_utils._windows import rules 
 from unit.fleets import smoke_test
 from unit.windows.conftest import pc  # noqa: F401
 
-CODE = "ansible_collections.gpulab.rocm.plugins.module_utils"
+PLUGINS = "ansible_collections.gpulab.rocm.plugins"
+CODE = f"{PLUGINS}.module_utils"
 # Where to crash, a key that is then not known, and one that survives.
 PROBES = {
     "read_gpus": ("_probe.machine.gpus.probe", "gpus", "installs"),
@@ -115,6 +117,32 @@ def test_so_does_one_for_windows(pc, monkeypatch, crashes_are_findings):  # noqa
     monkeypatch.setattr(windows_rules, "RULES", [rule()(raising(IndexError())), *windows_rules.RULES])
     facts = pc.gpus("gfx1030").facts()
     assert [each.id for each in facts.findings] == ["rocm_not_installed", "internal_error"]
+
+
+@pytest.mark.parametrize(
+    ("name", "function", "lost", "kept"),
+    [
+        ("read_gpus", "plugin_utils._windows.gpus.listed", "gpus", "installs"),
+        ("read_software", "plugin_utils._windows.software.find", "installs", "gpus"),
+        ("find_routes", "module_utils._advice.gpus.routes.without_override", "gpus", "installs"),
+    ],
+)
+def test_a_probes_crash_on_windows(pc, monkeypatch, crashes_are_findings, name, function, lost, kept):  # noqa: F811
+    assert pc.gpus("gfx1030").sdk().facts().verdict == "ready"
+    monkeypatch.setattr(f"{PLUGINS}.{function}", raising(KeyError("gfx")))
+    facts = pc.facts()
+    assert problems(facts) == [("internal_error", name)]
+    assert facts.verdict == "degraded"
+    assert plain(published(facts))[lost] is None
+    assert plain(published(facts))[kept]
+    with pytest.raises(Refused, match=f"{name} crashed"):
+        facts.require_known()
+
+
+def test_a_lost_connection_to_windows_is_no_crash(pc, monkeypatch, crashes_are_findings):  # noqa: F811
+    monkeypatch.setattr(f"{PLUGINS}.plugin_utils._windows.software.find", raising(AnsibleConnectionFailure("reset")))
+    with pytest.raises(AnsibleConnectionFailure):
+        pc.gpus("gfx1030").facts()
 
 
 def test_a_crash_cannot_be_ignored(host, crash, crashes_are_findings):

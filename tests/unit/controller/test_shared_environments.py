@@ -59,7 +59,8 @@ def test_a_findings_command_keeps_the_other_hosts_card(m):
     ],
 )
 def test_a_host_that_finds_it_working_lists_itself_where_it_may_be_shared(m, fields, disk, lists_itself):
-    m.file("/proc/self/mounts", f"a / ext4 rw 0 0\nb /srv {disk} rw 0 0\nc /srv/v nfs rw 0 0\n")
+    kinds = {"/": "ext4", "/srv": disk, "/srv/v": "nfs"}
+    m.file("/proc/self/mountinfo", "".join(f"2 1 0:3 / {at} rw - {kind} a rw\n" for at, kind in kinds.items()))
     made = plan(receipt(m.gpus("gfx1030"), **fields))["environments"]
     assert [(each["host"], each["installs"], each["remove"]) for each in made] == [("two", [], [])] * lists_itself
 

@@ -12,10 +12,11 @@ import os
 import re
 import time
 from contextlib import suppress
-from typing import Callable, NamedTuple
+from typing import Callable, Iterator, NamedTuple
 
 from .deputy import Deputy, NoAnswer, Result
 
+TABLE = "/proc/self/mountinfo"
 CALL_SECONDS = 10.0
 _SHORTEST_WAIT = 0.25  # each silent mount halves the wait for the next, since one server may have a hundred
 _SLOW_CALL, _SLOW_CALLS_IN_ALL = 1.0, 60.0
@@ -162,17 +163,21 @@ def read_tops() -> tuple[str, ...]:
     return _table().tops
 
 
+def listed(table: bytes) -> Iterator[tuple[str, str]]:
+    """Each mount's folder and kind. A later one covers an earlier one."""
+    for line in table.split(b"\n")[:-1]:
+        before, _dash, after = line.partition(b" - ")
+        for folder in before.split(b" ")[4:5]:
+            plain = re.sub(rb"\\([0-3][0-7]{2})", lambda escape: bytes([int(escape[1], 8)]), folder)
+            yield os.fsdecode(plain), os.fsdecode(after.partition(b" ")[0])
+
+
 @functools.lru_cache(maxsize=None)
 def _table() -> _Table:
     """The root is left out: this program itself is read from there."""
     kinds = {}
-    with suppress(OSError), open("/proc/self/mountinfo", "rb") as stream:
-        for line in stream.read().split(b"\n")[:-1]:
-            before, _dash, after = line.partition(b" - ")
-            folder, kind = before.split(b" ")[4], os.fsdecode(after.partition(b" ")[0])
-            if kind not in _LOCAL_KINDS and folder != b"/":
-                plain = re.sub(rb"\\([0-7]{3})", lambda escape: bytes([int(escape[1], 8)]), folder)
-                kinds[os.fsdecode(plain)] = kind
+    with suppress(OSError), open(TABLE, "rb") as stream:
+        kinds = {folder: kind for folder, kind in listed(stream.read()) if kind not in _LOCAL_KINDS and folder != "/"}
     return _Table(kinds, tuple({"/" + folder.split("/")[1] for folder in kinds}), set(map(os.path.dirname, kinds)))
 
 

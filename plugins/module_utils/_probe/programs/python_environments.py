@@ -13,7 +13,7 @@ from ..._formats.text import pyvenv, requirements
 from ..._formats.versions import version_tuple
 from ..._model.managed import MARK, decode_record
 from ..._model.python import MANY, SERVED, Interpreter, Kind, PythonEnvironment, Pythons, Receipt, without_site
-from ..fs import protection, rights
+from ..fs import mounts, protection, rights
 from ..fs.host import Host
 from ..fs.paths import Way
 from ..fs.rights import Writers
@@ -130,8 +130,8 @@ def _receipt(host: Host, site: str, is_declared: bool) -> Receipt | None:
 
 
 def _is_on_a_network(host: Host, path: str) -> bool:
-    rows = [line.split() for line in (host.read("/proc/self/mounts", private=True) or "").splitlines()]
-    kinds = {row[1].replace(r"\040", " ").rstrip("/"): row[2] for row in rows if len(row) > 2}
+    table = (host.read(mounts.TABLE, private=True) or "").encode()
+    kinds = {folder.rstrip("/"): kind for folder, kind in mounts.listed(table)}
     nearest = max((folder for folder in kinds if f"{path}/".startswith(f"{folder}/")), key=len, default=None)
     return nearest is not None and bool(_NETWORK.fullmatch(kinds[nearest]))
 

@@ -70,7 +70,9 @@ def settings_of(host: Host, prefix: str) -> dict[str, str]:
 
 
 def sees_system_packages(host: Host, prefix: str) -> bool:
-    return settings_of(host, prefix).get("include-system-site-packages", "").lower() == "true"
+    """Of a venv. To Python, one whose settings are silent does."""
+    says = settings_of(host, prefix).get("include-system-site-packages", "true")
+    return says.lower() == "true" and host.exists(f"{prefix}/pyvenv.cfg")
 
 
 def interpreter_folders(host: Host, environment: Environment) -> list[str]:

@@ -78,10 +78,9 @@ def loaded_by(host: Host, way: Way, home: str) -> list[str]:
     environment = python_programs.find(host, way.typed, home)
     if environment is None:
         return [way.typed]
-    settings = python_programs.settings_of(host, environment.path)
-    sites = [*environment.sites, *python_programs.system_sites(host, environment.interpreter, home)]
-    if settings.get("include-system-site-packages", "true").lower() != "true":
-        sites = environment.sites
+    sites = environment.sites
+    if not host.exists(f"{environment.path}/pyvenv.cfg"):  # only a venv can keep the account's own packages out
+        sites = [*sites, *python_programs.system_sites(host, environment.interpreter, home)]
     interpreters = [environment.interpreter] if environment.interpreter else []
     homes = python_programs.interpreter_folders(host, environment)
     return [
