@@ -17,13 +17,13 @@ lab: setup
 demo: lab ## Fix three hosts with simulated GPUs, then clean up
 	python -m lab.demo
 
-quick: setup ## ruff, mypy and the unit tests, in under a minute
+quick: setup ## ruff, mypy and most unit tests, in under a minute
 	ruff check
 	ruff format --check --quiet
 	mypy
 	pytest -q -n 2 -m "not stress and not sweep"
 
-stress: setup
+stress: setup ## The unit tests that quick leaves out
 	pytest -q -n 2 -m "stress or sweep"
 
 lint: setup

@@ -12,6 +12,8 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._trial import smoke_bu
 
 from unit.machine import LIBRARY, STATE, in_a_child
 
+pytestmark = pytest.mark.sweep
+
 BEGIN = "# BEGIN gpulab.rocm (format 1). Edits in this block are overwritten.\n"
 END = "# END gpulab.rocm\n"
 SHARED = "/etc/environment"

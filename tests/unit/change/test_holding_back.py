@@ -14,7 +14,7 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs.host import 
 from unit import binaries
 from unit.machine import COVERED, STATE, Machine
 
-pytestmark = pytest.mark.skipif(os.getuid() != 0, reason="only root can act as other accounts")
+pytestmark = [pytest.mark.sweep, pytest.mark.skipif(os.getuid() != 0, reason="only root can act as other accounts")]
 
 V, ADA, BO = "HSA_OVERRIDE_GFX_VERSION", 54321, 54322
 PROBE = "ansible_collections.gpulab.rocm.plugins.module_utils._probe"
@@ -160,7 +160,6 @@ def test_a_converged_run_lists_no_folder(host, path, monkeypatch):
     assert (host.serve().served["changed"], mark.exists()) == (False, True)
 
 
-@pytest.mark.sweep
 def test_a_home_that_hangs_costs_only_its_own_time_and_is_held_back_until_it_is_searched(host, monkeypatch):
     entries = Host.entries
     with monkeypatch.context() as patch:

@@ -11,6 +11,8 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import
 
 from unit.machine import STATE
 
+pytestmark = pytest.mark.sweep
+
 V = "HSA_OVERRIDE_GFX_VERSION"
 COMMAND, SPEC, RULES = (
     "/usr/local/bin/gpulab-rocm",

@@ -23,6 +23,8 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs.host import 
 from unit import binaries
 from unit.machine import in_a_child
 
+pytestmark = pytest.mark.sweep
+
 IS_ROOT = os.getuid() == 0
 needs_root = pytest.mark.skipif(not IS_ROOT, reason="only root can act as other accounts")
 OWNER = pwd.getpwnam("daemon") if IS_ROOT else pwd.getpwuid(os.getuid())
