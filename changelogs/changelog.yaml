@@ -322,6 +322,8 @@ releases:
           It reads a launch as doctor does.
         - rocm_driver - the role keeps what a ``ppfeaturemask`` or ``ttm_limit`` task
           set, and adds its own bits to that.
+        - rocm_facts - a venv whose ``pyvenv.cfg`` lacks ``include-system-site-packages``
+          sees the system's packages, as it does for Python.
         - rocm_facts - ``gpus[].container.environment`` follows ``rocm_runtime_override``,
           as the CDI devices do.
         - rocm_facts - a Slurm list with an empty range, such as ``n[1-999999999][2-1]``,
