@@ -115,8 +115,8 @@ class Changes:
         return not self.check_mode
 
     @contextmanager
-    def shown_as_one(self, summary: str | None = None) -> Iterator[None]:
-        """Files that only work together take one place in the diff. A summary stands for what is written to them."""
+    def shown_as_one(self) -> Iterator[None]:
+        """Files that only work together take one place in the diff."""
         start = len(self.diff)
         yield
         parts = self.diff[start:]
@@ -126,7 +126,7 @@ class Changes:
                 "".join(part[side] for part in parts).replace(f"{HEADER}\n", "") for side in ("before", "after")
             )
             del self.diff[start:]
-            self.note(subject, before, summary or after)
+            self.note(subject, before, after)
 
     def file(self, path: str, text: str | None, shown: tuple[str, str] | None = None, mode: int | None = None) -> None:
         """Give a file this text, or remove it."""
