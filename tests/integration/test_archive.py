@@ -135,7 +135,7 @@ def test_each_way_gives_the_same_results(lab, host):
     assert [result["failed"] for result in installed] == [False, True, True, True, *[False] * 6]
 
     host.sh(RESTORE)
-    sent, declined = results_of_the_tasks(lab, {"record": {"command": None}})
+    sent, declined = results_of_the_tasks(lab, {"root": "/", "managed": {"command": None}})
     assert (was_imported(host), declined) == (False, 1)
     assert sent == installed
 
