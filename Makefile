@@ -4,7 +4,7 @@ export PATH := $(BIN):$(PATH)
 export PYTHONPATH := $(CURDIR)/tests:$(CURDIR)/collections
 SCENARIOS := $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml))
 
-.PHONY: help setup lab quick stress lint unit molecule integration test test-slow test-systems test-release test-places test-python test-programs test-windows test-faults test-interpreter test-kernels test-vm test-gpu demo bench docs dist clean
+.PHONY: help setup lab quick stress lint unit molecule integration test test-slow test-systems test-release test-everyday test-places test-python test-programs test-windows test-faults test-interpreter test-kernels test-vm test-gpu demo bench docs dist clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 14
@@ -44,7 +44,7 @@ molecule-%: lab
 
 integration: lab
 	@tools/setup collections browser conda oldest
-	pytest -q -n 2 --dist loadfile --durations=5 tests/integration -m "not vm and not faults and not interpreter and not kernels and not places and not python and not programs and not slow and not windows"
+	pytest -q -n 2 --dist loadfile --durations=5 tests/integration -m "not vm and not everyday and not faults and not interpreter and not kernels and not places and not python and not programs and not slow and not windows"
 
 test: lab quick stress lint molecule integration ## quick, ansible-lint, molecule, and real ROCm on the simulated driver
 
@@ -57,6 +57,10 @@ test-systems: molecule-debian-12 molecule-debian-13 ## molecule on Debian's base
 
 test-release: lab ## ansible-test, galaxy-importer, antsibull, and the newest ansible-core
 	tools/release-checks
+
+test-everyday: lab ## The installed collection in other people's plays, its output, and two releases under Lmod
+	@tools/setup collections browser
+	pytest -q -n 2 --dist loadfile --durations=5 tests/integration -m everyday
 
 test-places: lab ## The command under real Slurm, podman, udev and package managers
 	pytest -q -n 2 --dist loadfile --durations=5 tests/integration -m places

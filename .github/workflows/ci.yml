@@ -22,6 +22,7 @@ jobs:
         target:
           - test
           - test-slow
+          - test-everyday
           - test-places
           - test-python
           - test-programs

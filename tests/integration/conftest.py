@@ -6,7 +6,7 @@ from integration import program_hosts
 from integration.mirrors import LOGIN
 from integration.real_releases import SDK_IMAGE
 from lab import mirrors
-from lab.control import role
+from lab.control import ansible, install_collection, role
 from lab.hardware import Card
 from lab.hosts import Lab, Machine
 
@@ -17,6 +17,7 @@ NAME = os.environ.get("LAB_NAME", "integration") + os.environ.get("PYTEST_XDIST_
 def pytest_configure(config):
     config.addinivalue_line("markers", "vm: boots a virtual machine")
     config.addinivalue_line("markers", "interpreter: checks the lab's own interpreter")
+    config.addinivalue_line("markers", "everyday: uses the installed collection as a lab does over a term")
     config.addinivalue_line("markers", "places: starts a cluster or containers, or packs all of rocBLAS")
     config.addinivalue_line("markers", "python: installs stand-in wheels with real pip and uv")
     config.addinivalue_line("markers", "programs: runs large real programs, most of them from PyPI")
@@ -41,6 +42,13 @@ def start(lab):
         )
 
     return start_host
+
+
+@pytest.fixture(scope="session")
+def typed(tmp_path_factory):
+    """Runs one of Ansible's commands outside the checkout, with the collection installed and the default settings."""
+    elsewhere = install_collection(tmp_path_factory.mktemp("installed"))
+    return lambda *words, **more: ansible(*words, **{**elsewhere, **more})
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ import shlex
 import pytest
 
 from integration.conftest import NAME
-from lab.control import ansible, facts, install_collection, report
+from lab.control import facts, report
 from lab.hardware import Card
 from lab.hosts import Lab, Machine
 
@@ -25,12 +25,6 @@ def lab():
         yield lab
     finally:
         lab.down()
-
-
-@pytest.fixture(scope="module")
-def typed(tmp_path_factory):
-    elsewhere = install_collection(tmp_path_factory.mktemp("installed"))
-    return lambda *words: ansible(*words, **elsewhere)
 
 
 @pytest.fixture
