@@ -57,7 +57,8 @@ class Install:
     cmake: dict[str, str] = field(default_factory=dict)
     headers: list[str] = field(default_factory=list)
     rocm_smi_bindings: str | None = None
-    alterable: str | None = None  # of the active install: something in it that an ordinary account can change
+    # Something in it that an ordinary account can change. Looked for only if it is active or `is_shared_in_opt`.
+    alterable: str | None = None
     workload: str | None = None
     leads: bool = False  # on a host that wants no SDK and has none: the program's ROCm that the routes go by
     discovered: bool = False  # of a program that was not listed, so that it has no say in what the roles do
@@ -71,6 +72,11 @@ class Install:
     def protected(self) -> bool:
         """Whether it is the active install, and only root can change it."""
         return self.active and self.alterable is None
+
+    @property
+    def is_shared_in_opt(self) -> bool:
+        """Whether it is a whole ROCm in /opt that belongs to no one program, so that people can choose it."""
+        return self.usable and not self.workload and self.path.startswith("/opt/")
 
     @property
     def usable(self) -> bool:

@@ -209,6 +209,13 @@ def test_an_install_that_links_to_a_folder_with_an_accounts_file_is_alterable(la
     assert lab.facts().active.alterable == f"{PREFIX}/lib/more/tool"
 
 
+def test_a_release_beside_the_active_one_is_known_to_be_alterable(lab):
+    lab.rocm("7.1.1", link=False).rocm("7.0.2", link=False)
+    give(lab, "/opt/rocm-7.1.1/lib", ADA)
+    alterable = {each.path: bool(each.alterable) for each in lab.facts().installs if each.is_shared_in_opt}
+    assert alterable == {PREFIX: False, "/opt/rocm-7.1.1": True, "/opt/rocm-7.0.2": False}
+
+
 def test_roots_programs_get_no_path_that_an_account_can_alter(lab):
     variables = {"PATH": "/home/ada/bin:/usr/bin", "LD_PRELOAD": "/home/ada/a.so", "PROXY": "http://lab:3128"}
     kept = protection.without_alterable_paths(Host(str(give(lab, "/home/ada", ADA).root)), variables)

@@ -289,8 +289,10 @@ class Installs:
 
         best = max((install for install in self.found.values() if not install.workload), key=rank, default=None)
         if best:
-            alterable = self._alterable(best) if self._only is None else None
-            self.found[best.path] = replace(best, active=True, alterable=alterable)
+            self.found[best.path] = replace(best, active=True)
+        if self._only is None:
+            on_offer = [install for install in self.found.values() if install.active or install.is_shared_in_opt]
+            self.found.update({each.path: replace(each, alterable=self._alterable(each)) for each in on_offer})
 
 
 def _named_in(variables: Mapping[str, str]) -> list[str]:
