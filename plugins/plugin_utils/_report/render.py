@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import json
 from pathlib import Path
 
@@ -11,7 +9,7 @@ import jinja2
 
 from ...module_utils._model.plain import plain
 from .._terminal import printable
-from . import history, overview, programs, skips, suspects
+from . import cells, history, overview, programs, skips, suspects
 from .fleet import Report, counted
 from .rows import Row
 
@@ -22,15 +20,9 @@ _COLUMNS = (
 
 
 def spreadsheet(rows: list[Row]) -> str:
-    """A leading apostrophe keeps a spreadsheet from taking a cell for a formula."""
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(_COLUMNS)
-    for row in rows:
-        cells = {**row._asdict(), **_worded(row)}
-        texts = (printable(cells[name]) for name in _COLUMNS)
-        writer.writerow(f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell for cell in texts)
-    return text.getvalue()
+    by_name = ({**row._asdict(), **_worded(row)} for row in rows)
+    lines = [_COLUMNS, *([values[name] for name in _COLUMNS] for values in by_name)]
+    return "".join(",".join(map(cells.written, line)) + "\r\n" for line in lines)
 
 
 def _worded(row: Row) -> dict[str, str]:
