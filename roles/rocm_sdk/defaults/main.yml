@@ -3,6 +3,7 @@
 rocm_sdk_state: present
 rocm_sdk_source: auto
 rocm_sdk_version: ""
+rocm_sdk_extra_versions: []
 rocm_sdk_profile: blas
 rocm_sdk_mirror: ""
 rocm_sdk_key_fingerprints: []

@@ -29,6 +29,13 @@ argument_specs:
           chooses as for the source.
         type: raw
         default: ""
+      rocm_sdk_extra_versions:
+        description: A list of more of AMD's releases to keep beside the main one, such as ["6.4.1"]. Each gets the same
+          profile, Tensile files and the smoke test. /opt/rocm stays with the main one. A release that is taken off the
+          list stays installed, unless O(rocm_sdk_remove_others) is set.
+        # raw, since Ansible would turn the number 7.10 into the text 7.1.
+        type: raw
+        default: []
       rocm_sdk_profile:
         description: V(runtime) has no compiler, V(minimal) adds hipcc and rocBLAS's headers, V(blas) adds hipBLAS
           (enough for llama.cpp), V(ml) the libraries that PyTorch builds against.
@@ -66,8 +73,8 @@ argument_specs:
         type: bool
         default: false
       rocm_sdk_remove_others:
-        description: Remove the packages of AMD's other side-by-side releases. It is refused while an install that stays
-          links into one of them.
+        description: Remove the packages of AMD's other side-by-side releases, but for O(rocm_sdk_extra_versions). It is
+          refused while an install that stays links into one of them.
         type: bool
         default: false
       rocm_sdk_allow_unsupported:
