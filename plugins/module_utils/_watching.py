@@ -14,7 +14,7 @@ from ._model.policy import Policy, policy_of
 from ._probe import health_facts
 from ._probe.fs import state_file
 from ._probe.fs.host import Host
-from ._probe.machine import gpus, system
+from ._probe.machine import card_names, gpus, system
 
 
 def inspect_health(host: Host) -> Facts:
@@ -24,7 +24,7 @@ def inspect_health(host: Host) -> Facts:
     policy = policy_of(record.choices)
     facts = replace(
         blank(host.root, ["gpus"]),
-        gpus=found,
+        gpus=card_names.add_to(host, found),
         system=system.basics(host, other_discrete_gpu),
         managed=state.to_stored(record),
     )

@@ -60,6 +60,8 @@ class Card:
     card_lanes: int = 16
     runtime_status: str | None = None
     holders: tuple[Client, ...] = ()
+    revision: int | None = None
+    """With the device id, it tells the name on the box."""
 
 
 def put(path: Path, text: object = "", **properties: int) -> None:
@@ -103,6 +105,8 @@ def _write_pci_device(sysfs: Path, slot: int, card: Card) -> None:
     put(device / "vendor", "0x1002")
     put(device / "device", f"{DEVICE_IDS[card.gfx]:#06x}")
     put(device / "class", "0x030000")
+    if card.revision is not None:
+        put(device / "revision", f"{card.revision:#04x}")
     link(sysfs / "bus/pci/devices" / address, f"../../../devices/pci0000:00/{address}")
     if card.driver:
         (sysfs / "bus/pci/drivers" / card.driver).mkdir(parents=True, exist_ok=True)

@@ -29,7 +29,7 @@ class Gpu:
 
     pci: str
     device_id: str
-    name: str
+    name: str  # the one on its box where that is known, else its chip's
     gfx: str | None
     integrated: bool
     driver: str | None = None
@@ -47,6 +47,7 @@ class Gpu:
     health: Health | None = None
     holders: list[Holder] | None = None
     last_test: LastTest | None = None
+    chip: str | None = None
     # Filled in by the advice.
     compute: bool = False
     note: str | None = None

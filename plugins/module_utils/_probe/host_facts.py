@@ -16,7 +16,7 @@ from .asked import Asked
 from .crashes import attempt
 from .fs import state_file
 from .fs.host import Host
-from .machine import board, driver, gpus, system
+from .machine import board, card_names, driver, gpus, system
 from .places import accounts, environment, ignored_lines, processes, units
 from .places.places import Places
 from .programs import discovery
@@ -81,6 +81,7 @@ class _Probes:
 
     def read_gpus(self, facts: Facts) -> Facts:
         cards, other_discrete_gpu = gpus.probe(self.host, in_time=self.asked.with_health)
+        cards = card_names.add_to(self.host, cards)
         return replace(facts, gpus=cards, system=replace(facts.system, other_discrete_gpu=other_discrete_gpu))
 
     def read_system(self, facts: Facts) -> Facts:

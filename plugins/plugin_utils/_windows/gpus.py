@@ -44,6 +44,7 @@ def _gpu(address: str, device_id: str, memory: int | None) -> Gpu:
         pci=address,
         device_id=device_id,
         name=row.chip if row else f"AMD GPU {device_id}",
+        chip=row.chip if row else None,
         gfx=target,
         integrated=bool(row and row.apu),
         vram_bytes=memory,

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import msgpack as reference
 import zstandard
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats import (
+    card_names,
     gfx,
     kernels,
     locks,
@@ -339,6 +340,14 @@ PARSERS = {
         "amdgpu: ·[drm:·[drm] ·ring ·Process · pid 1· thread ·[·{1}·1·a· ·\n",
     ),
     "kernel's log, sifted": Parser(clues, clues.may_matter, b"amdgpu: GPU reset begin!\n", [b"amdgpu", b"fai"]),
+    "amdgpu.ids": Parser(
+        card_names, lambda data: card_names.from_amdgpu_ids(data, 0x73DF, 0xC1), b"73DF,\tC1,\tAMD Radeon RX 6700 XT\n",
+        [b"\n73DF,", b"\n73DF,\tC1,\t", b"0", b" ", b"a", b"\xff"],
+    ),
+    "pci.ids": Parser(
+        card_names, lambda data: card_names.from_pci_ids(data, 0x73DF), b"1002  AMD\n\t73df  Navi 22 [Radeon RX 6700]\n",
+        [b"\n1002 ", b"\n\t73df  ", b"[", b"]", b" ", b"\xff"],
+    ),
     "kpack": Parser(
         kpack, from_stream(kpack.targets), binaries.kpack(["gfx1100"]), PACKED,
         {"targets": lambda size: binaries.kpack(["gfx1100"] * (size // 8))},

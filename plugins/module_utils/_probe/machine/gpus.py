@@ -170,6 +170,7 @@ def _gpu(host: Host, address: str, pci: _Pci | None, nodes: list[_Node], all_rea
         pci=address,
         device_id=device_id,
         name=row.chip if row else f"AMD GPU {device_id}",
+        chip=row.chip if row else None,
         gfx=target,
         integrated=integrated,
         driver=pci.driver if pci else "amdgpu",
