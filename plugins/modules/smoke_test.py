@@ -36,6 +36,15 @@ options:
   user:
     description: The account to build and run as. By default, the one that Ansible connects as.
     type: str
+  groups:
+    description:
+      - Groups whose members are to use the GPUs. For each, a process with only that group's id, and no account's
+        rights or login, opens the devices. This needs root.
+      - With no O(user), the connecting account takes on the first that opens them, if it needs one, for the test alone.
+    type: list
+    elements: str
+    default: []
+    version_added: 1.3.0
   require:
     description: The least result that sets RV(passed).
     type: str
@@ -123,6 +132,11 @@ programs:
   returned: success
   type: list
   version_added: 1.3.0
+groups:
+  description: For each of O(groups), its C(name) and the keys of a stage. V(correct) means that it opened the devices.
+  returned: success
+  type: list
+  version_added: 1.3.0
 trials:
   description: The trials of this run, as the record has them.
   returned: success
@@ -189,7 +203,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._change.changes import Changes, Result
 from ..module_utils._changing_module import change
 from ..module_utils._model.policy import Policy
-from ..module_utils._module import ASKER, POLICY, STATE, NewModule
+from ..module_utils._module import ASKER, POLICY, STATE, NewModule, names
 from ..module_utils._trial import smoke_build, smoke_test
 
 
@@ -199,6 +213,7 @@ def main(new_module: NewModule = AnsibleModule) -> None:
             "gpus": {"type": "list", "elements": "str", "default": []},
             "timeout": {"type": "int", "default": 120},
             "user": {"type": "str"},
+            "groups": {"type": "list", "elements": "str", "default": []},
             "require": {"type": "str", "choices": ["correct", "launched", "built"], "default": "correct"},
             "targets": {"type": "list", "elements": "str", "default": []},
             "pytorch": {"type": "list", "elements": "path", "default": []},
@@ -221,6 +236,7 @@ def main(new_module: NewModule = AnsibleModule) -> None:
             smoke_build.remove(changes)
             return changes.result(passed=False, fell_short=False, proof_changed=False, trials_changed=False)
         given = {name: options[name] for name in smoke_test.WantedTest._fields if name != "policy"}
+        given["groups"] = names(options["groups"])
         return smoke_test.run(
             changes, smoke_test.WantedTest(policy=Policy(**{name: options[name] for name in POLICY}), **given)
         )

@@ -31,6 +31,7 @@ class Session:
         if os.geteuid() not in (0, user.uid):
             raise Refused(f"Running as {user.name} needs root (rocm_become: true).")
         self.user = user
+        self._lent: list[str] = []
         self.environment = self._login_environment(host)
         if user.uid == 0:
             self.environment = protection.without_alterable_paths(host, self.environment)
@@ -39,8 +40,14 @@ class Session:
         """`watch` is called again and again meanwhile. If it raises, the program is killed."""
         return _run(command, self.environment, seconds, self.user, watch)
 
+    def lend(self, group: str, gid: int) -> None:
+        """Its programs get a group that the account is not in. The account itself stays as it is."""
+        self.user = self.user._replace(groups=[*self.user.groups, gid])
+        self._lent.append(group)
+
     def by_hand(self, command: Sequence[str]) -> str:
-        return commands.line("sudo", "su", "-l", "-s", "/bin/sh", self.user.name, "-c", commands.line(*command))
+        options = ["-l", "-s", "/bin/sh", *(word for name in self._lent for word in ("-G", name))]
+        return commands.line("sudo", "su", *options, self.user.name, "-c", commands.line(*command))
 
     def _login_environment(self, host: Host) -> dict[str, str]:
         """From a new login: Ansible's own connection may be older than the settings."""

@@ -89,6 +89,8 @@ def _by_its_files(host: Host, facts: Facts, name: str) -> Caller | None:
     user = accounts.find_user(host, name)
     if user is None:
         return None
+    if name == facts.connected_as and all(judged.name != name for judged in facts.users):  # the test lends it a group
+        user = user._replace(groups=[*user.groups, *(group.gid for group in facts.groups if group.gid is not None)])
     of_system = environment.of_system(host, facts.system.container, facts.record.runtime.variables)
     settings = [*of_system, *environment.of_user(host, user, of_system)]
     # The files are read for a closed list of variables, and the inventory may set others.

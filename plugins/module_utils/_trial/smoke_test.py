@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Mapping, NamedTuple, Sequence
 
 from .. import _inspection
@@ -19,7 +20,7 @@ from .._formats.text.lab_programs import LabProgram
 from .._model.facts import Facts
 from .._model.gpus import Gpu
 from .._model.health.incidents import Moment
-from .._model.places import REDIRECT
+from .._model.places import REDIRECT, Group
 from .._model.policy import Policy
 from .._model.programs import Trial
 from .._model.state import Asker
@@ -30,7 +31,7 @@ from .._probe.health import clock
 from .._probe.places import accounts
 from .._probe.places.accounts import User
 from .._probe.places.caller import Caller
-from . import smoke_build, smoke_history, smoke_record
+from . import smoke_build, smoke_groups, smoke_history, smoke_record
 from .smoke_watch import Watch, with_incidents
 
 _FRAMEWORKS = ("torch", "jax", "tensorflow")
@@ -50,6 +51,7 @@ class WantedTest(NamedTuple):
     programs: object = None  # as they were typed
     asker: Asker = "task"
     accept_speed: bool = False
+    groups: Sequence[str] = ()
 
 
 class _Framework(NamedTuple):
@@ -75,7 +77,8 @@ def run(changes: Changes, request: WantedTest) -> Result:
     if user is None:
         raise Refused(f"There is no account {name!r} to run the smoke test as.")
     wanted_programs, wanted_frameworks = _programs(host, request, name), _frameworks(request)
-    facts = _inspection.inspect(host, Asked(users=[name], policy=request.policy, discover=False, with_trials=False))
+    asked = Asked(users=[name], groups=request.groups, policy=request.policy, discover=False, with_trials=False)
+    facts = _inspection.inspect(host, asked)
     test = _Test(changes, request, facts, user)
 
     cards = [test.gpu(gpu) for gpu in test.gpus]
@@ -87,6 +90,8 @@ def run(changes: Changes, request: WantedTest) -> Result:
     tested.update((framework.title, stage) for framework, stage in frameworks.items())
     if test.stopped and not test.gpus:
         tested["The build"] = test.stopped
+    groups = {group.name: test.group(group) for group in facts.groups}
+    tested.update((f"The group {name}", stage) for name, stage in groups.items() if stage.result == "failed")
     stages = [*tested.values(), *(stage for of_gpu in by_gpu.values() for stage in of_gpu.values())]
     programs = [test.program(program, account, stages) for program, account in wanted_programs]
     of_programs = [program.stage for program in programs]
@@ -113,6 +118,7 @@ def run(changes: Changes, request: WantedTest) -> Result:
         pytorch=[entry for entry in of_frameworks if entry["framework"] == "torch"],
         frameworks=of_frameworks,
         programs=[{"name": each.name, "user": each.user, **each.stage._asdict(), **each.more} for each in programs],
+        groups=[{"name": name, **stage._asdict()} for name, stage in groups.items()],
         trials=recorded.trials,
         targets=test.targets,
         user=name,
@@ -132,11 +138,16 @@ class _Test:
     """Builds the HIP program, and then runs one part at a time. What few hosts need is imported late."""
 
     def __init__(self, changes: Changes, request: WantedTest, facts: Facts, user: User) -> None:
+        self.session = Session(changes.host, user)
+        lent = None if request.user else smoke_groups.to_lend(changes.host, facts, user)
+        if lent and lent.gid is not None:
+            self.session.lend(lent.name, lent.gid)
+            of_others = [each for each in facts.findings if (each.id, each.subject) != (smoke_groups.DENIED, user.name)]
+            facts = replace(facts, findings=of_others)
         self._changes, self._request, self._facts = changes, request, facts
-        self._sessions: dict[str, Session] = {}
+        self._sessions = [self.session]
         self.trials: list[Trial] = []
         self.gpus = _chosen(facts, request.gpus)
-        self.session = self._session_of(user)
         self.memory = smoke_history.Memory(changes, facts, user, self.session.environment)
         version = facts.active.runtime_version if facts.active else None
         view = self._view = runtime.view(facts.gpus, self.session.environment, version)
@@ -171,6 +182,10 @@ class _Test:
         kernels = smoke_cards.kernels_in_words(facts, self._view.runs_as[gpu.pci])
         return smoke_cards.CardTest(gpu, watch.began, stages, kernels, watch.was_shared())
 
+    def group(self, group: Group) -> smoke.Stage:
+        changes = self._changes
+        return smoke_groups.try_one(changes.host, self._facts, group, self._request.timeout, changes.check_mode)
+
     def framework(self, wanted: _Framework) -> smoke.Stage:
         host, request, stopped = self._changes.host, self._request, self.stopped
         if stopped and stopped.diagnosis == "no_sdk":  # an environment brings its own ROCm
@@ -197,7 +212,8 @@ class _Test:
         if waits:
             tried = smoke_programs.Tried(waits)
         else:
-            session, seconds = self._session_of(account), wanted.timeout or request.timeout
+            session = self._session_of(account) if wanted.user else self.session
+            seconds = wanted.timeout or request.timeout
             may_share = bool(wanted.user or request.user)
             tried = smoke_programs.try_one(changes.host, session, wanted, seconds, request.policy, may_share)
         stage = self._noted(tried.trial, tried.stage, tried.gpus, began)
@@ -213,9 +229,10 @@ class _Test:
         return stage
 
     def _session_of(self, user: User) -> Session:
-        if user.name not in self._sessions:
-            self._sessions[user.name] = Session(self._changes.host, user)
-        return self._sessions[user.name]
+        """An account that is named gets no lent group, since it would run what that group's members can alter."""
+        if all(session.user != user for session in self._sessions):
+            self._sessions.append(Session(self._changes.host, user))
+        return next(session for session in self._sessions if session.user == user)
 
 
 def _programs(host: Host, request: WantedTest, default_account: str) -> list[tuple[LabProgram, User]]:

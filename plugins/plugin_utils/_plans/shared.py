@@ -51,11 +51,11 @@ class Variables(TypedDict):
 
 
 def asked(variables: Variables) -> Asked:
-    """The facts cover what any role names."""
-    users = [*variables["rocm_runtime_users"], variables["rocm_smoke_test_user"]]
+    """The facts cover what any role names. Only where no account and no group is, the one that Ansible connects as."""
+    users = list(filter(None, [*variables["rocm_runtime_users"], variables["rocm_smoke_test_user"]]))
     declared = python_variables.parse(variables["rocm_python_environments"])
     return Asked(
-        users=list(filter(None, users)) or None,
+        users=users if users or variables["rocm_runtime_groups"] else None,
         groups=variables["rocm_runtime_groups"],
         workloads=listed_programs(variables),
         environments=[each.path for each in declared],
