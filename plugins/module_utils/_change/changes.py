@@ -112,18 +112,24 @@ class Changes:
         self.diff.append({"before_header": subject, "after_header": subject, "before": before, "after": after})
         return not self.check_mode
 
+    def describe(self, subject: str, words: str) -> bool:
+        """As `note`, with a sentence in the place of the lines, so that no one takes it for a file's content."""
+        is_carried_out = self.note(subject, "", "")
+        self.diff[-1]["prepared"] = f"{subject}: {words}\n"
+        return is_carried_out
+
     @contextmanager
     def shown_as_one(self) -> Iterator[None]:
         """Files that only work together take one place in the diff."""
         start = len(self.diff)
         yield
-        parts = self.diff[start:]
+        parts = [part for part in self.diff[start:] if "prepared" not in part]
         if len(parts) > 1:
             subject = ", ".join(part["after_header"] for part in parts)
             before, after = (
                 "".join(part[side] for part in parts).replace(f"{HEADER}\n", "") for side in ("before", "after")
             )
-            del self.diff[start:]
+            self.diff[start:] = [part for part in self.diff[start:] if "prepared" in part]
             self.note(subject, before, after)
 
     def file(self, path: str, text: str | None, shown: tuple[str, str] | None = None, mode: int | None = None) -> None:

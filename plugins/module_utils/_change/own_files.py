@@ -18,7 +18,7 @@ EXECUTABLE = 0o755
 class File(NamedTuple):
     content: str
     mode: int = 0o644
-    shown: str | None = None  # in the diff, in the place of a long text
+    shown: str | None = None  # what a long text is, to say in the diff in its place
 
 
 def text(lines: Iterable[str]) -> File:
@@ -37,12 +37,18 @@ def ensure(changes: Changes, wanted: Mapping[str, File | None]) -> None:
             continue
         record(changes, path)
         before = changes.read(path)
-        if before != file.content or not has_mode(changes, path, file.mode):
-            shown = ("", file.shown) if file.shown else (before or "", file.content)
-            if before == file.content:
-                shown = ("another mode or owner\n", f"mode {file.mode:o}\n")
-            if changes.note(path, *shown):
-                write(changes, path, file.content.encode(), file.mode)
+        is_right = before == file.content and has_mode(changes, path, file.mode)
+        if not is_right and _note(changes, path, before, file):
+            write(changes, path, file.content.encode(), file.mode)
+
+
+def _note(changes: Changes, path: str, before: str | None, file: File) -> bool:
+    if before == file.content:
+        return changes.describe(path, f"gets back its owner and its mode, {file.mode:o}")
+    if file.shown:
+        verb, lines = "made" if before is None else "replaced", len(file.content.splitlines())
+        return changes.describe(path, f"is {verb} ({lines} lines, not shown): {file.shown}")
+    return changes.note(path, before or "", file.content)
 
 
 def can_write(changes: Changes, path: str) -> bool:
@@ -74,7 +80,7 @@ def remove(changes: Changes, path: str) -> None:
     recorded = changes.state.placed
     with _at(changes, path) as local:
         is_there = os.path.lexists(local)
-    if is_there and changes.note(path, "a file of gpulab.rocm\n", ""):
+    if is_there and changes.describe(path, "is removed"):
         with _at(changes, path) as local:
             os.unlink(local)
     gone = {path}

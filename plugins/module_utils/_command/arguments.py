@@ -7,7 +7,7 @@ import os
 import re
 from typing import NoReturn
 
-from .process import NAME, STATUS_FORMATS, complain, say
+from .process import NAME, STATUS_FORMATS, VERSION, complain, say
 
 _SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600}
 _VERDICTS = "The exit status is 0 for ready, 1 for degraded, 2 for blocked and 3 for no GPU."
@@ -24,8 +24,16 @@ class _Parser(argparse.ArgumentParser):
         say(self.format_help())
 
 
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_given: object, **_more: object) -> None:
+        """argparse's own hides a failure to write."""
+        say(f"{NAME} {VERSION}\n")
+        parser.exit()
+
+
 def parse(arguments: list[str]) -> argparse.Namespace:
     parser = _Parser(prog=NAME, description="Makes programs use this machine's AMD GPUs, or says why they do not.")
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version of the collection, and exit")
     subcommands = parser.add_subparsers(dest="subcommand", required=True)
 
     trying = subcommands.add_parser(

@@ -8,6 +8,7 @@ import sys
 from contextlib import suppress
 
 NAME = "gpulab-rocm"
+VERSION = "1.3.0"  # the collection's. A test compares it with galaxy.yml
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 RUN_FAILED = 125  # as `env` has it
 STATUS_FORMATS = ("text", "json", "prometheus")

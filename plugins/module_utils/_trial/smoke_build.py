@@ -58,7 +58,7 @@ def build(changes: Changes, session: Session, install: Install, source: str, tar
     if alterable:
         return Build(None, smoke.not_as_root(alterable))
     if changes.check_mode:
-        changes.note(program, "", f"built for {', '.join(targets)}\n")
+        changes.describe(program, f"is built for {', '.join(targets)}")
         return Build(None)
 
     if os.geteuid() == 0:
@@ -79,7 +79,7 @@ def build(changes: Changes, session: Session, install: Install, source: str, tar
         return Build(None, smoke.build_failure(outcome)._replace(command=session.by_hand(command)))
     with rights.acting_as(as_user):
         os.replace(partial, program)
-    changes.note(program, "", f"built for {', '.join(targets)}\n")
+    changes.describe(program, f"is built for {', '.join(targets)}")
     return Build(program)
 
 

@@ -30,13 +30,19 @@ def _how_to_admit(facts: Facts, place: Place, denied: list[Device]) -> Fix | str
         if place.scope.name in facts.services:
             return by_site(f"Run {RUN_SITE}, {other_way}")
         return by_inventory(f"Add {place.scope.name} to rocm_runtime_services, {other_way}")
-    options = " ".join(sorted({commands.line("--group-add", str(each.gid)) for each in denied}))
-    in_a_container = f" In a container: {options}" if facts.system.container else ""
     if any(user.name == place.account for user in facts.users):  # the facts do not tell which variable names it
         step = f"Run {RUN_SITE} while rocm_runtime_users lists {place.account}"
     else:
         step = f"Add {place.account} to rocm_runtime_users"
-    return by_inventory(f"{step}, and log in again.{in_a_container}")
+    return by_inventory(f"{step}, and log in again.{_for_a_container(facts, denied)}")
+
+
+def _for_a_container(facts: Facts, denied: list[Device]) -> str:
+    """For devices that came in with their host's group. One that has a name here is joined as on any machine."""
+    strangers = sorted({str(each.gid) for each in denied if each.group not in ("render", "video")})
+    if not (facts.system.container and strangers):
+        return ""
+    return f" Or start the container with {' '.join(commands.line('--group-add', gid) for gid in strangers)}"
 
 
 @rule("access", needs=["compute_gpus"])

@@ -48,7 +48,8 @@ def install(changes: Changes, source: str, archive: bytes) -> None:
         own_files.record(changes, COMMAND)
     else:
         changes.warnings.append(f"{COMMAND} is not installed or updated, since it cannot be written.")
-    if is_needed(changes, source) and changes.note(COMMAND, _shown(before), _shown(_entry(source, python, ""))):
+    shown = f"is {'replaced' if before else 'made'}: the command, with code {source[:12]}, for {python}"
+    if is_needed(changes, source) and changes.describe(COMMAND, shown):
         from ..._formats.binary import executable_zip
 
         data = executable_zip.build(archive, python, COMMAND)
@@ -74,7 +75,3 @@ def remove(changes: Changes) -> None:
 
 def _entry(source: str, python: str, sha256: str) -> Command:
     return Command(source, f"{python} {MAGIC_NUMBER.hex()}", sha256)
-
-
-def _shown(entry: Command | None) -> str:
-    return f"code {entry.source[:12]}, for {entry.python}\n" if entry else ""

@@ -102,4 +102,5 @@ def _drop_in(builds: Builds) -> own_files.File:
             f"  set_property(TARGET hip::device APPEND PROPERTY INTERFACE_LINK_LIBRARIES {target})",
             "endif()",
         ]
-    return own_files.text(lines)._replace(shown=f"adds {', '.join(sorted(set(builds.also_for.values())))} to builds\n")
+    siblings = ", ".join(sorted(set(builds.also_for.values())))
+    return own_files.text(lines)._replace(shown=f"CMake code that adds {siblings} to builds")

@@ -92,6 +92,6 @@ def _files(changes: Changes, gids: list[int]) -> dict[str, File | None]:
         return {RULES: None, SCRIPT: None}
     command = " ".join([system_python(changes.host) or "", "-IS", SCRIPT, "$devnode", *map(str, gids)])
     return {
-        SCRIPT: File(f"{HEADER}\n{inspect.getsource(acl)}", shown="sets a device's ACL\n"),
+        SCRIPT: File(f"{HEADER}\n{inspect.getsource(acl)}", shown="the script by which udev sets a device's ACL"),
         RULES: own_files.text(f'ACTION!="remove", {each}, RUN+="{command}"' for each in _DEVICES),
     }

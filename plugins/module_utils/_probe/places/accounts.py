@@ -117,7 +117,7 @@ def device_paths(gpus: list[Gpu]) -> list[str]:
 
 
 def devices(host: Host, gpus: list[Gpu]) -> list[Device]:
-    return [_device(host, path) for path in device_paths(gpus)]
+    return [device(host, path) for path in device_paths(gpus)]
 
 
 def denied(host: Host, paths: list[str], user: User) -> list[str]:
@@ -156,7 +156,7 @@ def _read_table(host: Host, path: str, columns: int, _version: object) -> _Table
     return table
 
 
-def _group_name(host: Host, gid: int) -> str | None:
+def group_name(host: Host, gid: int) -> str | None:
     if not host.live:
         return _table(host, "/etc/group", 4).names.get(gid)
     try:
@@ -165,7 +165,7 @@ def _group_name(host: Host, gid: int) -> str | None:
         return None
 
 
-def _device(host: Host, path: str) -> Device:
+def device(host: Host, path: str) -> Device:
     status = host.stat(path)
     if status is None:
         return Device(path, False)
@@ -174,7 +174,7 @@ def _device(host: Host, path: str) -> Device:
     for tag, bits, _id in rights.acl(host.local(path)):
         if tag == rights.ACL_OWNING_GROUP:  # under an ACL, the group's bits in the mode are its mask
             mode &= ~stat.S_IRWXG | bits << 3
-    return Device(path, True, status.st_gid, _group_name(host, status.st_gid), f"{mode:04o}", error)
+    return Device(path, True, status.st_gid, group_name(host, status.st_gid), f"{mode:04o}", error)
 
 
 def open_error(path: str, seconds: float = 2.0) -> str | None:

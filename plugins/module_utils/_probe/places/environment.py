@@ -54,6 +54,7 @@ _MAX_SETTINGS = 256
 _MAX_VALUE = 1024
 _MAX_SEARCH_VALUE, _MAX_FOLDERS = 60_000, 1024  # less than where `Shell` cuts a value
 _PATH_VARIABLES = ("ROCM_PATH", "ROCM_HOME", "HIP_PATH", "LD_LIBRARY_PATH")
+_OF_THE_FIRST_PROCESS = "/proc/1/environ"
 _MARKS_A_GAP = "GLIBC_TUNABLES"  # few set it, so no later file or launcher takes the mark away
 WRITE_IT_PLAINLY = (
     "Correct that line, or give GPU variables plain values there. gpulab-rocm try shows what a program does."
@@ -70,7 +71,22 @@ _Stream = Generator[Setting, None, None]
 
 
 def of_system(host: Host, container: bool, recorded: Mapping[str, str]) -> list[Setting]:
-    return _without_long_values(host, _system(host, container, recorded))
+    found = _system(host, container, recorded)
+    if container:
+        _pass_over_a_closed_first_process(host, found)
+    return _without_long_values(host, found)
+
+
+def _pass_over_a_closed_first_process(host: Host, in_files: list[Setting]) -> None:
+    """What a container was started with reaches this process too, unless a login has cleared it for everyone.
+
+    So nothing is lost, as long as the files account for each GPU variable that this process has.
+    """
+    problem = host.problems.get(_OF_THE_FIRST_PROCESS)
+    if problem and problem.expected:
+        own = {setting.name for setting in of_process(host, "self", SYSTEM) if GPU_VARIABLE.fullmatch(setting.name)}
+        if own <= {setting.name for setting in in_files}:
+            del host.problems[_OF_THE_FIRST_PROCESS]
 
 
 def of_user(host: Host, user: User, system: Iterable[Setting]) -> list[Setting]:
