@@ -1,5 +1,7 @@
 ---
 requires_ansible: ">=2.19.0"
+action_groups:
+  facts: [rocm_facts, binary_info]
 plugin_routing:
   # The modules that need no action plugin of their own.
   modules:

@@ -10,7 +10,7 @@
       block:
         - name: Check the variables and gather the facts
           gpulab.rocm.plan:
-          become: "{{ lookup('gpulab.rocm.become', false) }}"
+          become: "{{ lookup('gpulab.rocm.become', omit) }}"
           register: __rocm_run
           tags: [always]
 

@@ -41,7 +41,7 @@
         rolespec_validate: false
 
 - name: Upgrade the hosts that follow
-  hosts: "{{ '__rocm_followers' if '__rocm_followers' in groups | default([]) else '!all' }}"
+  hosts: "{{ lookup('gpulab.rocm.hosts', '__rocm_followers') }}"
   serial: "{{ rocm_serial | default(0) }}"
   gather_facts: false
   tags: [always]

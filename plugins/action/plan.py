@@ -17,6 +17,7 @@ _ARGUMENTS = {
     "gather": {"type": "bool", "default": True},
 }
 _FIRST_IN_A_PLAY = ("site", "uninstall", "upgrade_begin")
+_ONLY_TELLING = ("report", "remaining")
 # Before the workers fork, so that each does not build the archive again.
 _command_archive.digest()
 
@@ -24,7 +25,7 @@ _command_archive.digest()
 class ActionModule(RoleAction):
     def work(self, task_vars: dict[str, Any]) -> dict[str, Any]:
         options = self.validate_argument_spec(_ARGUMENTS)[1]
-        run = HostRun(self, task_vars, always_gather=options["gather"])
+        run = HostRun(self, task_vars, always_gather=options["gather"], acts=options["part"] not in _ONLY_TELLING)
         if options["part"] == "failure":
             return {"changed": False, "failure": self._keep_failure(run, task_vars)._asdict()}
         if options["part"] is None:

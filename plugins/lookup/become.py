@@ -13,9 +13,9 @@ description:
   - The roles call this. Its options are not part of the stable interface.
 options:
   _terms:
-    description: The answer where C(rocm_become) is not set.
+    description: The answer where C(rocm_become) is not set. With C(omit), the task follows its play.
     type: list
-    elements: bool
+    elements: raw
     required: true
 """
 
@@ -30,8 +30,8 @@ _WINDOWS = {"ansible_connection": ("winrm", "psrp"), "ansible_shell_type": ("cmd
 
 
 class LookupModule(LookupBase):
-    def run(self, terms: list[bool], variables: dict[str, Any], **_options: object) -> list[object]:
+    def run(self, terms: list[object], variables: dict[str, Any], **_options: object) -> list[object]:
         for name, plugins in _WINDOWS.items():
             if str(self._templar.template(variables.get(name, ""))).rpartition(".")[2] in plugins:
                 return [False]
-        return [self._templar.template(variables.get("rocm_become", terms[0]))]
+        return [self._templar.template(variables["rocm_become"]) if "rocm_become" in variables else terms[0]]

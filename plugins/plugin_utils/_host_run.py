@@ -14,7 +14,8 @@ from ._action import ModuleFailed, RoleAction
 from ._connection import is_windows
 from ._plans import shared
 from ._plans.plan import Call, for_tasks
-from ._plans.run import Rehearsal
+from ._plans.run import Rehearsal, Use
+from ._plays import questions
 from ._standing import Standing
 from ._terminal import warn
 
@@ -22,7 +23,9 @@ from ._terminal import warn
 class HostRun:
     """Has what `_plans.run.Run` describes."""
 
-    def __init__(self, action: RoleAction, task_vars: dict[str, Any], always_gather: bool) -> None:
+    def __init__(self, action: RoleAction, task_vars: dict[str, Any], always_gather: bool, acts: bool = True) -> None:
+        """A plan that `acts` goes by the roles' variables alone, whatever else the play has asked of the facts."""
+        self._acts = acts
         self._action, self._task_vars, self._always_gather = action, task_vars, always_gather
         self.check_mode = bool(action._task.check_mode)
         self.gathered: dict[str, Any] = {}  # the result of rocm_facts, if it was called
@@ -34,6 +37,8 @@ class HostRun:
     @cached_property
     def facts(self) -> Facts:
         self.gather()
+        if self._acts and self._all_options != self._own_options:
+            return _facts.revive(self._call_for_facts(self._own_options)["ansible_facts"]["rocm"])
         return _facts.revive((self.gathered or self._task_vars)["ansible_facts"]["rocm"])
 
     @cached_property
@@ -46,7 +51,9 @@ class HostRun:
 
     @cached_property
     def fleet(self) -> dict[str, Standing]:
-        return _ledger.standings()
+        """An earlier upgrade in the same run may have had another rocm_hosts."""
+        hosts = set(self._task_vars["ansible_play_hosts_all"])
+        return {host: standing for host, standing in _ledger.standings().items() if host in hosts}
 
     @property
     def standing(self) -> Standing:
@@ -61,20 +68,48 @@ class HostRun:
     def smoke(self) -> _outcome.SmokeTest | None:
         return _outcome.smoke_test(self._task_vars)
 
+    @property
+    def use(self) -> Use | None:
+        variables = self._task_vars
+        if variables.get("__rocm_share_facts") or _outcome.play_of(variables) == _ledger.play_of(self._action):
+            return None
+        role = str(variables["role_name"]).removeprefix("rocm_")
+        names = [str(name).removeprefix("gpulab.rocm.") for name in variables["ansible_play_role_names"]]
+        ours = [name.removeprefix("rocm_") for name in names if (_variables.ROLES / name).is_dir()]
+        later = ours[ours.index(role) + 1 :] if role in ours else []
+        return Use(role, [name for name in later if self.selects(name)])
+
+    @cached_property
+    def _own_options(self) -> dict[str, object]:
+        return shared.facts_options(self.variables)
+
+    @cached_property
+    def _all_options(self) -> dict[str, object]:
+        """With what the play asks for in module_defaults, and what its last call of rocm_facts asked."""
+        defaults = {}
+        for key in questions.DEFAULTS:
+            for each in self._action._task.module_defaults or []:
+                defaults.update(_facts.native(self._action._templar.template(each.get(key, {}))))
+        asked = [questions.of(defaults), _ledger.last_question(self._task_vars["inventory_hostname"])]
+        return questions.joined(self._own_options, asked)
+
     def gather(self) -> None:
-        options = shared.facts_options(self.variables)
+        options = self._all_options
         known = self._task_vars.get("ansible_facts", {}).get("rocm")
         if self.gathered or (_facts.are_whole(known) and not self._always_gather):
             return
         ignored = self.variables["rocm_ignore_findings"]
         for warning in (*_variables.misspelt(self._task_vars), *_variables.unknown_findings(ignored)):
             warn(warning)
+        self.gathered = self._call_for_facts(options)
+
+    def _call_for_facts(self, options: dict[str, object]) -> dict[str, Any]:
         # On Linux its action plugin is not needed, and going through it would take time.
         run = self._action.run_module if is_windows(self._action) else partial(_calling.call, self._action)
-        result = run("gpulab.rocm.rocm_facts", options, self._task_vars)
+        result = run("gpulab.rocm.rocm_facts", options, {**self._task_vars, questions.BY_A_ROLE: True})
         if result.get("failed"):
             raise ModuleFailed(dict(result))
-        self.gathered = result
+        return result
 
     def selects(self, role: str) -> bool:
         """Asks about a task in this one's place, with that role's tag."""

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import json
+import re
+
 from ansible import constants, context
 
 from ._report.next_step import Invocation
@@ -28,8 +31,8 @@ _DEFAULTS = {
 }
 
 
-def of_this_run(check_mode: bool) -> Invocation | None:
-    """None for an ad-hoc command."""
+def of_this_run(check_mode: bool, hosts: object = None) -> Invocation | None:
+    """None for an ad-hoc command. `hosts` is rocm_hosts: without it, a pasted command would run on all."""
     given = context.CLIARGS
     if "listtasks" not in given:
         return None
@@ -40,7 +43,16 @@ def of_this_run(check_mode: bool) -> Invocation | None:
             options += [word for value in values for word in _with_value(option, value)]
     files = [each for each in given["extra_vars"] if each.startswith("@")]
     options += [word for each in files for word in ("-e", each)]
-    return Invocation(given["args"], options, len(files) < len(given["extra_vars"]), check_mode)
+    others = [each for each in given["extra_vars"] if each not in files and not re.fullmatch(r"rocm_hosts=\S*", each)]
+    return Invocation(given["args"], [*options, *_naming_hosts(hosts)], bool(others), check_mode)
+
+
+def _naming_hosts(hosts: object) -> list[str]:
+    if hosts is None:
+        return []
+    pattern = ",".join(map(str, hosts)) if isinstance(hosts, list) else str(hosts).strip()
+    is_plain = re.fullmatch(r"[\w.,:!&*-]+", pattern)
+    return ["-e", f"rocm_hosts={pattern}" if is_plain else json.dumps({"rocm_hosts": hosts})]
 
 
 def _with_value(option: str, value: str) -> list[str]:

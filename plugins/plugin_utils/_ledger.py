@@ -1,4 +1,5 @@
-"""The hosts of a play that did not finish, and where each stands in an upgrade, kept where every worker of this run can see them.
+"""What every worker of this run can see: the hosts of a play that did not finish, where each stands in an upgrade, and what
+a play's own tasks asked of its facts.
 
 Variables cannot do that: a task's result is one host's, and facts outlive the run in a cache.
 """
@@ -17,9 +18,10 @@ from ..module_utils._change import files
 from ..module_utils._model import deferral
 from ..module_utils._model.deferral import Deferral
 from ..module_utils._model.plain import decode, plain
+from ._plays.questions import Question
 from ._standing import Standing
 
-_UPGRADE = "upgrade"
+_UPGRADE, _QUESTIONS = "upgrade", "questions"
 
 
 class Entry(NamedTuple):
@@ -61,6 +63,14 @@ def standings() -> dict[str, Standing]:
     """The latest of each host."""
     latest = {line["host"]: line for line in _lines(_UPGRADE)}
     return {host: decode(Standing, line) for host, line in latest.items()}
+
+
+def note_question(host: str, question: Question) -> None:
+    _append(_QUESTIONS, [host, question])
+
+
+def last_question(host: str) -> Question:
+    return next((question for name, question in reversed(_lines(_QUESTIONS)) if name == host), {})
 
 
 def _append(name: str, line: object) -> None:

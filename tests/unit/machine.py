@@ -93,6 +93,7 @@ class Run:
     smoke: object = None
     tags: tuple = ()
     pending: tuple = ()
+    use: object = None
     rehearsed: list = field(default_factory=list)
 
     def gather(self):

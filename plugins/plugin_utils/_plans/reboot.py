@@ -9,6 +9,7 @@ from ...module_utils._model.facts import Facts
 from ...module_utils._probe.fs.host import Host
 from ...module_utils._probe.machine import system
 from . import driver
+from .alone import remaining
 from .plan import Plan
 from .run import Run
 
@@ -29,7 +30,9 @@ def plan(run: Run) -> RebootPlan:
         from ...module_utils._advice.rules.boot import why_in_vain  # it brings the boot loaders' readers along
 
         raise Refused(" ".join(why_in_vain(found)))
-    return RebootPlan(due=due, wanted=due and variables["rocm_driver_reboot"], why_not=_why_not(run.facts))
+    wanted = due and variables["rocm_driver_reboot"]
+    notes = [] if wanted else remaining.notes(run, due)  # after a reboot this plan is made again
+    return RebootPlan(due=due, wanted=wanted, why_not=_why_not(run.facts), notes=notes)
 
 
 def _would_be_due(changes: driver.DriverPlan, run: Run) -> bool:

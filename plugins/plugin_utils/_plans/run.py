@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from ...module_utils._model.facts import Facts
@@ -17,6 +17,13 @@ class Rehearsal(NamedTuple):
     converged: bool
     reboot_required: bool
     refusal: str | None = None
+
+
+class Use(NamedTuple):
+    """A role in someone's own play. Names lack their `rocm_`."""
+
+    role: str
+    later: Sequence[str] = ()  # those of ours that the play lists after it
 
 
 class Run(Protocol):
@@ -49,6 +56,10 @@ class Run(Protocol):
 
     @property
     def smoke(self) -> SmokeTest | None: ...
+
+    @property
+    def use(self) -> Use | None:
+        """None in our own playbooks."""
 
     @property
     def check_mode(self) -> bool: ...

@@ -3,7 +3,7 @@
   gpulab.rocm.plan:
     part: report
     gather: "{{ not __rocm_share_facts | default(false) }}"
-  become: "{{ lookup('gpulab.rocm.become', false) }}"
+  become: "{{ lookup('gpulab.rocm.become', omit) }}"
   register: __rocm_report
 
 - name: Report on the fleet  # noqa: run-once[task]
