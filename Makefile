@@ -59,7 +59,7 @@ test-release: lab ## ansible-test, galaxy-importer, antsibull, and the newest an
 	tools/release-checks
 
 test-everyday: lab ## The installed collection in other people's plays, its output, and two releases under Lmod
-	@tools/setup collections browser
+	@tools/setup collections browser office
 	pytest -q -n 2 --dist loadfile --durations=5 tests/integration -m everyday
 
 test-places: lab ## The command under real Slurm, podman, udev and package managers

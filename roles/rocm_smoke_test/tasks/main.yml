@@ -12,6 +12,7 @@
       gpulab.rocm.smoke_test:
         state: "{{ __rocm_smoke_test.plan.arguments.state | default(omit) }}"
         user: "{{ __rocm_smoke_test.plan.arguments.user | default(omit) }}"
+        groups: "{{ __rocm_smoke_test.plan.arguments.groups | default(omit) }}"
         require: "{{ __rocm_smoke_test.plan.arguments.require | default(omit) }}"
         timeout: "{{ __rocm_smoke_test.plan.arguments.timeout | default(omit) }}"
         targets: "{{ __rocm_smoke_test.plan.arguments.targets | default(omit) }}"
@@ -27,6 +28,7 @@
         best_effort: "{{ __rocm_smoke_test.plan.arguments.best_effort | default(omit) }}"
         sdk_wanted: "{{ __rocm_smoke_test.plan.arguments.sdk_wanted | default(omit) }}"
         python_mirror: "{{ __rocm_smoke_test.plan.arguments.python_mirror | default(omit) }}"
+        slurm_wanted: "{{ __rocm_smoke_test.plan.arguments.slurm_wanted | default(omit) }}"
         skip: "{{ __rocm_smoke_test.plan.arguments is none }}"
       register: rocm_smoke_test_result
 
