@@ -68,6 +68,12 @@
           become: "{{ lookup('gpulab.rocm.become', true) }}"
           tags: [always]
 
+        - name: See what is left
+          gpulab.rocm.plan:
+          become: "{{ lookup('gpulab.rocm.become', true) }}"
+          when: not ansible_check_mode
+          tags: [always]
+
       rescue:
         - name: Keep the failure for the end
           gpulab.rocm.plan:
@@ -75,11 +81,7 @@
           register: __rocm_run
           tags: [always]
 
-- name: Sum up
-  hosts: "{{ lookup('gpulab.rocm.hosts') }}"
-  gather_facts: false
-  tasks:
-    - name: Fail the hosts that did not finish
-      gpulab.rocm.plan:
-        part: uninstalled
-      tags: [always]
+- name: Say what was removed and what was kept
+  ansible.builtin.import_playbook: report.yml
+  vars:
+    __rocm_uninstalling: true

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import json
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,16 @@ from ..module_utils._formats.errors import Refused
 from ..module_utils._model.plain import decode, plain
 from ..module_utils._module import names
 from ..plugin_utils import _facts, _invocation, _ledger, _outcome, _standing
+from ..plugin_utils._plans import uninstall
 from ..plugin_utils._plans.plan import for_tasks
 from ..plugin_utils._plans.report import ReportPlan, summed_up
-from ..plugin_utils._report import fleet, next_step, peers, rows, stored, terminal
-from ..plugin_utils._terminal import printable, say, warn
+from ..plugin_utils._report import fleet, next_step, rows, stored, terminal
+from ..plugin_utils._report.ending import artifact, folder, removal
+from ..plugin_utils._terminal import is_for_people, printable, say, warn
 
 _PLANNED = "__rocm_report"  # the result of the role's first task
+_UNINSTALLING = "__rocm_uninstalling"  # set by that playbook
+_TOLD_ABOVE = "It did not finish. The report above says why."
 _ARGUMENTS = {
     "dest": {"type": "str"},
     "query": {"type": "str"},
@@ -33,54 +38,94 @@ class ActionModule(ActionBase):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         arguments, task_vars = self.validate_argument_spec(_ARGUMENTS)[1], task_vars or {}
-        running = set(task_vars["ansible_play_hosts"])
-        ledger_of, standings = functools.cache(_ledger.read), _ledger.standings()
-
-        hosts, plans = [], {}
-        for name in map(str, task_vars["ansible_play_hosts_all"]):
-            variables = task_vars["hostvars"][name]
-            ledger = ledger_of(_outcome.play_of(variables))
-            outcome = _outcome.read(variables, name in running, ledger)
-            stop = outcome.failure.kind if outcome.failure else None
-            upgrade = _standing.told(standings.get(name), stop) if standings else None
-            hosts.append(fleet.host_entry(name, outcome)._replace(upgrade=upgrade))
-            plans[name] = decode(ReportPlan, _facts.native(variables.get(_PLANNED, {}).get("plan", {})))
-        ignoring = {name for name, plan in plans.items() if peers.SLOWER in plan.ignored}
+        is_preview, is_uninstall = bool(self._task.check_mode), bool(task_vars.get(_UNINSTALLING))
+        hosts = list(_entries(task_vars, is_uninstall, is_preview))
+        plans = {host.name: _plan_of(task_vars["hostvars"][host.name]) for host in hosts}
+        ignored = {name: plan.ignored for name, plan in plans.items()}
         # The report is the task's output and no change to a host, so it is written in check mode too.
-        report, result = _store(fleet.report(hosts), arguments["dest"], names(arguments["forget"]), ignoring)
-        table, run = terminal.table(report, rows.of_report(report)), _invocation.of_this_run(self._task.check_mode)
+        report, result, where = _store(fleet.report(hosts), arguments["dest"], names(arguments["forget"]), ignored)
+        table, run = terminal.table(report, rows.of_report(report)), _invocation.of_this_run(is_preview)
         paragraphs = [
-            table,
-            terminal.explanation(report, is_preview=self._task.check_mode),
-            f"Report: {printable(result['files'][0])} (and .json, .csv, .prom)" if result["files"] else "",
-            next_step.advise(report, run) if run else "",
+            *(
+                [removal.explanation(report, is_preview)]
+                if is_uninstall
+                else [table, terminal.explanation(report, is_preview)]
+            ),
+            where,
+            next_step.advise(report, run._replace(is_uninstall=is_uninstall)) if run else "",
         ]
         say("\n" + "\n\n".join(filter(None, paragraphs)) + "\n\n")
         if arguments["query"] and not result.get("failed"):
             result.update(_query(arguments["query"], report))
-        revised = {
-            host.name: for_tasks(summed_up(host.rocm, host.smoke, plans[host.name].severities))
-            for host in report.hosts
-            if host.rocm and peers.is_named(host.rocm)
+        pairs = zip(hosts, report.hosts, strict=True)
+        revised = {host.name: _revised(alone, host, plans[host.name]) for alone, host in pairs}
+        return {
+            "changed": False,
+            "table": table,
+            "summary": report.summary,
+            "revised": {name: for_tasks(plan) for name, plan in revised.items() if plan},
+            # As set_stats returns it. Added up, two reports of one run would count a host twice.
+            "ansible_stats": {"data": {artifact.KEY: artifact.of(report)}, "per_host": False, "aggregate": False},
+            **result,
         }
-        return {"changed": False, "table": table, "summary": report.summary, "revised": revised, **result}
+
+
+def _entries(task_vars: dict[str, Any], is_uninstall: bool, is_preview: bool) -> Iterator[fleet.Host]:
+    running = set(task_vars["ansible_play_hosts"])
+    ledger_of, standings = functools.cache(_ledger.read), _ledger.standings()
+    for name in map(str, task_vars["ansible_play_hosts_all"]):
+        variables = task_vars["hostvars"][name]
+        outcome = _outcome.read(variables, name in running, ledger_of(_outcome.play_of(variables)))
+        stop = outcome.failure.kind if outcome.failure else None
+        host = fleet.host_entry(name, outcome)._replace(
+            upgrade=_standing.told(standings.get(name), stop) if standings else None,
+            login_required=not is_preview and _outcome.needs_a_new_login(variables),
+        )
+        begun = _outcome.first_plan(variables) if is_uninstall else None
+        if begun and host.rocm:
+            host = fleet.after_removal(host, uninstall.removal(begun, host.rocm, is_preview))
+        yield host
+
+
+def _plan_of(variables: dict[str, Any]) -> ReportPlan:
+    return decode(ReportPlan, _facts.native(variables.get(_PLANNED, {}).get("plan", {})))
+
+
+def _revised(alone: fleet.Host, host: fleet.Host, plan: ReportPlan) -> ReportPlan | None:
+    """In the place of the host's own plan, where the report knows more. No finding fails an uninstall."""
+    if host.status != "ok":
+        return ReportPlan(severe=[_TOLD_ABOVE]) if is_for_people() else None
+    if host.rocm is None:
+        return ReportPlan(groups=[f"rocm_verdict_{host.verdict}"])
+    if host.removal:
+        return summed_up(host.rocm, host.smoke, ())
+    return None if host.rocm is alone.rocm else summed_up(host.rocm, host.smoke, plan.severities)
 
 
 def _store(
-    report: fleet.Report, dest: str | None, forget: list[str], ignoring: set[str]
-) -> tuple[fleet.Report, dict[str, Any]]:
+    report: fleet.Report, dest: str | None, forget: list[str], ignored: stored.Ignored
+) -> tuple[fleet.Report, dict[str, Any], str]:
+    """Returns the report with its history, a part of the task's result, and the words on where it is."""
     if not dest:
-        return stored.across_hosts(report, (), ignoring), {"files": []}
-    folder = Path(os.path.abspath(os.path.expanduser(dest)))
+        return stored.across_hosts(report, (), ignored), {"files": []}, ""
+    path = Path(os.path.abspath(os.path.expanduser(dest)))
     try:
-        report, warnings = stored.update(folder, report, forget, ignoring)
+        report, warnings = stored.update(path, report, forget, ignored)
     except (OSError, Refused) as error:
-        why = error.strerror if isinstance(error, OSError) else str(error).rstrip(".")
-        failure = {"failed": True, "msg": f"The report cannot be written to {dest}: {why}."}
-        return stored.across_hosts(report, (), ignoring), {"files": [], **failure}
+        return stored.across_hosts(report, (), ignored), *_not_written(path, error)
     for warning in warnings:
         warn(warning)
-    return report, {"files": [str(folder / f"report.{kind}") for kind in stored.KINDS]}
+    files = [str(path / f"report.{kind}") for kind in stored.KINDS]
+    return report, {"files": files}, f"Report: {printable(files[0])} (and .json, .csv, .prom)"
+
+
+def _not_written(path: Path, error: OSError | Refused) -> tuple[dict[str, Any], str]:
+    """What sudo has left is no reason to fail hosts that are well."""
+    why = f"{error.strerror}. {folder.fix(path)}" if isinstance(error, OSError) else str(error)
+    words = f"The report cannot be written to {printable(path)}: {why}"
+    if isinstance(error, PermissionError) and folder.was_left_by_root(path) and is_for_people():
+        return {"files": []}, words
+    return {"files": [], "failed": True, "msg": words}, ""
 
 
 def _query(expression: str, report: fleet.Report) -> dict[str, object]:

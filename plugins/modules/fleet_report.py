@@ -12,6 +12,7 @@ author: The gpulab.rocm contributors (!UNKNOWN)
 description:
   - Runs on the controller, once for a play. The role C(gpulab.rocm.rocm_report) is the usual way to call it.
   - The report is output and no change, so it is written in check mode too.
+  - It leaves a summary under the key C(rocm_report), as M(ansible.builtin.set_stats) does, for ansible-runner and AWX.
 extends_documentation_fragment:
   - gpulab.rocm.common
 options:
@@ -47,7 +48,7 @@ summary:
   returned: success
   type: dict
 revised:
-  description: For the role. The groups and the severe findings of each host that is slower than its peers.
+  description: For the role. The groups and the severe findings of each host of which the report knows more than its facts.
   returned: success
   type: dict
   version_added: 1.3.0

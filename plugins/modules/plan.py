@@ -20,8 +20,8 @@ options:
       - The role to plan for, without C(rocm_), such as V(sdk) or V(report).
       - V(site) tries the plan of every role that the tags select, and tells which have to run. V(reboot) tells whether a
         reboot is due.
-      - V(site) and V(uninstall) begin those playbooks, and fail a host that an earlier batch stops. V(uninstalled) ends
-        the latter. V(failure) sums up a rescued failure.
+      - V(site) and V(uninstall) begin those playbooks, and fail a host that an earlier batch stops.
+        V(failure) sums up a rescued failure.
       - Those that begin with C(upgrade_) are the steps of that playbook.
     type: str
   gather:

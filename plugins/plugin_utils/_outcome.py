@@ -20,7 +20,7 @@ from . import _facts, _ledger
 _RUN = "__rocm_run"
 _STREAM_CHARACTERS = 300
 Stop = Literal["failed", "unreachable", "deferred", "left"]
-HostVerdict = Literal[Verdict, Stop]
+HostVerdict = Literal[Verdict, Stop, "uninstalled"]
 
 
 class Failure(NamedTuple):
@@ -29,6 +29,15 @@ class Failure(NamedTuple):
     msg: str
     kind: Stop = "failed"
     has_facts: bool = False  # whether this run had gathered them by then
+
+
+class Removal(NamedTuple):
+    """What an uninstall has done to a host, in words."""
+
+    removed: list[str]
+    kept: list[str]
+    is_whole: bool  # False in check mode, and where tags left a part out
+    reboot_required: bool = False
 
 
 class SmokeTest(NamedTuple):
@@ -124,6 +133,15 @@ def _after_test(facts: Facts, variables: Mapping[str, Any]) -> Facts:
 def smoke_test(variables: Mapping[str, Any]) -> SmokeTest | None:
     tested = variables.get("rocm_smoke_test_result", {})
     return SmokeTest(*(_facts.native(tested.get(key)) for key in SmokeTest._fields)) if "gpus" in tested else None
+
+
+def first_plan(variables: Mapping[str, Any]) -> dict[str, Any]:
+    """That of the playbook's first task. Empty once the host has failed."""
+    return dict(_facts.native(variables.get(_RUN, {}).get("plan", {})))
+
+
+def needs_a_new_login(variables: Mapping[str, Any]) -> bool:
+    return bool(variables.get("__rocm_runtime_environment", {}).get("login_required"))
 
 
 def play_of(variables: Mapping[str, Any]) -> str | None:

@@ -19,10 +19,15 @@ def printable(text: object) -> str:
     )
 
 
-def say(text: str) -> None:
-    """Print as it is, not as a quoted result. A callback whose output is parsed, such as json, gets nothing."""
+def is_for_people() -> bool:
+    """False under a callback whose output is parsed, such as json."""
     callback = os.environ.get("ANSIBLE_STDOUT_CALLBACK") or constants.config.get_config_value("DEFAULT_STDOUT_CALLBACK")
-    if callback.rpartition(".")[2] in _FOR_PEOPLE:
+    return callback.rpartition(".")[2] in _FOR_PEOPLE
+
+
+def say(text: str) -> None:
+    """Print as it is, not as a quoted result."""
+    if is_for_people():
         Display().display(text)
 
 

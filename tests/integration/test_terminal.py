@@ -88,7 +88,7 @@ def test_the_command_in_a_fix_works_and_the_report_keeps_the_other_host(lab, pla
     fix = facts(lab, "--limit=node")["findings"][0]["fix"]
     command = shlex.split(re.search("`(.*?)`", fix)[1])
     output = typed(*command, "-i", lab.inventory, "--limit=node").ok().output
-    assert ("  node: finding tensile_missing is gone\n" in output, "Nothing needs fixing." in output) == (True, True)
+    assert ("  node: finding tensile_missing is gone\n" in output, "Next: log in again on node." in output) == (True, True)
     # The other host is still blocked, and does not decide the status.
     assert (
         "launched (under a minute ago)" in play(DOCTOR, "--limit=node", "-e", "rocm_report_fail_on=error").ok().output
@@ -110,7 +110,7 @@ def test_a_failed_smoke_test_beside_a_pending_mask_is_given_its_own_cause(lab, p
         "failed",
         ["smoke_test_untouched", "ppfeaturemask_pending"],
     )
-    assert re.search(r"^node .* failed +tried +smoke_test_untouched \(reboot required\)$", run.output, re.MULTILINE)
+    assert re.search(r"^node .* failed +tried +The smoke test failed \(reboot required\)$", run.output, re.MULTILINE)
     assert "Reboot" not in row["fix"]
     assert json.loads((lab.folder / "report/report.json").read_text())["summary"] == {"failed": 1}
     assert "Next: follow the fixes above" in run.output

@@ -58,7 +58,10 @@ def keep(changes: Changes, latest: Sequence[Trial], keeps_others: bool, cards: S
     """Returns whether the trials differ in more than their times. As with a log, writing counts as no change."""
     with changes.exclusive():
         before, replaced = trials.read(changes.host), {trial.identity for trial in latest}
-        after = [*(trial for trial in before if keeps_others and trial.identity not in replaced), *latest]
+        # A card's failure outlasts a test that skips the card.
+        skipped = {card.pci for card in cards} - {trial.key for trial in latest}
+        kept = [trial for trial in before if keeps_others or (trial.passed is False and trial.key in skipped)]
+        after = [*(trial for trial in kept if trial.identity not in replaced), *latest]
         by_slot = {card.pci: card for card in (*last_tests.read(changes.host).cards, *cards)}
         if after or by_slot:
             with changes.recording() as state:  # by which uninstall knows that there is something to remove

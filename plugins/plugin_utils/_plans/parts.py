@@ -13,7 +13,6 @@ from .upgrade import steps
 PARTS: dict[str, Callable[[Run], Plan]] = {
     "site": site.plan,
     "uninstall": uninstall.begin,
-    "uninstalled": uninstall.end,
     **{role: functools.partial(roles.plan, role) for role in roles.ROLES},
     **steps.STEPS,
     "reboot": reboot.plan,

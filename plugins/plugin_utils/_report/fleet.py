@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple, get_args
 from ...module_utils._formats import times
 from ...module_utils._model.facts import Facts
 from ...module_utils._model.gpus import Basis
-from .._outcome import HostVerdict, Outcome, SmokeTest, Stop
+from .._outcome import HostVerdict, Outcome, Removal, SmokeTest, Stop
 from .._standing import Told
 
 SCHEMA = 1
@@ -27,6 +27,13 @@ class Host(NamedTuple):
     seen: str | None = None  # of an earlier run's entry: when that was
     basis: Basis | None = None  # of the verdict
     upgrade: Told | None = None  # None: the run was no upgrade
+    removal: Removal | None = None  # None: the run was no uninstall
+    login_required: bool = False  # this run changed what a login gets
+
+    @property
+    def reboot_required(self) -> bool:
+        state = self.rocm or self.removal
+        return bool(state and state.reboot_required)
 
 
 class Change(NamedTuple):
@@ -90,6 +97,13 @@ def host_entry(name: str, outcome: Outcome) -> Host:
     if facts is None:
         return Host(name, "failed", "No facts were gathered.", None, smoke, outcome.verdict)
     return Host(name, "ok", None, facts, smoke, outcome.verdict, basis=outcome.basis)
+
+
+def after_removal(host: Host, removal: Removal) -> Host:
+    """A host that was given up is not judged, so it keeps no facts."""
+    if removal.is_whole and host.status == "ok":
+        return Host(host.name, "ok", None, None, None, "uninstalled", removal=removal)
+    return host._replace(removal=removal)
 
 
 def report(hosts: list[Host]) -> Report:

@@ -20,11 +20,18 @@ class Latest:
 
 
 def latest(entries: Iterable[Host]) -> dict[str, Latest]:
-    """`entries` has the newest first. A smoke test of other cards than the host has now does not count."""
+    """`entries` has the newest first. A smoke test of other cards than the host has now does not count.
+
+    Nor does anything from before an uninstall.
+    """
     found: dict[str, Latest] = {}
-    has_other_cards = set()
+    has_other_cards, uninstalled = set(), set()
     for entry in entries:
         known = found.setdefault(entry.name, Latest(entry))
+        if entry.verdict == "uninstalled":
+            uninstalled.add(entry.name)
+        if entry.name in uninstalled:
+            continue
         if entry.rocm and known.with_facts is None:
             known.with_facts = entry
         elif entry.rocm and known.with_facts and _differ_in_cards(entry.rocm, known.with_facts.rocm):

@@ -22,6 +22,7 @@ class Invocation(NamedTuple):
     options: Sequence[str]  # those that choose the hosts, the login and the tasks
     has_variables: bool = False  # on the command line. They may be secret, so they are not repeated
     check_mode: bool = False
+    is_uninstall: bool = False
 
     @property
     def is_doctor(self) -> bool:
@@ -36,15 +37,19 @@ class Invocation(NamedTuple):
 def advise(report: Report, run: Invocation) -> str:
     why, command = _choose(report, run)
     same = " Add the -e options that you gave." if run.has_variables else ""
-    return f"Next: {printable(why)}{same}\n  {command}" if command else why
+    logins = [host.name for host in report.hosts if host.login_required and not run.check_mode]
+    log_in = printable(f"log in again on {some(logins)}. A login that is open lacks the new groups or variables.")
+    if not command:
+        return f"Next: {log_in}" if logins else why
+    step = f"Next: {printable(why)}{same}\n  {command}"
+    return f"{step}\nAlso {log_in}" if logins else step
 
 
 def _choose(report: Report, run: Invocation) -> tuple[str, str | None]:
     wrong = [each for host in report.hosts for each in problems.of(host) if each.severity != "info"]
+    if run.is_uninstall:
+        wrong = [each for each in wrong if each.id in problems.OF_THE_RUN]
     actors = {each.fix_by for each in wrong}
-    rebooting = [host.name for host in report.hosts if host.rocm and host.rocm.reboot_required]
-    busy = [host.name for host in report.hosts if host.verdict == "deferred"]
-    has_failed = any(host.verdict in ("failed", "unreachable", "left") for host in report.hosts)
     again, site = run.command(run.playbooks), run.command([SITE])
     the_same = f"{again} --check" if run.check_mode else again
     sudo = "" if "-K" in run.options else " Add -K if sudo asks for a password."
@@ -52,19 +57,46 @@ def _choose(report: Report, run: Invocation) -> tuple[str, str | None]:
         return "let Ansible ask for the password.", f"{the_same} -K"
     if run.is_doctor and "site" in actors:
         return f"apply the fixes. With --check --diff, this only shows the changes.{sudo}", site
-    if run.check_mode and not run.is_doctor and not has_failed:
-        return "nothing was changed. To make the changes, leave out --check.", again
-    if busy and not has_failed:
-        return f"run again once the jobs on {some(busy)} have ended.", again
-    if rebooting and not has_failed:
-        return f"reboot {some(rebooting)}, and look again.", again
+    if awaited := _awaited(report, run):
+        return awaited
     if run.is_doctor and "inventory" in actors:
         return f"set the variables that the fixes name, in the inventory, and apply them.{sudo}", site
     if wrong:
-        return "follow the fixes above, and look again.", the_same
-    if run.is_doctor and any(host.rocm and _can_be_set_up(host.rocm) for host in report.hosts):
-        return f"nothing needs fixing. To set the hosts up and test each GPU, run this.{sudo}", site
-    return "Nothing needs fixing.", None
+        return f"follow the fixes above, and {'run' if run.is_uninstall else 'look'} again.", the_same
+    if run.is_doctor and (offer := _offer(report)):
+        return f"nothing needs fixing. To {offer}, run this.{sudo}", site
+    return "" if run.is_uninstall else "Nothing needs fixing.", None
+
+
+def _awaited(report: Report, run: Invocation) -> tuple[str, str | None] | None:
+    """What a run in which no host failed has left to do."""
+    if any(host.verdict in ("failed", "unreachable", "left") for host in report.hosts):
+        return None
+    rebooting = [host.name for host in report.hosts if host.reboot_required]
+    busy = [host.name for host in report.hosts if host.verdict == "deferred"]
+    again = run.command(run.playbooks)
+    if run.check_mode and not run.is_doctor:
+        return "nothing was changed. To make the changes, leave out --check.", again
+    if busy:
+        return f"run again once the jobs on {some(busy)} have ended.", again
+    if rebooting and run.is_uninstall:
+        return printable(f"Next: reboot {some(rebooting)}, where the driver still runs as it did before."), None
+    return (f"reboot {some(rebooting)}, and look again.", again) if rebooting else None
+
+
+def _offer(report: Report) -> str | None:
+    """What `site` would add where nothing is wrong."""
+    within_reach = [(host, host.rocm) for host in report.hosts if host.rocm and _can_be_set_up(host.rocm)]
+    new = [host.name for host, facts in within_reach if not _is_set_up(facts)]
+    untried = [host.name for host, _facts in within_reach if host.basis != "tried"]
+    if new:
+        return f"set {'the hosts' if len(new) == len(within_reach) else some(new)} up and test each GPU"
+    return f"test the GPUs of {some(untried)}" if untried else None
+
+
+def _is_set_up(facts: Facts) -> bool:
+    """A smoke test alone sets nothing up."""
+    return any(section != "smoke" for section in facts.managed or {})
 
 
 def _can_be_set_up(facts: Facts) -> bool:

@@ -14,7 +14,7 @@ from ...module_utils._model.findings import SEVERITIES, Finding, Subject, by_sit
 from ...module_utils._model.health.last_test import is_much_slower
 from .._outcome import Outcome
 from . import history
-from .fleet import Host, Report, host_entry, summary
+from .fleet import Host, Report, summary
 
 SLOWER = "gpu_slower_than_peers"
 MEANING = "The smoke test measured less than half of what like cards in the fleet reach. Only the report has it."
@@ -44,14 +44,10 @@ def compared(report: Report, past: Sequence[Host] = (), ignoring: Container[str]
     known = history.latest([*report.hosts, *past]).values()
     norms = _norms(card for host in known if host.with_facts for card in _cards(host.with_facts.rocm))
     hosts = [
-        host if host.name in ignoring else _with_findings(host, list(_slower(_cards(host.rocm), norms)))
+        host if host.name in ignoring else with_findings(host, list(_slower(_cards(host.rocm), norms)))
         for host in report.hosts
     ]
     return report._replace(hosts=hosts, summary=summary(hosts))
-
-
-def is_named(facts: Facts) -> bool:
-    return any(each.id == SLOWER for each in facts.findings)
 
 
 def _cards(facts: Facts | None) -> Iterator[_Card]:
@@ -82,9 +78,10 @@ def _slower(cards: Iterable[_Card], norms: dict[_Kind, float]) -> Iterator[Findi
             yield finding(SLOWER, "warning", Subject("gpu", card.pci), message, _FIX)
 
 
-def _with_findings(host: Host, found: list[Finding]) -> Host:
+def with_findings(host: Host, found: list[Finding]) -> Host:
     if not (found and host.rocm and host.status == "ok"):
         return host
     findings = sorted([*host.rocm.findings, *found], key=lambda each: SEVERITIES.index(each.severity))
     facts = verdicts.with_verdicts(host.rocm, findings, "ready")
-    return host_entry(host.name, Outcome(trials.with_bases(facts), host.smoke))
+    outcome = Outcome(trials.with_bases(facts), host.smoke)
+    return host._replace(rocm=outcome.facts, verdict=outcome.verdict, basis=outcome.basis)

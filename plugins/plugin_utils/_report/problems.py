@@ -54,6 +54,9 @@ _STOPS: dict[str, tuple[Severity, str]] = {
 }
 _LEFT_FOR_A_CANARY = "See to the canary, or name another rocm_sdk_version. Then run again."
 _ANY_OTHER = "run_failed"
+_ANY_OTHERS_FIX = (
+    "Put right what the message names, and run again. With -vvv, Ansible shows all that the failed task said."
+)
 OF_THE_RUN = [*(each.id for each in _KNOWN_FAILURES), *_STOPS, _ANY_OTHER]
 
 
@@ -71,7 +74,7 @@ def of(host: Host) -> list[Finding]:
 
 def _of_the_run(host: Host) -> Finding:
     error, name = host.error or "", host.status if host.status in _STOPS else _ANY_OTHER
-    severity, fix = _STOPS.get(name, ("error", ""))
+    severity, fix = _STOPS.get(name, ("error", _ANY_OTHERS_FIX))
     if name == "left" and host.upgrade and host.upgrade.message == error:
         fix = _LEFT_FOR_A_CANARY
     known = next((each for each in _KNOWN_FAILURES if re.search(each.pattern, error)), None)
@@ -91,5 +94,5 @@ def _of_the_smoke_test(tested: SmokeTest) -> Iterator[Finding]:
 
 
 def _unexplained(stage: smoke.Stage) -> Cause:
-    fix = f"To see it happen, run this on the host: {stage.command}" if stage.command else ""
+    fix = f"To see it happen, run this on the host: {stage.command}" if stage.command else _ANY_OTHERS_FIX
     return Cause(f"smoke_test_{stage.diagnosis or stage.result}", "", fix)

@@ -4,31 +4,31 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
 
+from ...module_utils._advice.programs import trials
 from ...module_utils._change import files
 from ...module_utils._formats.errors import FormatError
 from ...module_utils._model.managed import decode_record
 from ...module_utils._model.plain import decode
 from .. import _facts, _secrets
 from .._outcome import Outcome, SmokeTest
-from . import fleet, history, like_hosts, metrics, peers, render, rows
+from . import failed_trials, fleet, history, like_hosts, metrics, peers, render, rows
+from .ending import folder as report_folder
 from .fleet import Host, Report
 
 KINDS = ("html", "json", "csv", "prom")
+Ignored = Mapping[str, Container[str]]  # by host, the ids in its rocm_ignore_findings
 
 
-def update(folder: Path, report: Report, forget: list[str], ignoring: Container[str] = ()) -> tuple[Report, list[str]]:
-    """Returns the report with its history, and warnings. Runs that share the folder take turns, so none is lost.
-
-    `ignoring` has the hosts whose speed is not judged by their peers'.
-    """
-    files.make_folders(str(folder))
+def update(folder: Path, report: Report, forget: list[str], ignored: Ignored | None = None) -> tuple[Report, list[str]]:
+    """Returns the report with its history, and warnings. Runs that share the folder take turns, so none is lost."""
+    report_folder.make(folder)
     with files.locked(str(folder / ".report.lock")):
         previous, warnings = _previous(folder / "report.json")
         past = history.remembered(previous, forget) if previous else []
-        report = across_hosts(report, past, ignoring)
+        report = across_hosts(report, past, ignored or {})
         report = history.with_history(report, past) if previous else report
         shown = rows.of_report(report)
         texts = (
@@ -38,15 +38,21 @@ def update(folder: Path, report: Report, forget: list[str], ignoring: Container[
             metrics.text(report, shown),
         )
         for kind, text in zip(KINDS, texts, strict=True):
-            files.write(
-                str(folder / f"report.{kind}"), text.encode("utf-8-sig" if kind == "csv" else "utf-8", "replace")
-            )
+            encoding = "utf-8-sig" if kind == "csv" else "utf-8"
+            report_folder.write(folder / f"report.{kind}", text.encode(encoding, "replace"))
     return report, warnings
 
 
-def across_hosts(report: Report, past: Sequence[Host], ignoring: Container[str]) -> Report:
+def across_hosts(report: Report, past: Sequence[Host], ignored: Ignored) -> Report:
     """With what no host can see alone."""
-    return peers.compared(report, past, ignoring)._replace(comparisons=like_hosts.compare(report.hosts, past))
+
+    def ignoring(finding: str) -> set[str]:
+        return {name for name, ids in ignored.items() if finding in ids}
+
+    report = failed_trials.carried_over(report, past, ignoring(trials.FAILED))
+    return peers.compared(report, past, ignoring(peers.SLOWER))._replace(
+        comparisons=like_hosts.compare(report.hosts, past)
+    )
 
 
 def read(data: bytes) -> Report:

@@ -6,12 +6,11 @@ from collections.abc import Iterator, Sequence
 
 from ...module_utils._formats.text import lists
 from .._terminal import printable
-from . import history, overview, programs, skips, suspects
+from . import headlines, history, overview, programs, skips, suspects
 from .fleet import Report, counted
 from .rows import Row
 
 _HEADINGS = ("HOST", "CARD", "GFX", "ROCM", "ROUTE", "SMOKE", "VERDICT", "BASIS", "TOP FINDING")
-_ERROR_WIDTH = 70
 # The page has the rest.
 _MOST_HOSTS, _MOST_WORDINGS, _MOST_KINDS, _MOST_DIFFERENCES = 8, 3, 10, 5
 
@@ -29,7 +28,7 @@ def explanation(report: Report, is_preview: bool = False) -> str:
     """A preview runs no test, which needs no telling."""
     skipped = {} if is_preview else skips.by_reason(report.hosts)
     causes = overview.by_cause(report.hosts)
-    paragraphs = [list(_cause(each)) for each in causes if each.severity != "info"]
+    paragraphs = [list(of_cause(each)) for each in causes if each.severity != "info"]
     paragraphs += _suspects(report)
     paragraphs += [
         list(_with_hosts("The smoke test skipped something:", skipped)),
@@ -47,7 +46,7 @@ def some(hosts: Sequence[str]) -> str:
 
 def _cells(row: Row, smoke_age: str) -> tuple[str, ...]:
     smoke = f"{row.smoke} {row.gflops} GFLOP/s" if row.gflops else row.smoke
-    top = row.finding or _shortened(row.message)
+    top = headlines.of(row.top) if row.top else headlines.shortened(row.note)
     return (
         row.host,
         row.card,
@@ -61,17 +60,12 @@ def _cells(row: Row, smoke_age: str) -> tuple[str, ...]:
     )
 
 
-def _shortened(message: str) -> str:
-    """Marked, because a name that is cut can read as another name. It stands whole under the table."""
-    return message if len(message) <= _ERROR_WIDTH else f"{message[:_ERROR_WIDTH].rsplit(' ', 1)[0]} ..."
-
-
-def _cause(cause: overview.Cause) -> Iterator[str]:
+def of_cause(cause: overview.Cause) -> Iterator[str]:
     """No line is folded, so that a command in it can be copied."""
     yield f"{cause.severity.capitalize()}: {cause.id}, on {some(cause.hosts)}"
     is_alike = sum(map(len, cause.fixes.values())) == 1
     for fix, messages in list(cause.fixes.items())[:_MOST_WORDINGS]:
-        for message, hosts in list(messages.items())[:_MOST_WORDINGS]:
+        for message, hosts in _unlike_first(messages)[:_MOST_WORDINGS]:
             yield f"  {message}" if is_alike or len(cause.hosts) == 1 else f"  {some(hosts)}: {message}"
         if len(messages) > _MOST_WORDINGS:
             yield f"  And {len(messages) - _MOST_WORDINGS} more like these."
@@ -79,6 +73,13 @@ def _cause(cause: overview.Cause) -> Iterator[str]:
             yield f"  Fix: {fix}"
     if len(cause.fixes) > _MOST_WORDINGS:
         yield f"  The report has {len(cause.fixes) - _MOST_WORDINGS} more, with other fixes."
+
+
+def _unlike_first(messages: dict[str, list[str]]) -> list[tuple[str, list[str]]]:
+    """An error's reason follows its last colon. So one refused key is not lost behind many hosts that are off."""
+    first_of_each = {message.rpartition(": ")[2]: message for message in reversed(messages)}
+    leading = set(first_of_each.values())
+    return sorted(messages.items(), key=lambda item: item[0] not in leading)
 
 
 def _suspects(report: Report) -> Iterator[list[str]]:

@@ -47,7 +47,8 @@ def at(host):
 
 def named(*outcomes, **options):
     report = fleet.report([fleet.host_entry(str(index), each) for index, each in enumerate(outcomes)])
-    return [int(each.name) for each in peers.compared(report, **options).hosts if peers.is_named(each.rocm)]
+    hosts = peers.compared(report, **options).hosts
+    return [int(host.name) for host in hosts if peers.SLOWER in [each.id for each in host.rocm.findings]]
 
 
 def table(folder):
@@ -106,7 +107,7 @@ def test_every_output_names_the_slow_card_and_has_one_verdict(folder, at):
     assert (entry["verdict"], entry["rocm"]["verdict"]) == ("degraded", "degraded")
     assert (data["summary"], entry["rocm"]["findings"][0]["id"]) == ({"ready": 1, "degraded": 1}, peers.SLOWER)
     assert folder.sheet("verdict", "gflops", "finding") == [("ready", "9000", ""), ("degraded", "3000", peers.SLOWER)]
-    assert re.search(f"slow .* degraded .* {peers.SLOWER}", table(folder))
+    assert re.search("slow .* degraded .* slower than like cards", table(folder))
     assert "at 3000 GFLOP/s" in terminal.explanation(folder.report)
     assert re.search(f'data-state="degraded" data-host="slow".*{peers.SLOWER}', folder.text("html"), re.DOTALL)
     assert f'host="slow",pci="{FIRST}",gfx="gfx1030",verdict="degraded"' in folder.text("prom")
@@ -186,7 +187,8 @@ def test_a_card_that_is_gone_keeps_a_row(folder, machine, before, now, expected)
     machine.gpus(*before).rocm().serve()
     data = folder.run(node=Outcome(machine.gpus(*now).facts()))
     assert (data["summary"], folder.sheet("pci", "gfx", "route", "finding")) == ({"blocked": 1}, expected)
-    assert all("gpu_missing" in text for text in (table(folder), folder.text("html"), folder.text("prom")))
+    assert "A card is gone" in table(folder)
+    assert all("gpu_missing" in text for text in (folder.text("html"), folder.text("prom")))
     assert f'gpulab_rocm_gpus{{host="node"}} {len(now)}\n' in folder.text("prom")
     assert f"1 host, {fleet.counted(len(now), 'GPU')}," in folder.text("html")
     assert "Nothing needs fixing" not in advice(folder)

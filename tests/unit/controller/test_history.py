@@ -80,8 +80,8 @@ def test_doctor_and_check_mode_keep_the_last_smoke_test(folder, good):
     assert folder.run(a=good._replace(smoke=smoke_test("correct")))["earlier"] == []
 
 
-def test_an_earlier_failure_decides_nothing(folder, good):
-    folder.run(a=good._replace(smoke=smoke_test("failed"), failure=Failure("It hung.")))
+def test_an_earlier_tasks_failure_decides_nothing(folder, good):
+    folder.run(a=good._replace(failure=Failure("apt failed.")))
     assert folder.run(a=good)["summary"] == {"ready": 1}
     assert folder.sheet("verdict", "finding", "findings") == [("ready", "", "")]
 

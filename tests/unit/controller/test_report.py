@@ -42,7 +42,17 @@ def test_the_table(report):
             "predicted",
             "integrated, beside a discrete card",
         ],
-        ["a", "Navi 22", "gfx1031", "6.4.0", "override (not applied)", "-", "blocked", "predicted", "tensile_missing"],
+        [
+            "a",
+            "Navi 22",
+            "gfx1031",
+            "6.4.0",
+            "override (not applied)",
+            "-",
+            "blocked",
+            "predicted",
+            "rocBLAS has no Tensile files for the card",
+        ],
         ["b", "Navi 21", "gfx1030", "6.4.0", "native", "-", "ready", "predicted", "-"],
     ]
     assert report.summary == {"ready": 1, "blocked": 1, "unreachable": 1}

@@ -94,7 +94,7 @@ def test_a_failed_smoke_test_is_not_blamed_on_a_pending_mask(machine):
 
 def test_a_failed_task_is_not_given_a_findings_fix(machine):
     (row,) = sheet(report_of(Outcome(machine.gpus("gfx1031").rocm().facts(), None, Failure("apt failed."))))
-    assert (row["finding"], row["message"], row["fix"]) == ("", "apt failed.", "")
+    assert (row["finding"], row["message"], "run again" in row["fix"]) == ("", "apt failed.", True)
     assert row["findings"] == "tensile_missing kernels_missing"
 
 

@@ -70,10 +70,11 @@ def test_a_failure_overrules_will_use(host, result):
     assert (standing(facts), answers(facts)) == (("blocked", "tried", ["trial_failed"]), [(False, "tried")])
 
 
-def test_a_failure_counts_for_a_program_that_is_not_listed_until_its_file_changes(host):
+def test_a_failure_stands_for_a_program_that_is_not_listed_until_it_passes(host):
     program_tried(host.program(APP, ["gfx1030"]).ask(workloads=[]), APP, "failed")
     assert host.ids() == ["trial_failed"]
-    assert host.file(APP, binaries.elf(["gfx1030", "gfx900"])).ids() == []
+    assert host.file(APP, binaries.elf(["gfx1030", "gfx900"])).ids() == ["trial_failed"]
+    assert program_tried(host, APP).ids() == []
 
 
 def test_a_pass_answers_for_software_that_is_not_known(host):
@@ -138,8 +139,10 @@ def test_a_frameworks_pass_is_not_that_of_a_script_that_imports_it(host):
 
 def test_a_frameworks_trial_lapses_with_its_packages(host):
     program_tried(host.venv().torch(), "/srv/venv", "failed", framework="torch")
-    assert host.ids() == ["trial_failed"]
-    assert host.wheel("numpy", "2.1.0").ids() == []
+    assert [each.counts for each in host.facts().trials] == [True]
+    facts = host.wheel("numpy", "2.1.0").facts()
+    assert [each.counts for each in facts.trials] == [False]
+    assert [each.message.endswith("but no test has passed.") for each in facts.findings] == [True]
 
 
 CHANGES = {
@@ -161,7 +164,7 @@ OF_A_PROGRAM = {
 
 @pytest.mark.parametrize("result", ["used_gpu", "failed"])
 @pytest.mark.parametrize("change", [*CHANGES, *OF_A_PROGRAM])
-def test_after_a_change_the_files_alone_decide_again(host, change, result):
+def test_after_a_change_the_files_alone_decide_again_but_a_failure_stands(host, change, result):
     host.file("/usr/lib/libown.so.1", binaries.elf()).program(APP, ["gfx1030"], ["libamdhip64.so.6", "libown.so.1"])
     gpu_tried(program_tried(host, APP, result), "correct" if result == "used_gpu" else "failed")
     assert [each.counts for each in host.facts().trials] == [True, True]
@@ -170,7 +173,10 @@ def test_after_a_change_the_files_alone_decide_again(host, change, result):
     assert [each.counts for each in facts.trials] == [False, change in OF_A_PROGRAM]
     predicted = host.remove(TRIALS_FILE).facts()
     assert facts.workloads == predicted.workloads
-    assert change in OF_A_PROGRAM or standing(facts) == standing(predicted)
+    if result == "failed":
+        assert (facts.verdict, facts.findings[-1].id) == ("blocked", "trial_failed")
+    else:
+        assert change in OF_A_PROGRAM or standing(facts) == standing(predicted)
 
 
 def test_a_pass_with_the_inventorys_variable_is_not_that_of_a_login_without_it(host):
@@ -191,7 +197,7 @@ def test_doctor_goes_by_the_callers_account_variables_and_programs(host):
         return facts.verdict, facts.basis
 
     assert (verdict(), verdict(APP), verdict("/srv/other")) == (("blocked", "tried"),) * 2 + (("ready", "tried"),)
-    assert verdict(APP, account="bo") == verdict(APP, HSA_ENABLE_SDMA="0") == ("ready", "predicted")
+    assert verdict(APP, account="bo") == verdict("/srv/other", HSA_ENABLE_SDMA="0") == ("ready", "predicted")
     assert doctor.examine(*login(host), [APP]).trials == []
 
 
@@ -244,4 +250,4 @@ def test_what_a_release_stored_stays_readable(host, sample):
     assert [(each.kind, each.time, each.result) for each in found] == [
         (e["kind"], e["time"], e["result"]) for e in stored
     ]
-    assert standing(host.facts()) == ("ready", "predicted", [])
+    assert not any(each.counts for each in host.facts().trials)

@@ -43,7 +43,10 @@ def title(trial: Trial) -> str:
 
 
 def failures(facts: Facts) -> list[Trial]:
-    return [trial for trial in facts.trials if tells(trial) and not trial.passed]
+    """A failure stands until a test passes, whatever has changed. A card's goes with the card."""
+    cards = {gpu.pci for gpu in facts.tested_gpus}
+    failed = (trial for trial in facts.trials if trial.passed is False)
+    return [trial for trial in failed if trial.counts or trial.kind != "gpu" or trial.key in cards]
 
 
 def was_tried(program: Program) -> bool:

@@ -96,6 +96,9 @@ def ensure(changes: Changes, wanted: Wanted, present: bool) -> Result:
     creates_shared = shared is not None and not changes.host.exists(environment_block.PATH)
     during = _record_during(before, wanted, own, joins, creates_shared)
     _record(changes, during)
+    # A login gets its variables and its groups once, as it begins.
+    rewrites_variables = shown[0] != shown[1] or changes.read(PROFILE) != own.texts[PROFILE]
+    login_required = present and (rewrites_variables or any(joins.values()) or wanted.held_back != before.held_back)
     holding.provide(changes, wanted.held_back, wanted.by_account, wanted.held_for)
     compilers.ensure_drop_ins(changes, wanted.builds)
     changes.file(environment_block.PATH, shared, shown)
@@ -114,7 +117,7 @@ def ensure(changes: Changes, wanted: Wanted, present: bool) -> Result:
         changes.warnings.append(
             f"{', '.join(restarts)} will have the new settings after a restart (rocm_runtime_restart_services: true)."
         )
-    return changes.result(variables=wanted.variables, restart_required=restarts)
+    return changes.result(variables=wanted.variables, restart_required=restarts, login_required=login_required)
 
 
 def _own_files(changes: Changes, wanted: Wanted, units: list[str], before: Runtime) -> _OwnFiles:

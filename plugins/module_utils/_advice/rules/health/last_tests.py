@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...._model.facts import SUBSETS, Facts
+from ...._model.facts import Facts
 from ...._model.findings import Subject, by_inventory, by_site
 from ...._model.managed import RUN_SITE
 from ..rule import Raised, rule
@@ -44,11 +44,10 @@ def smoke_test_skipped(facts: Facts) -> Raised:
 
 @rule(needs=["tested_gpus"])
 def last_smoke_test_failed(facts: Facts) -> Raised:
-    """A GPU failed its last smoke test. `status` says this in the place of `trial_failed`, since it cannot tell what has changed since."""
-    if facts.has(*SUBSETS):
-        return
+    """A GPU failed its last smoke test. It stands in for `trial_failed` in `status`, and where the test failed before it ran."""
+    with_a_trial = {trial.key for trial in facts.trials if trial.passed is False}
     for gpu in facts.tested_gpus:
-        if gpu.last_test and gpu.last_test.has_failed:
+        if gpu.last_test and gpu.last_test.has_failed and gpu.pci not in with_a_trial:
             cause = f" ({gpu.last_test.reason})" if gpu.last_test.reason else ""
             message = f"{gpu.pci} ({gpu.kind}) failed its last smoke test{cause}, at {gpu.last_test.time}."
             fix = by_site(f"Run {RUN_SITE}: its smoke test names the cause, and clears this once it passes.")
