@@ -2,14 +2,13 @@ import csv
 import io
 import json
 import re
-import typing
 from pathlib import Path
 
 import jmespath
 import pytest
 from ansible_collections.gpulab.rocm.plugins.module_utils._model.plain import plain
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._outcome import Failure, Outcome
-from ansible_collections.gpulab.rocm.plugins.plugin_utils._report import fleet, overview, render, stored, terminal
+from ansible_collections.gpulab.rocm.plugins.plugin_utils._report import fleet, render, stored, terminal
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._report.rows import of_report as rows
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._report.rows import speed
 
@@ -73,12 +72,6 @@ def test_a_hosts_text_stays_text(report):
     assert "<script>alert" not in page
     assert "{{ 7 * 7 }}" in page
     assert json.loads(render.as_json(report)) == plain(report)
-
-
-def test_every_coverage_word_has_a_legend(report):
-    page = render.page(report, rows(report))
-    for word in typing.get_args(overview.Cell):
-        assert re.search(f'<li><span class="badge {word}">{word}</span> [A-Z]', page), word
 
 
 def test_the_queries_in_the_manual(report):

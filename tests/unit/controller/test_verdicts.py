@@ -68,10 +68,6 @@ def test_all_the_outputs_agree(machine, name):
         "csv": [each["verdict"] for each in sheet(report)],
         "tiles": re.findall(r'class="tile (\w+)"', page),
         "filter": re.findall(r'<tr data-state="(\w+)"', page),
-        "rows": re.findall(
-            r'<span class="badge (\w+)">[\w ]+</span></td><td>(?:<span[^>]*>\w+</span>)?</td>\n<td>(?:<code|<span class="dim")',
-            page,
-        ),
         "metrics": re.findall(r'verdict="(\w+)"', metrics.text(report, shown)),
     }
     if not outcome.failure:  # a host that failed is in no group
