@@ -17,7 +17,7 @@ from ..module_utils._model.programs import Trial
 from . import _facts, _ledger
 
 # The result of the task that gathers. A rescue puts its failure in its place.
-_RUN = "__rocm_run"
+RUN = "__rocm_run"
 _STREAM_CHARACTERS = 300
 Stop = Literal["failed", "unreachable", "deferred", "left"]
 HostVerdict = Literal[Verdict, Stop, "uninstalled"]
@@ -137,7 +137,7 @@ def smoke_test(variables: Mapping[str, Any]) -> SmokeTest | None:
 
 def first_plan(variables: Mapping[str, Any]) -> dict[str, Any]:
     """That of the playbook's first task. Empty once the host has failed."""
-    return dict(_facts.native(variables.get(_RUN, {}).get("plan", {})))
+    return dict(_facts.native(variables.get(RUN, {}).get("plan", {})))
 
 
 def needs_a_new_login(variables: Mapping[str, Any]) -> bool:
@@ -146,12 +146,12 @@ def needs_a_new_login(variables: Mapping[str, Any]) -> bool:
 
 def play_of(variables: Mapping[str, Any]) -> str | None:
     """The play of ours that last worked on the host, if that was one that changes hosts."""
-    play = variables.get(_RUN, {}).get("play")
+    play = variables.get(RUN, {}).get("play")
     return str(play) if play else None
 
 
 def kept_failure(variables: Mapping[str, Any], ledger: Sequence[_ledger.Entry] = ()) -> Failure | None:
-    kept = variables.get(_RUN, {}).get("failure")
+    kept = variables.get(RUN, {}).get("failure")
     if kept:
         return Failure(**_facts.native(kept))
     deferred = _ledger.deferred_on(ledger, variables["inventory_hostname"]) if ledger else None
@@ -182,4 +182,4 @@ def _why(result: Mapping[str, Any]) -> str:
 
 
 def _has_gathered(variables: Mapping[str, Any]) -> bool:
-    return "ansible_facts" in variables.get(_RUN, {})
+    return "ansible_facts" in variables.get(RUN, {})

@@ -88,7 +88,10 @@ def test_the_command_in_a_fix_works_and_the_report_keeps_the_other_host(lab, pla
     fix = facts(lab, "--limit=node")["findings"][0]["fix"]
     command = shlex.split(re.search("`(.*?)`", fix)[1])
     output = typed(*command, "-i", lab.inventory, "--limit=node").ok().output
-    assert ("  node: finding tensile_missing is gone\n" in output, "Next: log in again on node." in output) == (True, True)
+    assert ("  node: finding tensile_missing is gone\n" in output, "Next: log in again on node." in output) == (
+        True,
+        True,
+    )
     # The other host is still blocked, and does not decide the status.
     assert (
         "launched (under a minute ago)" in play(DOCTOR, "--limit=node", "-e", "rocm_report_fail_on=error").ok().output
