@@ -21,7 +21,7 @@ from ..module_utils._model.plain import decode, plain
 from ._plays.questions import Question
 from ._standing import Standing
 
-_UPGRADE, _QUESTIONS = "upgrade", "questions"
+_UPGRADE, _QUESTIONS, _LOST = "upgrade", "questions", "lost"
 
 
 class Entry(NamedTuple):
@@ -71,6 +71,14 @@ def note_question(host: str, question: Question) -> None:
 
 def last_question(host: str) -> Question:
     return next((question for name, question in reversed(_lines(_QUESTIONS)) if name == host), {})
+
+
+def note_why_lost(host: str, error: str) -> None:
+    _append(_LOST, [host, error])
+
+
+def why_lost(host: str) -> str | None:
+    return dict(_lines(_LOST)).get(host)
 
 
 def _append(name: str, line: object) -> None:

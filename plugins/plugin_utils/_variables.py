@@ -34,8 +34,13 @@ WITH_SECRETS = {
 _NULLS = ("None", "null", "Null", "NULL", "~")
 _BOOLEANS = dict.fromkeys(("yes", "on", "true"), True) | dict.fromkeys(("no", "off", "false"), False)
 _NOT_ROLE_VARIABLES = (
-    "rocm_hosts", "rocm_serial", "rocm_driver_reboot_required", "rocm_smoke_test_result", "rocm_report_result",
-)  # fmt: skip
+    "rocm_hosts",
+    "rocm_serial",
+    "rocm_driver_reboot_required",
+    "rocm_smoke_test_result",
+    "rocm_report_result",
+    "rocm_report",
+)
 
 
 @functools.cache
