@@ -15,7 +15,7 @@ from .._model.tensile import Coverage, split_target_folder, target_folder
 from .._model.writer import Writer
 from .gpus import isa, runtime, tuning
 from .programs import admission
-from .sdk import available_releases
+from .sdk import available_releases, extra_releases
 
 
 class Pack(NamedTuple):
@@ -35,6 +35,7 @@ class Choice(NamedTuple):
     generic: Sequence[str] = ()  # the targets that get no tuned kernels
     environments: Sequence[str] = ()  # like workloads, but they need not hold a rocBLAS
     tuned: Sequence[str] = ()  # the targets that keep their tuned kernels, even where those are not safe
+    extra_versions: Sequence[str] = ()  # of the releases beside the main one, besides those in the record
 
 
 class Folder(NamedTuple):
@@ -161,11 +162,13 @@ def _unwanted_elsewhere(facts: Facts, choice: Choice) -> list[str]:
 
 
 def _forecast(facts: Facts, targets: Sequence[str], choice: Choice) -> list[str]:
-    """Before there is an SDK to judge by, as in check mode on a bare host."""
-    if facts.active or facts.windows or not facts.sdk_wanted:
+    """Before there is a release to judge by, as in check mode on a bare host."""
+    if facts.windows or not facts.sdk_wanted:
         return []
+    coming = [f"ROCm {each}" for each in choice.extra_versions if not extra_releases.install_of(facts, each)]
     return [
-        f"If the SDK lacks {target}, Tensile files will be made from {donor}'s."
+        f"If {release} lacks {target}, Tensile files will be made from {donor}'s."
+        for release in (coming if facts.active else ["the SDK"])
         for target in targets
         for donor in isa.retarget_donors(target, choice.best_effort)
     ]
@@ -195,6 +198,7 @@ def _destinations(facts: Facts, choice: Choice) -> tuple[dict[str, Sequence[Writ
         if not matches and name not in ("active", "all"):
             warnings.append(f"rocm_tensile_installs: {name} is not a ROCm install on this host.")
         chosen += [(install.path, install.steered_by if name == "active" else ()) for install in matches]
+    chosen += [(install.path, ()) for install in extra_releases.installs(facts, choice.extra_versions)]
     installs = {install.path: install for install in facts.installs}
     for workload in facts.workloads:
         is_listed = workload.is_among(choice.workloads)

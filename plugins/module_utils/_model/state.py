@@ -41,6 +41,7 @@ class Packages(NamedTuple):
     # While a transaction is open: the packages that were there, and those asked for.
     before: Optional[Sequence[str]] = None
     installing: Optional[Sequence[str]] = None
+    bringing: Sequence[str] = ()  # and the general ones that are then to be marked as automatically installed
 
 
 class Repository(NamedTuple):
@@ -156,6 +157,7 @@ class Choices(NamedTuple):
     best_effort: bool = False
     sdk_wanted: bool = True
     python_mirror: str = ""
+    slurm_wanted: bool = True
     extra_variables: Mapping[str, Optional[str]] = {}  # rocm_runtime_variables. None unsets one
 
 
@@ -182,7 +184,9 @@ class State:
     """A section for each kind of change."""
 
     packages: Dict[Owner, Packages] = field(default_factory=dict)
+    general_packages: Dict[Owner, Sequence[str]] = field(default_factory=dict)  # kept from apt's autoremove
     repositories: Dict[str, Repository] = field(default_factory=dict)
+    extra_versions: Sequence[str] = ()  # rocm_sdk_extra_versions, which may name the main release too
     driver_attempt: Optional[DriverAttempt] = None
     upgrade: Optional[Upgrade] = None
     holds: Dict[str, str] = field(default_factory=dict)  # on the local packages, with their versions
@@ -238,6 +242,10 @@ def check_names(state: State) -> None:
         require(re.fullmatch(r"/[^\0]+", path), repr(path), "an absolute path")
     for name in (*state.our_holds, *state.runtime.services, *state.runtime.restarts):
         require(re.fullmatch(r"[^\0/-][^\0/]*", name), repr(name), "the name of a package or a unit")
+    for names in (*state.general_packages.values(), *(entry.bringing for entry in state.packages.values())):
+        require(all(re.fullmatch(r"[a-z0-9][a-z0-9+.-]*", name) for name in names), repr(names), "a list of packages")
+    for version in state.extra_versions:
+        require(re.fullmatch(r"[0-9]{1,3}(\.[0-9]{1,3}){2}", version), repr(version), "the version of a release")
     for target in (state.choices.override, *state.choices.passes_as.values()):
         require(target in ("auto", "never", *TARGETS), repr(target), "auto, never or a target")
     for name, value in state.choices.extra_variables.items():

@@ -30,6 +30,7 @@ class Variables(shared.Variables):
 class SmokeTest(NamedTuple):
     state: shared.State | None = None
     user: str | None = None
+    groups: list[str] | None = None
     require: Level | None = None
     timeout: int | None = None
     targets: list[str] | None = None
@@ -45,6 +46,7 @@ class SmokeTest(NamedTuple):
     best_effort: bool | None = None
     sdk_wanted: bool | None = None
     python_mirror: str | None = None
+    slurm_wanted: bool | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +74,7 @@ def plan(facts: Facts, variables: Variables) -> SmokeTestPlan:
     others = {path: [name for name in names if name != "torch"] for path, names in declared.items()}
     arguments = SmokeTest(
         user=shared.smoke_test_user(variables),
+        groups=variables["rocm_runtime_groups"] if variables["rocm_runtime_state"] == "present" else [],
         require=variables["rocm_smoke_test_require"],
         timeout=variables["rocm_smoke_test_timeout"],
         targets=shared.named_targets(variables),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TypedDict
 
 from ...module_utils._advice import tensile_plan
+from ...module_utils._advice.sdk import extra_releases
 from ...module_utils._advice.tensile_plan import Folder, Pack
 from ...module_utils._formats import gfx
 from ...module_utils._formats.errors import Refused
@@ -25,6 +26,7 @@ class PackVariable(TypedDict):
 
 
 class Variables(shared.Variables):
+    rocm_sdk_extra_versions: object
     rocm_tensile_state: shared.State
     rocm_tensile_packs: list[PackVariable]
     rocm_tensile_installs: list[str]
@@ -46,6 +48,7 @@ def plan(facts: Facts, variables: Variables) -> TensilePlan:
         installs=variables["rocm_tensile_installs"],
         workloads=variables["rocm_tensile_workloads"],
         environments=facts.declared_environments,
+        extra_versions=extra_releases.parse(variables["rocm_sdk_extra_versions"]),
     )
     if variables["rocm_tensile_state"] == "absent":
         return _removal(facts, places)

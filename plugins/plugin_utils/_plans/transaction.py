@@ -27,10 +27,12 @@ class Transaction:
     giving_way: Sequence[str] = ()  # any role's repositories that apt has twice. Until they go, it may not work
     repository: Repository | None = None
     is_repository_ours: bool = False  # it is on the host already, and is kept in order
+    other_repositories: Sequence[Repository] = ()  # ours for the extra releases, which are kept in order too
     remove: Sequence[str] = ()
     clear_link: bool = False
     install: Sequence[str] = ()
     files: Sequence[str] = ()
+    lets_go: bool = False  # of the general packages that came with the owner's, since those all go
     mend_links: bool = False
     drop_repositories: Sequence[str] = ()
     borrowed: Sequence[str] = ()  # repositories that are there only for this install
@@ -47,11 +49,20 @@ class Transaction:
         return self.work or tidies or self.link is not None or self.afterwards is not None
 
     def checks(self) -> list[Call]:
-        return [Call("gpulab.rocm.sdk_repository", self.repository)] if self.repository else []
+        return [Call("gpulab.rocm.sdk_repository", each) for each in self.repositories_to_keep]
+
+    @property
+    def repositories_to_keep(self) -> list[Repository]:
+        return [*([self.repository] if self.repository and self.is_repository_ours else []), *self.other_repositories]
+
+    @property
+    def keeps_link(self) -> bool:
+        """Whether it installs releases that must not take /opt/rocm, even for a moment."""
+        return any(each.beside for each in self.candidates)
 
     @property
     def has_steps(self) -> bool:
-        return self.has_work() or self.repository is not None
+        return self.has_work() or self.repository is not None or bool(self.other_repositories)
 
     @property
     def changes_packages(self) -> bool:
@@ -108,7 +119,8 @@ def removal(facts: Facts, owner: Owner) -> Transaction:
     removing = make(facts, owner, _NOTHING._replace(removing=going))
     return replace(
         removing,
-        work=entry is not None,
+        work=entry is not None or owner in facts.record.general_packages,
+        lets_go=True,
         undoes_driver=is_undone or removing.undoes_driver,
         drop_repositories=repositories_of(facts, owner),
     )

@@ -1,5 +1,13 @@
 ---
 # Few runs need these, and each task that is skipped costs the output three lines.
+- name: Record the extra releases
+  gpulab.rocm.sdk_record:
+    step: extras
+    owner: sdk
+    manager: "{{ __rocm_sdk_plan.packages.manager }}"
+    versions: "{{ __rocm_sdk_plan.extra_versions }}"
+  when: __rocm_sdk_plan.extra_versions is not none
+
 - name: Install local packages
   ansible.builtin.include_tasks: local_packages.yml
   when:

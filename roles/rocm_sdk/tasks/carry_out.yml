@@ -13,9 +13,9 @@
     __rocm_packages: "{{ __rocm_sdk_plan.packages | combine({'sdk_hold': __rocm_sdk_plan.holds.sdk}) }}"
   when: __rocm_sdk_plan.packages.has_steps
 
-- name: See to local packages, the link and an unfinished upgrade
+- name: See to local packages, the link and the record
   ansible.builtin.include_tasks: afterwards.yml
-  when: __rocm_sdk_plan.local_packages | length > 0 or __rocm_sdk_plan.restore_link or __rocm_sdk_plan.forgets_upgrade
+  when: __rocm_sdk_plan.has_last_steps
 
 - name: Gather the facts again
   gpulab.rocm.plan:

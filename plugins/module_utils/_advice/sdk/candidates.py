@@ -18,6 +18,14 @@ class Limit(NamedTuple):
     since: str = "0"
 
 
+class ExtraRelease(NamedTuple):
+    """One that is installed in the same transaction as the main release."""
+
+    title: str
+    installing: Sequence[str]
+    repository: Repository
+
+
 class Candidate(NamedTuple):
     title: str
     installing: Sequence[str]
@@ -31,11 +39,13 @@ class Candidate(NamedTuple):
     libdrm: Optional[Repository] = None  # added for this install alone, if the packages do not resolve without it
     spares: Sequence[str] = ()  # patterns of the packages that it may neither bring, replace nor remove
     in_place: bool = False  # `installing` has newer versions of installed packages, and those are saved first
+    beside: Sequence[ExtraRelease] = ()  # `installing` has their packages too
 
     def with_login(self, login: str | None) -> Candidate:
         return self._replace(
             repository=self.repository and self.repository._replace(login=login),
             libdrm=self.libdrm and self.libdrm._replace(login=login),
+            beside=[each._replace(repository=each.repository._replace(login=login)) for each in self.beside],
         )
 
 

@@ -10,7 +10,7 @@ from ..._formats.errors import Refused
 from ..._formats.text import urls
 from ..._formats.versions import version_tuple
 from ..._model.machine import System
-from .releases import APT_SUITES, CLASSIC, Release, Scheme, short
+from .releases import APT_SUITES, CLASSIC, Release, Scheme, like, short
 from .repository_files import TOKEN_IN_PATH, Repository
 
 DRIVER = "amdgpu"  # the name of the driver's repository
@@ -44,6 +44,10 @@ def for_libdrm(release: Release, system: System, mirror: Mirror) -> Repository |
     if release.driver is None or version_tuple(release.version) >= (7,) or system.base == _STREAM_9:
         return None
     return for_driver(release.driver, system, mirror)._replace(name=LIBDRM)
+
+
+def name_of(version: str) -> str:
+    return therock_name(version) if like(version).is_therock else version
 
 
 def therock_name(version: str) -> str:

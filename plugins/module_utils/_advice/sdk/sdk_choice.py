@@ -18,7 +18,8 @@ from .releases import Release
 
 Source = Literal["auto", Vendor]
 LLAMA_CPP_NEEDS = (6, 1)
-_NO_SDK = "rocm_sdk_source: none serves containers, and programs that bring their own ROCm."
+EXTRAS = "rocm_sdk_extra_versions"
+NO_SDK = "rocm_sdk_source: none serves containers, and programs that bring their own ROCm."
 
 
 class Choice(NamedTuple):
@@ -33,6 +34,7 @@ class Choice(NamedTuple):
     allow_unsupported: bool = False
     best_effort: bool = False
     override: str | None = None  # the target that rocm_runtime_override names
+    extra_versions: Sequence[str] = ()  # of AMD's releases that stand beside the chosen one
 
 
 class _Merit(NamedTuple):
@@ -47,19 +49,19 @@ class _Merit(NamedTuple):
     version: tuple[int, ...]
 
 
-def parse_version(typed: object) -> str | None:
+def parse_version(typed: object, variable: str = "rocm_sdk_version") -> str | None:
     """`6.2` and `"6.2.0"` are one version."""
     if typed is None or str(typed).strip().lower() in ("", "auto"):
         return None
     if isinstance(typed, float) and str(typed).endswith(".1"):
         raise Refused(
-            f'rocm_sdk_version: {typed} was read as a number, and could have been {typed}0. Write "{typed}.0" if you mean {typed}.'
+            f'{variable}: {typed} was read as a number, and could have been {typed}0. Write "{typed}.0" if you mean {typed}.'
         )
     match = re.fullmatch(
         r"(?:v|rocm-?)?([0-9]{1,3})\.([0-9]{1,3})(?:\.([0-9]{1,3}))?", str(typed).strip().strip("'\"").lower()
     )
     if not match:
-        raise Refused(f'rocm_sdk_version: {typed!r} is not a version such as "6.4.1".')
+        raise Refused(f'{variable}: {typed!r} is not a version such as "6.4.1".')
     return ".".join(str(int(part or 0)) for part in match.groups())
 
 
@@ -83,11 +85,26 @@ def release_of(facts: Facts, install: Install) -> Release | None:
 
 def candidates(facts: Facts, choice: Choice) -> list[Release]:
     """Those after the first are for when the repository lacks it. None of them serves fewer GPUs."""
-    found = _with_a_package(facts, choice, _fit_for_every_card(facts, choice, _offered(facts, choice)))
+    found = able_to_stand_beside_the_extras(_offered(facts, choice), choice)
+    found = _with_a_package(facts, choice, _fit_for_every_card(facts, choice, found))
     merits = {each: _merit(each, facts, choice) for each in found}
     best, *rest = sorted(found, key=merits.__getitem__, reverse=True)
     fails_at_launch = [each for each in rest if each.series == "10.0" and available_releases.has_rdna1_at_risk(facts)]
     return [best, *(each for each in rest if merits[each][:2] == merits[best][:2] and each not in fails_at_launch)]
+
+
+def able_to_stand_beside_the_extras(found: list[Release], choice: Choice) -> list[Release]:
+    """/opt/rocm is a link to a classic release, and a folder that holds TheRock's, so a host has one kind."""
+    for version in choice.extra_versions:
+        is_therock = releases.like(version).is_therock
+        able = [each for each in found if each.scheme and each.is_therock == is_therock]
+        if not able:
+            raise Refused(
+                f"{EXTRAS}: ROCm {version} cannot stand beside {found[-1].title}. Only AMD's releases of one layout "
+                "can: the classic ones, up to 7.2, or TheRock's, from 7.14. Nothing was changed."
+            )
+        found = able
+    return found
 
 
 def source_of(release: Release) -> Vendor:
@@ -141,7 +158,7 @@ def _offered(facts: Facts, choice: Choice) -> list[Release]:
     raise Refused(
         f"{f'ROCm {choice.version}' if choice.version else 'ROCm'} is not offered for "
         f"{facts.system.base} from source {choice.source}. "
-        f"Offered there: {', '.join(dict.fromkeys(listed)) or 'none'}. {_NO_SDK}"
+        f"Offered there: {', '.join(dict.fromkeys(listed)) or 'none'}. {NO_SDK}"
     )
 
 

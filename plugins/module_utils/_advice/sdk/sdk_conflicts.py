@@ -9,20 +9,28 @@ from ..._formats.text.lists import some
 from ..._formats.versions import version_tuple
 from ..._model.facts import Facts
 from ..._model.installs import Package
-from . import in_use, sdk_link, strays
+from . import in_use, releases, sdk_link, strays
 from .releases import CLASSIC, Release
 from .sdk_choice import Choice
 
 
 def of_other_releases(facts: Facts, release: Release, choice: Choice) -> list[str]:
     """They can stay until the release is installed, and go only on request."""
-    return [each.name for each in facts.packages or [] if choice.remove_others and _of_another_release(each, release)]
+    if not choice.remove_others:
+        return []
+    staying = _staying(release, choice)
+    return [each.name for each in facts.packages or [] if all(_of_another_release(each, kept) for kept in staying)]
+
+
+def _staying(release: Release, choice: Choice) -> list[Release]:
+    return [release, *map(releases.like, choice.extra_versions)]
 
 
 def require_unused(facts: Facts, release: Release, choice: Choice, removing: list[str]) -> None:
     """The other releases count whole, with the packages that a point upgrade left without a version in their names."""
     amds = [each for each in facts.packages or [] if each.vendor == "amd" and choice.remove_others]
-    others = [each.name for each in amds if in_use.home_of(facts, each) != sdk_link.path_of(release)]
+    homes = [sdk_link.path_of(kept) for kept in _staying(release, choice)]
+    others = [each.name for each in amds if in_use.home_of(facts, each) not in homes]
     in_use.require_removable(facts, [*removing, *others], "rocm_sdk_migrate" if removing else "rocm_sdk_remove_others")
 
 
@@ -38,18 +46,18 @@ def is_installed_unversioned(facts: Facts, release: Release) -> bool:
 
 def in_the_way(facts: Facts, release: Release, choice: Choice) -> list[str]:
     """They go only with consent."""
-    rivals, why = _rivals(facts, release)
+    names, why = rivals(facts, release)
     if choice.migrate:
-        return rivals
-    if (rivals or sdk_link.blocks(facts, release)) and not _is_active(facts, release):
+        return names
+    if (names or sdk_link.blocks(facts, release)) and not _is_active(facts, release):
         raise Refused(
             f"{release.title} would lay {why}. rocm_sdk_migrate: true removes "
-            f"{some(rivals, 6) or 'the link'} first. Nothing was changed."
+            f"{some(names, 6) or 'the link'} first. Nothing was changed."
         )
     return []
 
 
-def _rivals(facts: Facts, release: Release) -> tuple[list[str], str]:
+def rivals(facts: Facts, release: Release) -> tuple[list[str], str]:
     """The packages that cannot stay beside a release, and why."""
     amd, distro = strays.sdk_packages(facts, "amd"), strays.sdk_packages(facts, "distro")
     therock = [name for name in amd if name.startswith("amdrocm")]

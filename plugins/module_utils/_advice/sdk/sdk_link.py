@@ -27,10 +27,19 @@ def target(facts: Facts, release: Release, is_named: bool, installing: bool) -> 
     if path and release.is_therock and facts.active and facts.active.path == path and _lacks_links(facts, facts.active):
         return path
     is_kept = not is_named and facts.active is not None and facts.active.path == path
-    link_works = any(each.usable and _is_linked(each) for each in facts.installs)
-    if path is None or (is_kept and link_works):
+    if path is None or (is_kept and present_target(facts)):
         return repair(facts)
     return _unless_in_place(facts, path, installing)
+
+
+def despite_extras(facts: Facts, release: Release) -> str | None:
+    """Where the link has to lead after an install of other releases, whose packages would take it."""
+    path = present_target(facts) or path_of(release)
+    return path and _unless_in_place(facts, path, installing=True)
+
+
+def present_target(facts: Facts) -> str | None:
+    return next((each.path for each in facts.installs if each.usable and _is_linked(each)), None)
 
 
 def repair(facts: Facts) -> str | None:

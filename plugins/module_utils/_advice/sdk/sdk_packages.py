@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Sequence
+
 from ..._formats import families
 from ..._formats.versions import version_tuple
 from ..._model.facts import Facts
@@ -15,9 +17,8 @@ from .sdk_choice import Choice
 def candidate(facts: Facts, release: Release, choice: Choice) -> Candidate:
     family, removing = families.named(facts.system.family), sdk_conflicts.in_the_way(facts, release, choice)
     sdk_conflicts.require_unused(facts, release, choice, removing)
-    installed = {each.name: each for each in facts.packages or []}
-    staying = {name for name, package in installed.items() if package.configured and name not in removing}
-    rocm = [name for name in _names(facts, release, choice) if name not in staying]
+    installed = {each.name for each in facts.packages or []}
+    rocm = lacking(facts, release, choice, removing)
     helpers = [*package_names.for_cxx(facts.system, choice.profile), *package_names.for_hooks(facts.system)]
     asks_the_index = bool(rocm) and release.scheme is None
     return Candidate(
@@ -28,11 +29,17 @@ def candidate(facts: Facts, release: Release, choice: Choice) -> Candidate:
         extras=family.therock_needs if rocm and release.is_therock else (),
         version_of=family.rocblas if asks_the_index else None,
         limits=_limits(facts, release, choice) if asks_the_index else (),
-        libdrm=_libdrm(facts, release, choice) if rocm else None,
+        libdrm=libdrm(facts, release, choice) if rocm else None,
     )
 
 
-def _libdrm(facts: Facts, release: Release, choice: Choice) -> Repository | None:
+def lacking(facts: Facts, release: Release, choice: Choice, removing: Sequence[str] = ()) -> list[str]:
+    """The packages of a release and the profile that the host does not have, or will not have after a removal."""
+    staying = {each.name for each in facts.packages or [] if each.configured and each.name not in removing}
+    return [name for name in _names(facts, release, choice) if name not in staying]
+
+
+def libdrm(facts: Facts, release: Release, choice: Choice) -> Repository | None:
     """apt must not get the driver's repository twice."""
     if facts.driver and facts.driver.dkms_release == release.driver:
         return None

@@ -7,8 +7,9 @@ from contextlib import ExitStack, suppress
 from typing import NamedTuple, Sequence
 
 from ..._advice.sdk import candidates
-from ..._advice.sdk.candidates import Candidate
+from ..._advice.sdk.candidates import Candidate, ExtraRelease
 from ..._advice.sdk.repository_files import Repository
+from ..._advice.sdk.sdk_choice import EXTRAS
 from ..._formats.errors import Absent, Refused
 from ..._formats.families import Manager
 from ..changes import Changes, Result
@@ -31,6 +32,10 @@ class _Taken(NamedTuple):
     extras: list[str]
 
 
+class _ExtraIsAbsent(Refused):
+    """Another main release would not help."""
+
+
 def fetch(changes: Changes, request: Download, get: Fetch) -> Result:
     """Only what is not there is passed over. A dead server or a wrong key must not decide which SDK a host gets."""
     reasons: list[str] = []
@@ -40,6 +45,9 @@ def fetch(changes: Changes, request: Download, get: Fetch) -> Result:
         except Absent as error:
             reasons.append(f"{candidate.title}: {error}")
             continue
+        except _ExtraIsAbsent as error:
+            reasons = [str(error)]
+            break
         passed_over = [*_shortened(reasons), f"{candidate.title} is taken instead."] if reasons else []
         return changes.result(chosen=index, notes=[*passed_over, *taken.notes], extras=taken.extras)
     found = [each.name for each in request.neighbours if repository.is_published(each, get)]
@@ -60,8 +68,10 @@ def _take(changes: Changes, manager: Manager, candidate: Candidate, get: Fetch) 
     queries, source = Queries(changes, manager), candidate.repository
     with ExitStack() as trial:
         was_in_place = trial.enter_context(repository.on_trial(changes, source, get)) if source else True
+        were_in_place = [_add_for_extra(changes, trial, extra, get) for extra in candidate.beside]
         if changes.check_mode:
-            return _Taken(_rehearse(changes, manager, candidate, was_in_place), [])
+            return _Taken(_rehearse(changes, manager, candidate, was_in_place and all(were_in_place)), [])
+        _require_offered(candidate.beside, queries)
         for name in candidate.without:
             trial.enter_context(repository.set_aside(changes, name))
         holds.make_way(changes, manager, candidate)
@@ -83,6 +93,22 @@ def _take(changes: Changes, manager: Manager, candidate: Candidate, get: Fetch) 
         # Here, so that the repository goes again: with its priority, the next upgrade would do what has to wait.
         packages.spare_running_jobs(changes, manager, candidate.removing, installing)
         return _Taken(notes, extras)
+
+
+def _add_for_extra(changes: Changes, trial: ExitStack, extra: ExtraRelease, get: Fetch) -> bool:
+    """Returns whether its repository was in place."""
+    try:
+        return trial.enter_context(repository.on_trial(changes, extra.repository, get))
+    except Absent as error:
+        raise _ExtraIsAbsent(f"{EXTRAS}: {extra.title}: {error}") from None
+
+
+def _require_offered(extras: Sequence[ExtraRelease], queries: Queries) -> None:
+    offered = queries.offered() if extras else set()
+    for extra in extras:
+        if offered and not offered.issuperset(extra.installing):
+            why = candidates.why_unresolved(Candidate(extra.title, extra.installing), offered, "")
+            raise _ExtraIsAbsent(f"{EXTRAS}: {extra.title}: {why}")
 
 
 def _rehearse(changes: Changes, manager: Manager, candidate: Candidate, has_repository: bool) -> list[str]:

@@ -32,15 +32,14 @@ _ERROR = re.compile(r"^.*(?:\berror:|\bERROR:|\*\*\* (?!\[)|No space left|: not 
 
 def install(changes: Changes, request: download.Download, get: Fetch) -> Result:
     if changes.check_mode:
-        return _fetch(changes, request, get)[1]
+        return _fetch(changes, request, get)[2]
     with _one_at_a_time(changes, request.manager):
         if changes.state.driver_attempt:
             raise Refused("Another run's install of the driver was cut short. Run again to undo it.")
         with changes.exclusive():
             try:
                 driver_undo.prepare(changes, request.manager)
-                chosen, fetched = _fetch(changes, request, get)
-                installing = [*chosen.installing, *_cxx_headers(changes, request.manager, chosen)]
+                chosen, installing, fetched = _fetch(changes, request, get)
             except (Refused, Deferred, OSError):
                 driver_undo.withdraw(changes.anew(), request.manager)
                 raise
@@ -79,12 +78,14 @@ def _one_at_a_time(changes: Changes, manager: Manager) -> Iterator[None]:
         yield
 
 
-def _fetch(changes: Changes, request: download.Download, get: Fetch) -> tuple[Candidate, Result]:
+def _fetch(changes: Changes, request: download.Download, get: Fetch) -> tuple[Candidate, list[str], Result]:
+    """Returns the candidate that was taken, all that is to be installed for it, and the module's result."""
     fetched = download.fetch(changes, request, get)
     chosen = request.candidates[cast(int, fetched["chosen"])]
-    packages.begin(changes, "driver", request.manager, [], chosen.installing)
+    headers = [] if changes.check_mode else _cxx_headers(changes, request.manager, chosen)
+    packages.begin(changes, "driver", request.manager, [], chosen.installing, headers)
     changes.changed = True
-    return chosen, changes.result(notes=fetched["notes"])
+    return chosen, [*chosen.installing, *headers], changes.result(notes=fetched["notes"])
 
 
 def _cxx_headers(changes: Changes, manager: Manager, chosen: Candidate) -> list[str]:

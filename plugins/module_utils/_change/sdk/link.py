@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from contextlib import suppress
+from typing import Iterator, NamedTuple
 
 from ..._formats.errors import Refused
 from ..._model.managed import MARK
@@ -15,6 +16,13 @@ from .therock_links import mend, registry
 
 LINK = "/opt/rocm"
 _ALTERNATIVES = "/etc/alternatives/"
+
+
+class _Program(NamedTuple):
+    link: str
+    group: str
+    target: str
+    inside: str  # the target's path below its release
 
 
 def point(changes: Changes, target: str) -> Result:
@@ -37,24 +45,49 @@ def point(changes: Changes, target: str) -> Result:
         if current != wanted and (name or link == LINK):
             if current:  # a running program loads more files by this way
                 changes.require_idle(f"pointing {LINK} to {target}")
-            _choose(changes, link, name, wanted)
+            _choose(changes, link, name, wanted, current)
+    _point_programs(changes, target)
     if not changes.check_mode and changes.which("ldconfig"):  # the loader's cache has the names of the last release
         changes.run("ldconfig")
     return changes.result()
 
 
+def _point_programs(changes: Changes, target: str) -> None:
+    with changes.shown_as_one():
+        for program in _programs(changes):
+            wanted = f"{target}/{program.inside}"
+            if program.target != wanted and wanted in registry(changes, program.group):
+                changes.require_idle(f"pointing {program.link} to {target}")
+                _choose(changes, program.link, program.group, wanted, program.target)
+
+
 def keep_in_place(changes: Changes) -> None:
     """A newer release's packages would take the links over as they are installed."""
+    chosen = [(each.link, each.group, each.target) for each in _programs(changes)]
     for link in [LINK] if changes.host.link_target(LINK) else changes.host.glob(f"{LINK}/*"):
         current = changes.host.real(link)
         name = _alternative(changes, link, current) if current else None
-        if current and registry(changes, name)[:1] == ["auto"]:
-            _choose(changes, link, name, current)
+        if current and name:
+            chosen.append((link, name, current))
+    with changes.shown_as_one():
+        for link, group, target in chosen:
+            if registry(changes, group)[:1] == ["auto"]:
+                _choose(changes, link, group, target, target)
 
 
-def _choose(changes: Changes, link: str, alternative: str | None, wanted: str) -> None:
-    current = changes.host.real(link)
-    if not changes.note(link, f"{current or ''}\n", f"{wanted}\n"):
+def _programs(changes: Changes) -> Iterator[_Program]:
+    """AMD's packages offer hipcc and others in /usr/bin, each as an alternative of its own."""
+    host = changes.host
+    for group in host.names(_ALTERNATIVES.rstrip("/")):
+        target, link = host.link_target(_ALTERNATIVES + group) or "", f"/usr/bin/{group}"
+        in_a_release = re.fullmatch(r"/opt/rocm(?:/core)?-[0-9.]+/(.+)", target)
+        if in_a_release and host.link_target(link) == _ALTERNATIVES + group:
+            yield _Program(link, group, target, in_a_release[1])
+
+
+def _choose(changes: Changes, link: str, alternative: str | None, wanted: str, current: str | None) -> None:
+    shown = f"{wanted}, whichever release is installed" if wanted == current else wanted
+    if not changes.note(link, f"{current or ''}\n", f"{shown}\n"):
         return
     if link not in changes.state.link:
         previous = current if alternative else changes.host.link_target(link)

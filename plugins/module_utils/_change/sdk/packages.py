@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from typing import Sequence
 
 from ..._advice.sdk import ownership
@@ -17,7 +18,7 @@ from ..._probe.machine import reboot
 from ..._probe.sdk import dependencies
 from ..._probe.sdk import packages as probe
 from ..changes import Changes, Result
-from . import holds
+from . import general_packages, holds
 from .package_queries import Queries
 
 PACKAGE_CACHE = f"/var/cache/{MARK}/packages"
@@ -73,9 +74,17 @@ def _some(names: Sequence[str]) -> str:
 
 
 def begin(
-    changes: Changes, owner: Owner, manager: Manager, removing: Sequence[str], installing: Sequence[str]
+    changes: Changes,
+    owner: Owner,
+    manager: Manager,
+    removing: Sequence[str],
+    installing: Sequence[str],
+    prerequisites: Sequence[str] = (),
 ) -> Result:
-    """Close what an interrupted run left open. Then note what is there, and what is about to be asked for."""
+    """Close what an interrupted run left open. Then note what is there, and what is about to be asked for.
+
+    The `prerequisites` are general packages that are installed along with those.
+    """
     check_removal(changes, manager, removing)
     spare_running_jobs(changes, manager, removing, installing)
     if changes.check_mode and (removing or installing):
@@ -84,21 +93,51 @@ def begin(
     holds.lift(changes, manager, Candidate("", asked, removing))
     found = installed(changes)
     staying = sorted({each.name for each in ownership.concerning(owner, found)} - set(removing))
+    bringing = []
+    if manager == "apt":
+        named = [*asked, *prerequisites, *_needed_by_files(changes, installing)]
+        bringing = general_packages.to_bring(changes, named, changes.state.packages.get(owner))
     with changes.recording() as state:
         added = ownership.owned(owner, state.packages.get(owner), found)
-        state.packages[owner] = Packages(added) if removing and not asked else Packages(added, staying, asked)
+        entry = Packages(added) if removing and not asked else Packages(added, staying, asked)
+        state.packages[owner] = entry._replace(bringing=bringing)
+    general_packages.keep(changes, owner, bringing)
     if owner == "driver" and (removing or installing):
         changes.file(reboot.DRIVER_NOTE, f"{HEADER}\n")
     return changes.result()
 
 
+def _needed_by_files(changes: Changes, installing: Sequence[str]) -> list[str]:
+    """Ansible asks apt for these by name. A file may be an older version, for which a dry run fails."""
+    files = [name for name in installing if name.startswith("/")]
+    with suppress(Refused):
+        return Queries(changes, "apt").added_by_apt(files) if files else []
+    return []
+
+
 def finish(changes: Changes, owner: Owner) -> Result:
+    general_packages.mark(changes, changes.state.packages.get(owner, Packages([])).bringing)
     with changes.recording() as state:
         entry = state.packages.get(owner)
         added = ownership.owned(owner, entry, installed(changes), finished=True)
         put(state.packages, owner, Packages(added) if added else None)
     changes.changed = entry is not None
     return changes.result(added=added)
+
+
+def record_extras(changes: Changes, versions: Sequence[str]) -> Result:
+    before = list(changes.state.extra_versions)
+    if before != list(versions):
+        changes.note("extra releases", *("".join(f"{each}\n" for each in listed) for listed in (before, versions)))
+        with changes.recording() as state:
+            state.extra_versions = list(versions)
+    return changes.result()
+
+
+def forget_sdk(changes: Changes) -> Result:
+    """For an SDK that stays, and of which no package is ours."""
+    general_packages.let_go(changes, "sdk")
+    return record_extras(changes, [])
 
 
 def installed(changes: Changes) -> list[Package]:

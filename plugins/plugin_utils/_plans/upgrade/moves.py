@@ -49,7 +49,8 @@ def back(facts: Facts, variables: sdk.Variables) -> SdkPlan:
     before = targets.origin(facts)
     added = [name for name in transaction.owned_by(facts, "sdk") if name not in before.packages]
     if not any(each.path == before.path and each.usable for each in facts.installs):  # a migration has removed it
-        plan = sdk.for_release(facts, variables, before.source, before.version if before.source == "amd" else None)
+        alone: sdk.Variables = {**variables, "rocm_sdk_extra_versions": []}  # the list may suit only the new one
+        plan = sdk.for_release(facts, alone, before.source, before.version if before.source == "amd" else None)
     elif before.source == "distro":
         plan = sdk.as_it_is(facts, variables)
     else:
@@ -115,7 +116,9 @@ def cautions(facts: Facts, variables: sdk.Variables, target: Target) -> list[str
     if forward(facts, variables, target).packages.remove:
         said.append(f"ROCm {before.version} is removed first, and going back installs it anew.")
     elif target.source == "amd" and variables["rocm_sdk_remove_others"]:
-        said.append("The other releases are removed once it has passed.")
+        extras = sdk.with_recorded_extras(facts, variables)["rocm_sdk_extra_versions"]
+        spared = ", but for those in rocm_sdk_extra_versions" if extras else ""
+        said.append(f"The other releases are removed once it has passed{spared}.")
     return said
 
 

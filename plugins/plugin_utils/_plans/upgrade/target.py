@@ -87,10 +87,14 @@ def _source(facts: Facts, variables: sdk.Variables) -> Vendor:
     return origin(facts).source if typed in ("auto", "none") else typed
 
 
+def _choice(facts: Facts, variables: sdk.Variables, source: Vendor) -> sdk_choice.Choice:
+    return sdk.choice_of(sdk.with_recorded_extras(facts, variables), source)
+
+
 def _best_of(facts: Facts, variables: sdk.Variables, source: Vendor) -> list[str]:
     if source == "distro":
         return []
-    return [each.version for each in sdk_choice.candidates(facts, sdk.choice_of(variables, source))]
+    return [each.version for each in sdk_choice.candidates(facts, _choice(facts, variables, source))]
 
 
 def _in_place(facts: Facts, version: str | None, newer: Mapping[str, str]) -> Target | None:
@@ -116,7 +120,7 @@ def _in_place(facts: Facts, version: str | None, newer: Mapping[str, str]) -> Ta
 
 def _later_releases(facts: Facts, variables: sdk.Variables, before: Upgrade) -> list[Release]:
     """The newest first. Each supports every card that the present one does, and needs no consent that is lacking."""
-    choice = sdk.choice_of(variables, "amd")._replace(remove_others=False)
+    choice = _choice(facts, variables, "amd")._replace(remove_others=False)
 
     def supported_by(candidate: Release) -> set[str]:
         return {target for target, code in sdk_choice.served_as(candidate, facts, choice).items() if code}
