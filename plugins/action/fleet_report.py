@@ -44,13 +44,12 @@ class ActionModule(ActionBase):
         ignored = {name: plan.ignored for name, plan in plans.items()}
         # The report is the task's output and no change to a host, so it is written in check mode too.
         report, result, where = _store(fleet.report(hosts), arguments["dest"], names(arguments["forget"]), ignored)
-        table, run = terminal.table(report, rows.of_report(report)), _invocation.of_this_run(is_preview)
+        table = terminal.table(report, rows.of_report(report))
+        run = _invocation.of_this_run(is_preview, _facts.native(self._templar.template(task_vars.get("rocm_hosts"))))
+        explanation = removal.explanation if is_uninstall else terminal.explanation
         paragraphs = [
-            *(
-                [removal.explanation(report, is_preview)]
-                if is_uninstall
-                else [table, terminal.explanation(report, is_preview)]
-            ),
+            "" if is_uninstall else table,
+            explanation(report, is_preview),
             where,
             next_step.advise(report, run._replace(is_uninstall=is_uninstall)) if run else "",
         ]

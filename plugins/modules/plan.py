@@ -19,7 +19,7 @@ options:
     description:
       - The role to plan for, without C(rocm_), such as V(sdk) or V(report).
       - V(site) tries the plan of every role that the tags select, and tells which have to run. V(reboot) tells whether a
-        reboot is due.
+        reboot is due, and V(remaining) what a role that is used alone leaves to do.
       - V(site) and V(uninstall) begin those playbooks, and fail a host that an earlier batch stops.
         V(failure) sums up a rescued failure.
       - Those that begin with C(upgrade_) are the steps of that playbook.

@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable
 
 from . import reboot, report, roles, site, uninstall
+from .alone import remaining
 from .plan import Plan
 from .run import Run
 from .upgrade import steps
@@ -16,5 +17,6 @@ PARTS: dict[str, Callable[[Run], Plan]] = {
     **{role: functools.partial(roles.plan, role) for role in roles.ROLES},
     **steps.STEPS,
     "reboot": reboot.plan,
+    "remaining": remaining.plan,
     "report": report.plan,
 }
