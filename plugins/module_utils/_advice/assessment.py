@@ -11,7 +11,7 @@ from .._model.policy import Policy
 from .._model.programs import Recalled
 from .._probe import crashes
 from .._probe.fs.host import Problem
-from . import site_limits, verdicts
+from . import site_limits, symptoms, verdicts
 from .gpus import cards, routes
 from .programs import trials
 from .rules.areas import rules_for
@@ -29,6 +29,9 @@ def assess(facts: Facts, problems: dict[str, Problem], policy: Policy, recalled:
 
         return overruling.with_trials(facts, recalled)
 
+    def mark_symptoms(facts: Facts) -> Facts:
+        return symptoms.mark(facts, policy)
+
     facts = replace(facts, sdk_wanted=policy.sdk_wanted, best_effort=policy.best_effort)
     facts = crashes.attempt(facts, find_routes, gives=["gpus"])
     if facts.python:
@@ -39,7 +42,7 @@ def assess(facts: Facts, problems: dict[str, Problem], policy: Policy, recalled:
         facts = crashes.attempt(facts, _judge_programs, gives=["workloads"], needs=["gpus"])
     if recalled:
         facts = crashes.attempt(facts, weigh_trials, gives=["trials"], needs=["gpus", "workloads"])
-    return conclude(facts, rules_for(facts), problems, policy)
+    return crashes.attempt(conclude(facts, rules_for(facts), problems, policy), mark_symptoms, gives=[])
 
 
 def _judge_programs(facts: Facts) -> Facts:

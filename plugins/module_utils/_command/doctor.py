@@ -7,6 +7,7 @@ import os
 import shutil
 from typing import Iterator, Mapping, Sequence
 
+from .._advice import symptoms
 from .._advice.programs import subjects, trials
 from .._advice.rules.health.areas import areas
 from .._advice.rules.rule import rules_in
@@ -24,7 +25,7 @@ from .._probe.fs.host import Host
 from .._probe.places import caller
 from .._probe.programs import python_scripts
 from . import process
-from .findings import exit_status, finding_lines
+from .findings import Reader, exit_status, finding_lines, reader
 
 _VERDICTS: dict[Verdict, str] = {
     "ready": "Ready: no cause was found in the files. That is a prediction, and only a trial can prove it.",
@@ -37,9 +38,8 @@ _UNWELL_AND_DEGRADED = "Degraded: not everything can use the GPU, and a card's h
 _READY_AS_TRIED = "Ready: {} used the GPU when it was tried as you, and nothing that it rested on has changed."
 _PREDICTED = {True: "will use", False: "will not use", None: "may or may not use"}
 _OF_THE_ENVIRONMENT = ("override_invalid", "override_unsafe", "override_hits_other_gpu", "unfit_gpu_visible")
-_FOR_THE_ADMINISTRATOR = (
-    "ansible-playbook and rocm_ variables are for whoever looks after this machine: send them this text."
-)
+_FOR_THE_ADMINISTRATOR = "Playbooks and rocm_ variables are for whoever looks after this machine: send them this text."
+_EVAL = f'eval "$({process.NAME} env)"'
 
 
 def main(host: Host, variables: dict[str, str], typed: Sequence[str], as_json: bool) -> int:
@@ -50,7 +50,8 @@ def main(host: Host, variables: dict[str, str], typed: Sequence[str], as_json: b
         return os.EX_USAGE
     who = caller.this_process(host, variables)
     facts = examine(host, who, paths, with_trials=True, search_home=not paths)
-    lines = report(facts, shutil.get_terminal_size().columns, _pythons(host, who, paths))
+    columns = shutil.get_terminal_size().columns
+    lines = report(facts, columns, _pythons(host, who, paths), reader(host, variables, who.user.uid))
     text = json.dumps(plain(facts), indent=1) if as_json else "\n".join(lines)
     process.say(f"{text}\n")
     return exit_status(facts.verdict)
@@ -80,16 +81,20 @@ def _pythons(host: Host, who: caller.Caller, paths: Sequence[str]) -> dict[str, 
     return {script: python for script, python in found.items() if python}
 
 
-def report(facts: Facts, columns: int, pythons: Mapping[str, str] | None = None) -> Iterator[str]:
+def report(
+    facts: Facts, columns: int, pythons: Mapping[str, str] | None = None, asker: Reader | None = None
+) -> Iterator[str]:
     """A fix is not folded, so that a command in it can be copied. `pythons` has the one that runs each script."""
+    asker = asker or Reader()
+    shown = symptoms.for_reading([each for each in facts.findings if each.id != "kernel_log_closed"])
     yield from (process.printable(_describe(gpu)) for gpu in facts.gpus)
     yield from (process.printable(line) for program in facts.programs for line in _answers(facts, program))
     yield from (process.printable(_describe_trial(trial)) for trial in facts.trials)
-    yield from finding_lines([each for each in facts.findings if each.id != "kernel_log_closed"], columns)
-    yield from _of_health(facts)
-    yield from _advice(facts)
+    yield from asker.with_fitted_fixes(finding_lines(shown, columns))
+    yield from map(asker.fitted, _of_health(facts))
+    yield from map(asker.fitted, _advice(facts, shown, can_run_playbooks=asker.playbook_options is not None))
     if facts.compute_gpus:
-        yield from _how_to_try(facts, pythons or {})
+        yield from map(asker.fitted, _how_to_try(facts, pythons or {}))
     yield _conclusion(facts)
 
 
@@ -170,7 +175,10 @@ def _in_words(answer: Answer, is_down: bool) -> str:
     return f"{_PREDICTED[answer.runs]} {answer.gpu}"
 
 
-def _advice(facts: Facts) -> Iterator[str]:
+def _advice(facts: Facts, shown: Sequence[Finding], can_run_playbooks: bool) -> Iterator[str]:
+    """A way round the missing override is offered only where no fix above gives the reader one to type."""
+    of_cards = [each for each in shown if each.subject_kind == "gpu"]
+    has_a_way = any(_EVAL in each.fix or (can_run_playbooks and each.fix_by == "site") for each in of_cards)
     lacks_the_override = any(gpu.route == "override" and not gpu.route_applied for gpu in facts.compute_gpus)
     held = facts.record.runtime.held_back
     is_held_back = held.by or any(user.name in held.accounts for user in facts.users)
@@ -179,7 +187,7 @@ def _advice(facts: Facts) -> Iterator[str]:
             "The override is held back for you, for a program that holds code for the card's real target alone. "
             f"Start other programs with {process.NAME} run."
         )
-    elif lacks_the_override or any(each.id in _OF_THE_ENVIRONMENT for each in facts.findings):
-        yield f'To correct your variables, run eval "$({process.NAME} env)", or start programs with {process.NAME} run.'
-    if any(each.fix_by in ("site", "inventory") for each in facts.findings):
+    elif (lacks_the_override and not has_a_way) or any(each.id in _OF_THE_ENVIRONMENT for each in facts.findings):
+        yield f"To correct your variables in this shell, run: {_EVAL}"
+    if not can_run_playbooks and any(each.fix_by in ("site", "inventory") for each in shown):
         yield _FOR_THE_ADMINISTRATOR

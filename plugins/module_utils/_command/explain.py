@@ -20,6 +20,7 @@ from .._probe.places import caller
 from .._trial.own_history import OwnHistory
 from . import doctor, given_log, process
 from .explanation import error_lines, log_not_known, suspect_lines, suspects_as_data
+from .findings import reader
 from .folding import fold
 
 SCHEMA = 1
@@ -45,7 +46,8 @@ def main(host: Host, variables: dict[str, str], source: Sequence[str], as_json: 
         text = json.dumps({**_as_data(explanation), "kernel_log": of_the_log, **suspects_as_data(suspects)}, indent=1)
     else:
         columns = shutil.get_terminal_size().columns
-        text = "\n".join([*report(explanation, of_the_log, columns), *suspect_lines(suspects, columns)])
+        lines = reader(host, variables, os.getuid()).with_fitted_fixes(report(explanation, of_the_log, columns))
+        text = "\n".join([*lines, *suspect_lines(suspects, columns)])
     process.say(f"{text}\n")
     return _STATUSES[_result(explanation)]
 

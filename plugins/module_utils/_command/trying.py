@@ -29,6 +29,7 @@ from .._trial.vigil import Vigil
 from .._trial.watching import Launch
 from . import process, run, trial_report
 from .answer import Asking
+from .findings import reader
 
 STATUSES: dict[TrialResult, int] = {"used_gpu": 0, "no_gpu_work": 1, "failed": 2, "unknown": 3}
 _CXX_LIBRARIES = tuple(f"{folder}/libstdc++.so.6" for folder in ("/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib"))
@@ -53,9 +54,8 @@ def main(host: Host, variables: dict[str, str], request: Request) -> int:
         if request.as_json:
             process.say(json.dumps(trial_report.as_data(answer), indent=1) + "\n")
         else:
-            process.tell(
-                "".join(f"{line}\n" for line in trial_report.lines(answer, shutil.get_terminal_size().columns))
-            )
+            lines = trial_report.lines(answer, shutil.get_terminal_size().columns)
+            process.tell("".join(f"{line}\n" for line in reader(host, variables, os.getuid()).with_fitted_fixes(lines)))
         trial.remember(answer.first)
     return STATUSES[answer.tried.run.result]
 

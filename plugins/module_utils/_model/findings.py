@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from .managed import SITE
+from .managed import MARK, SITE
 
 Severity = Literal["error", "warning", "info"]
 SubjectKind = Literal["gpu", "workload", "path", "account", "software"]
@@ -13,6 +13,9 @@ Actor = Literal["user", "hand", "site", "inventory"]  # of a fix with several st
 
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
 CRASH = "internal_error"  # the id for a rule or a probe that raised an exception
+# Patterns for the commands in a fix's words, which whoever prints them fits to the reader.
+PLAYBOOK = r"`ansible-playbook (gpulab\.rocm\.\w+)`"
+SUBCOMMAND = rf"(?<![\w/.-]){MARK}(?= (?:run|env|try|status|doctor|explain|refresh)\b)"
 _APPLY = f"ansible-playbook {SITE}"
 
 
@@ -62,6 +65,7 @@ class Finding:
     subject_kind: SubjectKind
     fix_by: Actor | None = None
     fix_command: str | None = None
+    follows_from: str | None = None  # the id of the finding whose fix clears this one too
 
 
 class Cause(NamedTuple):

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import posixpath
 import re
+from typing import Sequence, get_args
 
 from ..._formats import families
 from ..._formats.text import commands
 from ..._model import known_programs
 from ..._model.facts import Facts
-from ..._model.findings import Fix, by_inventory, either
+from ..._model.findings import Actor, Fix, as_fix, by_inventory, either
 from ..._model.installs import Install
 from ..._model.managed import RUN_SITE
 from ..._model.programs import Fault, FaultKind, Program
@@ -87,6 +88,20 @@ def rocm_build_of(facts: Facts, program: Program) -> str:
 def _remedy(program: Program) -> str:
     known = known_programs.named(program.known_as)
     return known.remedy.replace("{folder}", known.own_folder_of(program.path))
+
+
+def for_missing(facts: Facts, faults: Sequence[Fault], program: Program) -> dict[Fix | str, list[Fault]]:
+    """Each fix with the libraries that it brings. Those that another build would bring have one, with one pip line."""
+    of_the_build = [fault for fault in faults if builds.is_the_builds_fault(facts, program, fault)]
+    line = pip_line.advice(facts, program) if of_the_build else None
+    by_fix: dict[Fix | str, list[Fault]] = {}
+    if line:
+        steps = list(dict.fromkeys(as_fix(_to_supply(facts, fault, program)) for fault in of_the_build))
+        last = max(steps, key=lambda step: get_args(Actor).index(step.by))
+        by_fix[either(last._replace(words=" ".join(step.words for step in steps)), line)] = of_the_build
+    for fault in (each for each in faults if not (line and each in of_the_build)):
+        by_fix.setdefault(for_fault(facts, fault, program)[1], []).append(fault)
+    return by_fix
 
 
 def for_fault(facts: Facts, fault: Fault, program: Program | None = None) -> tuple[str, Fix | str]:
