@@ -12,3 +12,9 @@
       ansible.builtin.import_tasks: carry_out.yml
       vars:
         __rocm_sdk_plan: "{{ __rocm_sdk.plan }}"
+
+    - name: Say what is left to do
+      gpulab.rocm.plan:
+        part: remaining
+        gather: false
+      when: not __rocm_share_facts | default(false)
