@@ -1,43 +1,20 @@
-"""Views across the hosts: findings by cause, Tensile coverage, and drift."""
+"""Views across the hosts: findings by cause, drift, and how an upgrade ended."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from ...module_utils._advice.gpus import isa
-from ...module_utils._formats import gfx
 from ...module_utils._model.facts import Facts
 from ...module_utils._model.findings import SEVERITIES, Severity
-from ...module_utils._model.installs import Install
 from . import problems
 from .fleet import Host, active_version
-
-Cell = Literal["tuned", "generic", "added", "stale", "fallback", "incomplete", "missing", "absent", "unknown"]
-LEGEND: dict[Cell, str] = {
-    "tuned": "ROCm has files that are tuned for the target.",
-    "generic": "ROCm has only slower, untuned files for it.",
-    "added": "The collection added the files.",
-    "stale": "The added files were made for an earlier rocBLAS, or are no longer needed.",
-    "fallback": "This ROCm uses a sibling's files by itself.",
-    "incomplete": "Some of the files are missing or damaged.",
-    "missing": "There are none, and the host has such a GPU.",
-    "absent": "There are none, and the host has no such GPU.",
-    "unknown": "The files could not be read.",
-}
 
 
 class Cause(NamedTuple):
     id: str
     severity: Severity
     fixes: dict[str, dict[str, list[str]]]  # each with its messages, and their hosts
-    hosts: list[str]
-
-
-class InstallRow(NamedTuple):
-    path: str
-    version: str
-    cells: tuple[Cell, ...]
     hosts: list[str]
 
 
@@ -51,19 +28,6 @@ def by_cause(hosts: list[Host]) -> list[Cause]:
             if cause.hosts[-1:] != [host.name]:
                 cause.hosts.append(host.name)
     return sorted(causes.values(), key=lambda cause: SEVERITIES.index(cause.severity))
-
-
-def coverage(hosts: list[Host]) -> tuple[list[str], list[InstallRow]]:
-    """The fleet's targets, and for each kind of install what it has for them. Hosts that agree share a row."""
-    found = {gpu.gfx for _name, facts in _gathered(hosts) for gpu in facts.compute_gpus if gpu.gfx}
-    targets = sorted(found, key=gfx.sort_key)
-    kinds: dict[tuple[str, str, tuple[Cell, ...]], list[str]] = {}
-    for name, facts in _gathered(hosts):
-        for install in facts.installs:
-            if install.rocblas:
-                cells = tuple(_cell(facts, install, target) for target in targets)
-                kinds.setdefault((install.path, install.version or "?", cells), []).append(name)
-    return targets, [InstallRow(*kind, names) for kind, names in sorted(kinds.items())]
 
 
 def drift(hosts: list[Host]) -> dict[str, list[tuple[str, list[str]]]]:
@@ -83,25 +47,6 @@ def drift(hosts: list[Host]) -> dict[str, list[tuple[str, list[str]]]]:
 
 def _gathered(hosts: list[Host]) -> Iterator[tuple[str, Facts]]:
     return ((host.name, host.rocm) for host in hosts if host.rocm)
-
-
-def _cell(facts: Facts, install: Install, target: str) -> Cell:
-    targets = install.rocblas.tensile.targets if install.rocblas else None
-    if targets is None:
-        return "unknown"
-    found = targets.get(isa.set_for(targets, target))
-    if found is None:
-        gpus = [gpu for gpu in facts.compute_gpus if gpu.gfx == target]
-        if install.sibling_fallback and any(gpu.route == "fallback" for gpu in gpus):
-            return "fallback"
-        return "missing" if gpus else "absent"
-    if not found.complete:
-        return "unknown" if found.complete is None else "incomplete"
-    if found.stale:
-        return "stale"
-    if found.origin == "managed":
-        return "added"
-    return "tuned" if found.tuned else "generic"
 
 
 def by_upgrade(hosts: Sequence[Host]) -> dict[str, list[str]]:

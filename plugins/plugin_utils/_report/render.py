@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import json
-from pathlib import Path
-
-import jinja2
 
 from ...module_utils._model.plain import plain
-from .._terminal import printable
-from . import cells, history, overview, programs, skips, suspects
-from .fleet import Report, counted
+from . import cells
+from .fleet import Report
+from .page import document
 from .rows import Row
 
 _COLUMNS = (
@@ -48,24 +45,4 @@ def as_json(report: Report) -> str:
 
 
 def page(report: Report, rows: list[Row]) -> str:
-    loader = jinja2.FileSystemLoader(Path(__file__).parent)
-    jinja = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    shown = [*report.hosts, *(each for each in report.earlier if each.rocm)]
-    with_age = [each._replace(name=f"{each.name} ({report.age(each.seen)})") if each.seen else each for each in shown]
-    targets, installs = overview.coverage(with_age)
-    return jinja.get_template("page.html.j2").render(
-        report=report,
-        rows=rows,
-        counted=counted,
-        printable=printable,
-        changes=history.by_kind(report.changes),
-        skipped=skips.by_reason(report.hosts),
-        upgrades=overview.by_upgrade(report.hosts),
-        causes=overview.by_cause(with_age),
-        judged=[(each, programs.of(each.rocm)) for each in shown if each.rocm and each.rocm.verdict != "no_gpu"],
-        suspects=suspects.of(report),
-        targets=targets,
-        installs=installs,
-        legend=overview.LEGEND,
-        drift=overview.drift(with_age),
-    )
+    return document.html(report, rows)

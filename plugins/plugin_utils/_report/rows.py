@@ -39,6 +39,7 @@ class Row(NamedTuple):
     note: str = ""
     problems: Sequence[Finding] = ()
     basis: str = ""  # of the verdict
+    chip: str = ""
 
     @property
     def top(self) -> Finding | None:
@@ -73,10 +74,11 @@ def of_host(host: Host, tested: Host | None = None) -> Iterator[Row]:
     """`tested` is the entry whose smoke test is shown, where that is not this one's."""
     facts, tested = host.rocm, tested or host
     base = Row(host.name, host.status, host.verdict, host.seen, problems=problems.of(host), basis=host.basis or "")
+    base = base._replace(reboot_required=host.reboot_required)
     if facts is None:
         yield base
         return
-    base = base._replace(rocm=active_version(facts), reboot_required=facts.reboot_required)
+    base = base._replace(rocm=active_version(facts))
     smoke_seen = None if tested is host else tested.seen
     if not (facts.gpus or facts.missing_gpus):
         row = base._replace(note="no compute GPU" if facts.verdict == "no_gpu" else "")
@@ -127,6 +129,7 @@ def _gpu_row(base: Row, facts: Facts, gpu: Gpu) -> Row:
     row = base._replace(
         pci=gpu.pci,
         card=gpu.name,
+        chip=gpu.chip or "",
         gfx=gpu.gfx or "unknown",
         memory_bytes=gpu.vram_bytes,
         override=gfx.override_value(passes_as) if passes_as in gfx.TARGETS else "",

@@ -92,7 +92,7 @@ def shown(facts):
     return {
         "doctor": "\n".join(re.findall("Fix: (.*)", "\n".join(doctor.report(facts, 80)))),
         "terminal": "\n".join(re.findall("Fix: (.*)", terminal.explanation(report))),
-        "page": html.unescape("\n".join(re.findall("<b>Fix:</b> (.*)</p>", page))),
+        "page": html.unescape(re.sub("</?code>", "", "\n".join(re.findall("<b>Fix:</b> (.*)</p>", page)))),
     }
 
 
