@@ -19,6 +19,8 @@ from .repository import Fetch
 
 _FILE_IS_GONE = re.compile(r"\b404\b|not found", re.IGNORECASE)
 _REASONS_SHOWN = 4
+# On Arch, installing from newer lists without upgrading everything breaks the system, so no run fetches them.
+_PACMANS_LISTS = "Run `pacman -Syu` on the host first."
 
 
 class Download(NamedTuple):
@@ -83,7 +85,8 @@ def _take(changes: Changes, manager: Manager, candidate: Candidate, get: Fetch) 
                 why_not = _why_unresolved(candidate, queries)
         if why_not:
             holds.name_theirs(changes, manager, why_not)
-            raise Absent(why_not)
+            no_lists = _without_lists(manager, candidate, queries) if manager == "pacman" else None
+            raise Refused(f"{candidate.title}: {no_lists}") if no_lists else Absent(why_not)
         extras = sorted(set(candidate.extras) & queries.offered()) if candidate.extras else []
         installing = [*candidate.installing, *extras]
         _require_spared(candidate, queries, installing)
@@ -116,6 +119,9 @@ def _rehearse(changes: Changes, manager: Manager, candidate: Candidate, has_repo
         return [_unverified(candidate, "it adds no repository")]
     queries = Queries(changes, manager)
     notes, why_not = _check_version(candidate, queries), _why_unresolved(candidate, queries)
+    no_lists = _without_lists(manager, candidate, queries) if why_not else None
+    if no_lists:
+        return [*notes, _unverified(candidate, no_lists)]
     if why_not:
         holds.name_theirs(changes, manager, why_not)
         lifts = " and lifts none of our holds" if changes.state.sdk_hold and manager != "apt" else ""
@@ -125,6 +131,18 @@ def _rehearse(changes: Changes, manager: Manager, candidate: Candidate, has_repo
         ]
     _require_spared(candidate, queries, candidate.installing)
     return [*notes, "The packages resolve by the lists on the host. Check mode does not refresh those."]
+
+
+def _without_lists(manager: Manager, candidate: Candidate, queries: Queries) -> str | None:
+    """Where a package is not on offer for want of lists, nothing is known of what the repository has."""
+    if queries.offered().issuperset(candidate.installing):
+        return None
+    lacking = queries.lists_lacking(queries.complaint(candidate.installing, candidate.removing) or "")
+    if lacking is None:
+        return None
+    of_which = "" if lacking == "all" else " for some of its sources"
+    way_out = _PACMANS_LISTS if manager == "pacman" else "A real run fetches them."
+    return f"{manager} has no package lists on this host yet{of_which}. {way_out}"
 
 
 def _require_spared(candidate: Candidate, queries: Queries, installing: Sequence[str]) -> None:

@@ -17,6 +17,7 @@ from ..._model.state import Owner, Packages, put
 from ..._probe.fs.host import Host
 from ..._probe.sdk import packages
 from ..changes import Changes
+from .package_queries import APT_KEEPS_NO_CACHE
 
 KEEP_FILE = f"/etc/apt/apt.conf.d/60{MARK}-needed"
 # What a role removes by itself, and a version of something that is installed.
@@ -27,7 +28,7 @@ def to_bring(changes: Changes, asked: Sequence[str], interrupted: Packages | Non
     """Those that would be marked as manually installed only because we ask for them."""
     general = {name for name in asked if not re.fullmatch(_NOT_GENERAL, name)}
     present = sorted(general & _installed(changes).keys()) if general else []
-    theirs = changes.run("apt-mark", "showmanual", *present).split() if present else []
+    theirs = changes.run("apt-mark", *APT_KEEPS_NO_CACHE, "showmanual", *present).split() if present else []
     return sorted({*general.difference(theirs), *_left_by(changes, interrupted)})
 
 

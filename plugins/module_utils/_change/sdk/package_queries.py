@@ -5,16 +5,17 @@ from __future__ import annotations
 import os
 import re
 from contextlib import suppress
-from typing import Iterable, Mapping, Sequence
+from typing import Iterable, Literal, Mapping, Sequence
 
 from ..._formats.errors import Refused
 from ..._formats.families import Manager
 from ..._formats.versions import release
+from ..._probe.fs.host import Host
 from ..._probe.sdk.packages import dpkg_status
 from .. import scratch
 from ..changes import Changes, CommandFailed
 
-_APT_KEEPS_NO_CACHE = ("-oDir::Cache::pkgcache=", "-oDir::Cache::srcpkgcache=")
+APT_KEEPS_NO_CACHE = ("-oDir::Cache::pkgcache=", "-oDir::Cache::srcpkgcache=")
 
 # In the answer to a dry run: the part that lists what is installed and gets another version, and a name in that part.
 _REPLACED: dict[Manager, tuple[str, str]] = {
@@ -28,6 +29,12 @@ _CHANGED: dict[Manager, tuple[str, str]] = {
     "dnf": (r"(?m)^(?:Install|Upgrad|Downgrad|Reinstall|Remov)ing[^:\n]*:\n(?: .*\n)+", r"(?m)^ (\S+)"),
     "zypper": (r"going to be (?:installed|upgraded|downgraded|reinstalled|REMOVED):\n((?: .*\n)+)", r"\S+"),
 }
+# Where the other managers keep what they have fetched of their sources.
+_LISTS: dict[Manager, tuple[str, ...]] = {
+    "dnf": ("/var/cache/dnf/*/repodata/repomd.xml", "/var/cache/libdnf5/*/repodata/repomd.xml"),
+    "zypper": ("/var/cache/zypp/raw/*/repodata/repomd.xml",),
+    "pacman": ("/var/lib/pacman/sync/*.db",),
+}
 
 
 class Queries:
@@ -36,7 +43,7 @@ class Queries:
     def __init__(self, changes: Changes, manager: Manager) -> None:
         self._changes, self._manager = changes, manager
         offline: dict[Manager, Sequence[str]] = {
-            "apt": _APT_KEEPS_NO_CACHE,
+            "apt": APT_KEEPS_NO_CACHE,
             "dnf": ["--cacheonly"],
             "zypper": ["--no-refresh"],
         }
@@ -54,6 +61,20 @@ class Queries:
                 return set(re.findall(r'<solvable [^>]*\bname="([^"]+)"', found))
             return set(self._run("pacman", "--sync", "--list", "--quiet").split())
         return set()
+
+    def lists_lacking(self, complaint: str) -> Literal["all", "some"] | None:
+        """Which of the host's sources have never been fetched, as in a new image. `complaint` is a dry run's."""
+        host = Host(self._changes.host.root)  # zypper may have fetched some by now
+        if self._manager != "apt":
+            if not host.glob(*_LISTS[self._manager]):
+                return "all"
+            return "some" if re.search(r"no cache for|database file for \S+ does not exist", complaint) else None
+        wanted = ("--no-release-info", "--format", "$(REPO_URI)$(RELEASE) $(FILENAME)", "Created-By: Packages")
+        lists = re.findall(r"(?m)^(\S+) (/\S+)$", self._run("apt-get", "indextargets", *wanted))
+        fetched = {source for source, file in lists if host.glob(f"{file}*")}  # it may be compressed
+        if fetched == {source for source, _file in lists}:
+            return None
+        return "some" if fetched else "all"
 
     def version(self, name: str) -> str | None:
         """Of the package that an install would take."""
@@ -170,7 +191,7 @@ class Queries:
             with open(f"{folder}/status", "w", encoding="utf-8") as stream:
                 stream.write("\n\n".join(each for each in stanzas if each.partition("\n")[0] not in going))
             as_it_will_be = f"-oDir::State::status={folder}/status"
-            return self._run("apt-get", *command, *_APT_KEEPS_NO_CACHE, as_it_will_be, *installing)
+            return self._run("apt-get", *command, *APT_KEEPS_NO_CACHE, as_it_will_be, *installing)
 
     def _run(self, program: str, *arguments: str) -> str:
         return self._changes.run(program, *self._offline, *arguments)
