@@ -44,6 +44,8 @@ class ActionModule(ActionBase):
         ignored = {name: plan.ignored for name, plan in plans.items()}
         # The report is the task's output and no change to a host, so it is written in check mode too.
         report, result, where = _store(fleet.report(hosts), arguments["dest"], names(arguments["forget"]), ignored)
+        if is_uninstall and result.pop("failed", False):  # it needs no report to have done its work
+            where = result.pop("msg")
         table = terminal.table(report, rows.of_report(report))
         run = _invocation.of_this_run(is_preview, _facts.native(self._templar.template(task_vars.get("rocm_hosts"))))
         explanation = removal.explanation if is_uninstall else terminal.explanation
@@ -81,7 +83,7 @@ def _entries(task_vars: dict[str, Any], is_uninstall: bool, is_preview: bool) ->
             login_required=not is_preview and _outcome.needs_a_new_login(variables),
         )
         begun = _outcome.first_plan(variables) if is_uninstall else None
-        if begun and host.rocm:
+        if begun and host.rocm and not (is_preview and stop):  # what has to wait cannot be foretold
             host = fleet.after_removal(host, uninstall.removal(begun, host.rocm, is_preview))
         yield host
 

@@ -36,6 +36,7 @@ def sheet(lab):
     return list(csv.DictReader((lab.folder / "report/report.csv").read_text(encoding="utf-8-sig").splitlines()))
 
 
+@pytest.mark.everyday
 def test_doctor_tells_each_cause_once_with_its_hosts_its_fix_and_the_next_command(lab, play):
     output = play(DOCTOR).ok().output
     cause = report(lab)["node"]["rocm"]["findings"][0]
@@ -44,6 +45,7 @@ def test_doctor_tells_each_cause_once_with_its_hosts_its_fix_and_the_next_comman
     assert re.search("^Next: .*\n  (.*)", output, re.MULTILINE)[1] == f"ansible-playbook -i {lab.inventory} {SITE}"
 
 
+@pytest.mark.everyday
 def test_check_mode_sums_a_folder_up_in_a_line(play):
     lines = play(SITE, "--check", "--diff", "--limit=node").ok().output.splitlines()
     assert len(lines) <= 150
@@ -52,6 +54,7 @@ def test_check_mode_sums_a_folder_up_in_a_line(play):
     ]
 
 
+@pytest.mark.everyday
 def test_check_mode_on_a_host_with_no_rocm_is_as_short(typed):
     bare = Lab(f"{NAME}-bare")
     try:
@@ -76,6 +79,7 @@ def test_a_syntax_check_needs_no_hosts(typed):
     assert typed("ansible-playbook", "--syntax-check", SITE).status == 0
 
 
+@pytest.mark.everyday
 @pytest.mark.parametrize("pipelining", ["true", "false"])
 def test_a_missing_password_is_named_with_its_option(play, pipelining):
     run = play(SITE, "--limit=node", "-e", f"ansible_user=student ansible_pipelining={pipelining}")
@@ -84,6 +88,7 @@ def test_a_missing_password_is_named_with_its_option(play, pipelining):
     assert f"--limit node {SITE} -K\n" in run.output
 
 
+@pytest.mark.everyday
 def test_the_command_in_a_fix_works_and_the_report_keeps_the_other_host(lab, play, typed):
     fix = facts(lab, "--limit=node")["findings"][0]["fix"]
     command = shlex.split(re.search("`(.*?)`", fix)[1])
@@ -104,6 +109,7 @@ def test_the_command_in_a_fix_works_and_the_report_keeps_the_other_host(lab, pla
     assert [row["host"] for row in sheet(lab)] == ["node"]
 
 
+@pytest.mark.everyday
 def test_a_failed_smoke_test_beside_a_pending_mask_is_given_its_own_cause(lab, play):
     """No kernel is executed on this host, so it cannot be `correct`."""
     run = play(SITE, "--limit=node", "-e", "rocm_driver_features_off=ulv rocm_smoke_test_require=correct")

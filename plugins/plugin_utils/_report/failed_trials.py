@@ -24,7 +24,8 @@ def _standing(host: Host, before: Host | None) -> list[Finding]:
     if not (facts and before and before.rocm):
         return []
     is_told = any(each.id in (trials.FAILED, "last_smoke_test_failed") for each in facts.findings)
-    if is_told or _last_trial(facts) > _last_trial(before.rocm):
+    was_withdrawn = before.rocm.record.smoke and not facts.record.smoke and not facts.record_error
+    if is_told or was_withdrawn or _last_trial(facts) > _last_trial(before.rocm):
         return []
     untried = _untried(host, facts, before.rocm)
     failures = {each.subject: each for each in _failures(before, before.rocm)}

@@ -98,7 +98,8 @@ def ensure(changes: Changes, wanted: Wanted, present: bool) -> Result:
     _record(changes, during)
     # A login gets its variables and its groups once, as it begins.
     rewrites_variables = shown[0] != shown[1] or changes.read(PROFILE) != own.texts[PROFILE]
-    login_required = present and (rewrites_variables or any(joins.values()) or wanted.held_back != before.held_back)
+    moves_accounts = any(joins.values()) or set(wanted.held_back.accounts) != set(before.held_back.accounts)
+    login_required = present and (rewrites_variables or moves_accounts)
     holding.provide(changes, wanted.held_back, wanted.by_account, wanted.held_for)
     compilers.ensure_drop_ins(changes, wanted.builds)
     changes.file(environment_block.PATH, shared, shown)

@@ -16,7 +16,7 @@ def explanation(report: Report, is_preview: bool) -> str:
     removed, kept = ("Would remove", "Would keep") if is_preview else ("Removed", "Kept")
     paragraphs = [
         list(_by_hosts(removed, ((name, removal.removed) for name, removal in done.items()))),
-        [f"Nothing was removed on {terminal.some(untouched)}."] if untouched else [],
+        [f"{removed} nothing on {terminal.some(untouched)}."] if untouched else [],
         list(_by_hosts(kept, ((name, removal.kept) for name, removal in done.items()))),
         *(list(terminal.of_cause(cause)) for cause in _failures(report.hosts)),
     ]
