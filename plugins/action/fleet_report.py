@@ -19,7 +19,7 @@ from ..plugin_utils._plans import uninstall
 from ..plugin_utils._plans.plan import for_tasks
 from ..plugin_utils._plans.report import ReportPlan, summed_up
 from ..plugin_utils._report import fleet, next_step, rows, stored, terminal
-from ..plugin_utils._report.ending import artifact, folder, removal
+from ..plugin_utils._report.ending import artifact, folder, reading, removal
 from ..plugin_utils._terminal import is_for_people, printable, say, warn
 
 _PLANNED = "__rocm_report"  # the result of the role's first task
@@ -48,10 +48,9 @@ class ActionModule(ActionBase):
             where = result.pop("msg")
         table = terminal.table(report, rows.of_report(report))
         run = _invocation.of_this_run(is_preview, _facts.native(self._templar.template(task_vars.get("rocm_hosts"))))
-        explanation = removal.explanation if is_uninstall else terminal.explanation
         paragraphs = [
             "" if is_uninstall else table,
-            explanation(report, is_preview),
+            removal.explanation(report, is_preview) if is_uninstall else reading.explanation(report, run, is_preview),
             where,
             next_step.advise(report, run._replace(is_uninstall=is_uninstall)) if run else "",
         ]

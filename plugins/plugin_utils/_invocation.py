@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 
 from ansible import constants, context
@@ -44,7 +45,8 @@ def of_this_run(check_mode: bool, hosts: object = None) -> Invocation | None:
     files = [each for each in given["extra_vars"] if each.startswith("@")]
     options += [word for each in files for word in ("-e", each)]
     others = [each for each in given["extra_vars"] if each not in files and not re.fullmatch(r"rocm_hosts=\S*", each)]
-    return Invocation(given["args"], [*options, *_naming_hosts(hosts)], bool(others), check_mode)
+    run = Invocation(given["args"], [*options, *_naming_hosts(hosts)], bool(others), check_mode)
+    return run._replace(is_local_user=given.get("connection") == "local" and os.geteuid() != 0)
 
 
 def _naming_hosts(hosts: object) -> list[str]:

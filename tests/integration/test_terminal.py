@@ -40,7 +40,9 @@ def sheet(lab):
 def test_doctor_tells_each_cause_once_with_its_hosts_its_fix_and_the_next_command(lab, play):
     output = play(DOCTOR).ok().output
     cause = report(lab)["node"]["rocm"]["findings"][0]
-    assert f"Error: tensile_missing, on node, twin\n  {cause['message']}\n  Fix: {cause['fix']}\n" in output
+    fix = cause["fix"].replace(SITE, f"-i {lab.inventory} {SITE}")
+    told = f"{cause['message']} The fix clears kernels_missing too."
+    assert f"Error: tensile_missing, on node, twin\n  {told}\n  Fix: {fix}\n" in output
     assert output.count(cause["message"]) == 1
     assert re.search("^Next: .*\n  (.*)", output, re.MULTILINE)[1] == f"ansible-playbook -i {lab.inventory} {SITE}"
 

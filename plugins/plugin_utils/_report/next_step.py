@@ -23,6 +23,7 @@ class Invocation(NamedTuple):
     has_variables: bool = False  # on the command line. They may be secret, so they are not repeated
     check_mode: bool = False
     is_uninstall: bool = False
+    is_local_user: bool = False  # it runs on this machine, and not as root
 
     @property
     def is_doctor(self) -> bool:
@@ -32,6 +33,11 @@ class Invocation(NamedTuple):
         """A dash is hidden by `./`, not by `--`, since options may be added at the end."""
         paths = [f"./{name}" if name.startswith("-") else name for name in playbooks]
         return commands.line("ansible-playbook", *self.options, *paths)
+
+    def to_run(self, playbook: str) -> str:
+        """For one of the collection's. Someone at their own machine mostly has a sudo that asks for a password."""
+        asks = self.is_local_user and "-K" not in self.options and not playbook.endswith("doctor")
+        return self.command([playbook]) + (" -K" if asks else "")
 
 
 def advise(report: Report, run: Invocation) -> str:
@@ -50,10 +56,10 @@ def _choose(report: Report, run: Invocation) -> tuple[str, str | None]:
     if run.is_uninstall:
         wrong = [each for each in wrong if each.id in problems.OF_THE_RUN]
     actors = {each.fix_by for each in wrong}
-    again, site = run.command(run.playbooks), run.command([SITE])
+    again, site = run.command(run.playbooks), run.to_run(SITE)
     the_same = f"{again} --check" if run.check_mode else again
-    sudo = "" if "-K" in run.options else " Add -K if sudo asks for a password."
-    if any(each.id == problems.NEEDS_PASSWORD for each in wrong) and sudo:
+    sudo = "" if "-K" in run.options or run.is_local_user else " Add -K if sudo asks for a password."
+    if any(each.id == problems.NEEDS_PASSWORD for each in wrong) and "-K" not in run.options:
         return "let Ansible ask for the password.", f"{the_same} -K"
     if run.is_doctor and "site" in actors:
         return f"apply the fixes. With --check --diff, this only shows the changes.{sudo}", site
