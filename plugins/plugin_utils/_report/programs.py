@@ -54,7 +54,13 @@ def of(facts: Facts) -> Judged:
         ],
         programs=list(dict.fromkeys(_lines(facts))),
         trials=[
-            Tried(trials.title(each), each.account, trials.WORDS[each.result], each.time, each.counts)
+            Tried(
+                trials.title(each),
+                each.account,
+                trials.WORDS[each.result],
+                each.time,
+                each.counts or each.passed is False,
+            )
             for each in facts.trials
         ],
     )
