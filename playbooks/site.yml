@@ -7,6 +7,7 @@
   gather_facts: false
   vars:
     __rocm_share_facts: true
+    __rocm_previews: "{{ __rocm_run.plan.previews | default({}) }}"
   tasks:
     - name: Work on each host, and keep a failure for the report
       block:
@@ -26,6 +27,7 @@
         - name: Install the SDK
           ansible.builtin.include_role:
             name: gpulab.rocm.rocm_sdk
+            tasks_from: "{{ 'preview' if 'sdk' in __rocm_previews else 'main' }}"
             rolespec_validate: false
             apply:
               tags: [rocm_sdk]
@@ -58,6 +60,7 @@
         - name: Add missing Tensile files
           ansible.builtin.include_role:
             name: gpulab.rocm.rocm_tensile
+            tasks_from: "{{ 'preview' if 'tensile' in __rocm_previews else 'main' }}"
             rolespec_validate: false
             apply:
               tags: [rocm_tensile]
@@ -67,6 +70,7 @@
         - name: Set up users and the environment
           ansible.builtin.include_role:
             name: gpulab.rocm.rocm_runtime
+            tasks_from: "{{ 'preview' if 'runtime' in __rocm_previews else 'main' }}"
             rolespec_validate: false
             apply:
               tags: [rocm_runtime]

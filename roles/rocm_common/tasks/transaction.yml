@@ -1,14 +1,6 @@
 ---
-- name: Note what is installed
-  gpulab.rocm.sdk_record:
-    step: begin
-    owner: "{{ __rocm_common_taken.owner }}"
-    manager: "{{ __rocm_common_taken.manager }}"
-    removing: "{{ __rocm_common_taken.remove }}"
-    installing: "{{ __rocm_common_taken.install + __rocm_common_taken.files }}"
-    moves_link: "{{ __rocm_common_taken.link is not none and __rocm_common_taken.install | length > 0 }}"
-  when: __rocm_common_taken.work
-  register: __rocm_common_begun
+- name: Begin the transaction
+  ansible.builtin.import_tasks: begin.yml
 
 - name: Change the packages, unless a running job defers that
   when: __rocm_common_begun.deferred is undefined

@@ -30,8 +30,10 @@
         break_when: __rocm_python_environments.host_unreachable | default(false)
       register: __rocm_python_environments
 
-    - name: Gather the facts again
+    - name: Gather the facts again, and say what is left to do
       gpulab.rocm.plan:
-      when:
-        - __rocm_python.plan.packages.has_steps or __rocm_python_environments is changed
-        - not ansible_check_mode
+        part: remaining
+        gather: "{{ __rocm_python_has_changed }}"
+      vars:
+        __rocm_python_has_changed: "{{ (__rocm_python.plan.packages.has_steps or __rocm_python_environments is changed) and not ansible_check_mode }}"
+      when: __rocm_python_has_changed or not __rocm_share_facts | default(false)

@@ -8,12 +8,15 @@
         gather: "{{ not __rocm_share_facts | default(false) }}"
       register: __rocm_runtime
 
-    - name: Serve logins, services, jobs and containers
-      gpulab.rocm.runtime_environment:
-        wanted: "{{ __rocm_runtime.plan.arguments }}"
-      when: __rocm_runtime.plan.arguments is not none
-      register: __rocm_runtime_environment
+    - name: Carry that out
+      ansible.builtin.import_tasks: carry_out.yml
+      vars:
+        __rocm_runtime_plan: "{{ __rocm_runtime.plan }}"
 
-    - name: Gather the facts again
+    - name: Gather the facts again, and say what is left to do
       gpulab.rocm.plan:
-      when: __rocm_runtime_environment is changed and not ansible_check_mode
+        part: remaining
+        gather: "{{ __rocm_runtime_has_changed }}"
+      vars:
+        __rocm_runtime_has_changed: "{{ __rocm_runtime_environment is changed and not ansible_check_mode }}"
+      when: __rocm_runtime_has_changed or not __rocm_share_facts | default(false)

@@ -8,29 +8,15 @@
         gather: "{{ not __rocm_share_facts | default(false) }}"
       register: __rocm_tensile
 
-    - name: Add, repair or remove each target's folder
-      gpulab.rocm.tensile_library:
-        path: "{{ item.path }}"
-        gfx: "{{ item.gfx }}"
-        state: "{{ item.state }}"
-        donor: "{{ item.donor | default(omit) }}"
-        best_effort: "{{ item.best_effort }}"
-        src: "{{ item.src | default(omit) }}"
-        checksum: "{{ item.checksum | default(omit) }}"
-        inner_path: "{{ item.inner_path | default(omit) }}"
-        max_size: "{{ item.max_size | default(omit) }}"
-        verify: "{{ item.verify }}"
-        through: "{{ item.through }}"
-        steered_by: "{{ item.steered_by }}"
-        generic: "{{ item.generic }}"
-        asker: "{{ item.asker }}"
-        generic_because: "{{ item.generic_because | default(omit) }}"
-      loop: "{{ __rocm_tensile.plan.folders }}"
-      loop_control:
-        label: "{{ item.gfx }} in {{ item.path }}"
-        break_when: __rocm_tensile_folders.host_unreachable | default(false)
-      register: __rocm_tensile_folders
+    - name: Carry that out
+      ansible.builtin.import_tasks: carry_out.yml
+      vars:
+        __rocm_tensile_plan: "{{ __rocm_tensile.plan }}"
 
-    - name: Gather the facts again
+    - name: Gather the facts again, and say what is left to do
       gpulab.rocm.plan:
-      when: __rocm_tensile_folders is changed and not ansible_check_mode
+        part: remaining
+        gather: "{{ __rocm_tensile_has_changed }}"
+      vars:
+        __rocm_tensile_has_changed: "{{ __rocm_tensile_folders is changed and not ansible_check_mode }}"
+      when: __rocm_tensile_has_changed or not __rocm_share_facts | default(false)

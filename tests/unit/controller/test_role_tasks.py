@@ -84,7 +84,13 @@ def test_a_plan_declares_only_variables_that_exist_with_all_their_choices(role):
 @pytest.mark.parametrize("role", sorted((PROJECT / "roles").iterdir()), ids=lambda role: role.name)
 def test_a_role_reads_no_other_roles_results(role):
     text = "".join(path.read_text() for path in role.glob("tasks/*.yml"))
-    handed_over = {"__rocm_share_facts", "__rocm_packages", "__rocm_packages_fetched", "__rocm_followers"}
+    handed_over = {
+        "__rocm_share_facts",
+        "__rocm_packages",
+        "__rocm_packages_fetched",
+        "__rocm_followers",
+        "__rocm_previews",
+    }
     assert set(re.findall(r"\b__rocm_\w+", text)) - handed_over <= set(
         re.findall(r"(?:register: |loop_var: |^ +)(__rocm_\w+)", text, re.M)
     )
