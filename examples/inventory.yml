@@ -2,6 +2,8 @@
 # A mixed lab. inventory.ini is the same lab.
 all:
   vars:
+    # The class: a group on the hosts, or in their directory.
+    rocm_runtime_groups: [students]
     rocm_runtime_users: [student, ollama]
   children:
     workstations:

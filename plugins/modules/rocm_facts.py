@@ -13,6 +13,8 @@ description:
   - Sets C(ansible_facts.rocm) from sysfs, package databases, configuration files and the libraries' own bytes.
   - It runs nothing from ROCm and needs no root. What cannot be read is reported as a C(probe_failed) finding.
   - It works on Windows too, with no Python there. Of the options that name things, only O(users) and O(workloads) apply.
+  - A role that follows gathers anew, and its facts still cover what this task named. The role acts on none of that.
+  - It shares the action group C(gpulab.rocm.facts) with M(gpulab.rocm.binary_info), for C(module_defaults).
 extends_documentation_fragment:
   - gpulab.rocm.common.reads
   - gpulab.rocm.common.policy
@@ -102,13 +104,147 @@ EXAMPLES = r"""
 - name: Show what is wrong
   ansible.builtin.debug:
     var: ansible_facts.rocm.findings
+
+- name: Group the hosts by verdict
+  ansible.builtin.group_by:
+    key: gpu_{{ ansible_facts.rocm.verdict }}
 """
 
 RETURN = r"""
 ansible_facts:
-  description: The facts, under the key C(rocm). The manual's page C(docs/facts.md) describes each.
+  description: The facts.
   returned: success
   type: dict
+  contains:
+    rocm:
+      description:
+        - Null means not known, or not gathered. The manual's page C(docs/facts.md) has more on each key.
+        - Keys that are not listed here serve the roles, and may change.
+      type: dict
+      contains:
+        schema: {type: int, description: "The format's version."}
+        root: {type: str, description: "The tree that was looked at."}
+        subsets: {type: list, description: "The subsets that were gathered."}
+        verdict: {type: str, description: "V(ready), V(degraded) (warnings), V(blocked) (errors) or V(no_gpu)."}
+        basis: {type: str, description: "What the verdict rests on, V(tried) or V(predicted)."}
+        findings:
+          description: What is wrong, the likeliest cause first.
+          type: list
+          elements: dict
+          contains:
+            id: {type: str, description: "Its name in C(docs/reference/findings.md)."}
+            severity: {type: str, description: "V(error), V(warning) or V(info)."}
+            subject: {type: str, description: "What it is about."}
+            subject_kind: {type: str, description: "V(gpu), V(workload), V(path), V(account) or V(software)."}
+            message: {type: str, description: "What was seen."}
+            fix: {type: str, description: "What to do, for a person."}
+            fix_by: {type: str, description: "Who acts, V(user), V(hand), V(site) or V(inventory)."}
+            fix_command: {type: str, description: "The fix's command, quoted for sh, if it has one."}
+        not_known: {type: list, description: "The keys that a crash of the collection has cost."}
+        gpus:
+          description: One for each physical card, in PCI order.
+          type: list
+          elements: dict
+          contains:
+            pci: {type: str, description: "Its address."}
+            device_id: {type: str, description: "Its PCI device id."}
+            name: {type: str, description: "The card's name."}
+            chip: {type: str, description: "The chip's name, such as V(Navi 22)."}
+            uuid: {type: str, description: "Its id for C(ROCR_VISIBLE_DEVICES)."}
+            integrated: {type: bool, description: "Whether it is part of the processor."}
+            driver: {type: str, description: "The kernel driver that holds it."}
+            gfx: {type: str, description: "The target of its silicon, such as V(gfx1031)."}
+            runs_as: {type: str, description: "The target that the runtime reports under the override in force."}
+            kfd_nodes: {type: list, description: "Its compute nodes. A partitioned card has several."}
+            render_nodes: {type: list, description: "Its render devices."}
+            compute_units: {type: int, description: "Of the whole card."}
+            vram_bytes: {type: int, description: "Its own memory."}
+            gtt_bytes: {type: int, description: "The system memory that it may use."}
+            compute: {type: bool, description: "Whether the roles set it up."}
+            note: {type: str, description: "Why they do not."}
+            route:
+              description: How it gets code to run, such as V(native) or V(override). See C(docs/routes.md).
+              type: str
+            donor: {type: str, description: "The sibling target whose code it takes."}
+            route_applied: {type: bool, description: "Whether the route is in place."}
+            verdict: {type: str, description: "The card's own."}
+            basis: {type: str, description: "Of that verdict."}
+            container:
+              description: The C(devices), C(group_ids), C(runtime_nodes) and C(environment) of a container that gets it alone.
+              type: dict
+            health:
+              description: Its C(state), C(temperatures), fan, power, load, C(link) and memory errors.
+              type: dict
+            holders:
+              description: The C(pid), C(account), C(program) and C(vram_bytes) of each process on it.
+              type: list
+            last_test: {type: dict, description: "The C(time), C(result) and C(gflops) of its last smoke test."}
+        missing_gpus: {type: dict, description: "By its address, the target of each card that is gone."}
+        installs:
+          description: One for each real directory that holds ROCm.
+          type: list
+          elements: dict
+          contains:
+            path: {type: str, description: "The directory."}
+            aliases: {type: list, description: "The links that end there."}
+            version: {type: str, description: "ROCm's release."}
+            package: {type: str, description: "The package that owns it."}
+            layout: {type: str, description: "V(classic), V(therock), V(distro) or V(bundled)."}
+            active: {type: bool, description: "Whether it is the one that programs get."}
+            runtime_version: {type: str, description: "ROCr's release."}
+            components: {type: dict, description: "Each library's file version."}
+            compiler: {type: str, description: "The path of hipcc."}
+            device_libs: {type: str, description: "The path of the device libraries."}
+            cmake: {type: dict, description: "The path of each CMake package."}
+            rocm_smi_bindings: {type: str, description: "The path of rocm-smi's Python bindings."}
+            rocblas:
+              description: Its C(library), C(kernel_targets), and C(tensile) with C(path) and C(targets). Null if absent.
+              type: dict
+            hipblaslt: {type: dict, description: "The same for hipBLASLt."}
+        driver:
+          description: The kernel's amdgpu.
+          type: dict
+          contains:
+            loaded: {type: bool, description: "Whether it runs."}
+            source: {type: str, description: "V(inbox) or V(dkms)."}
+            version: {type: str, description: "Of a DKMS driver."}
+            reboot_required: {type: bool, description: "Whether a setting or a driver awaits a reboot."}
+            ppfeaturemask:
+              description: Its C(live) and C(configured) values, and the files that it is C(set_in).
+              type: dict
+            options: {type: dict, description: "The other options by name, with the same keys."}
+            boot: {type: dict, description: "Its C(loader) is the boot loader."}
+        environment:
+          description: Each setting of a GPU variable, with C(name), C(value), C(file), C(managed) and C(scope).
+          type: list
+        workloads:
+          description: The programs that were listed or found, each with its C(path) and what M(gpulab.rocm.binary_info) returns.
+          type: list
+        homes_unsearched: {type: bool, description: "There are homes, and programs were not looked for in them."}
+        services: {type: dict, description: "For each of O(services), whether it exists."}
+        devices:
+          description: The C(path), C(present), C(gid), C(group) and C(mode) of each device file.
+          type: list
+        users:
+          description: For each of O(users), its C(name), whether it C(exists), and the devices C(denied) to it.
+          type: list
+        groups:
+          description: For each of O(groups), its C(name), its C(gid), and the devices C(denied) to a member.
+          type: list
+        trials:
+          description: The smoke test's latest trials, with C(kind), C(subject), C(account), C(time), C(result) and C(counts).
+          type: list
+        last_passed: {type: str, description: "When the smoke test last passed as a whole, in UTC."}
+        recent_changes:
+          description: What has changed since then, with C(what), C(before), C(after) and C(when).
+          type: list
+        incidents:
+          description: The hangs and resets in the kernel's log, with C(pci), C(kind), C(began), C(outcome) and C(action).
+          type: list
+        kernel_log: {type: dict, description: "The C(sources) that were read for those, or C(why_not)."}
+        windows:
+          description: On Windows, the source of the list of GPUs (C(gpus_from)), and their C(gpu_order).
+          type: dict
 """
 
 from typing import Any

@@ -1,4 +1,4 @@
-"""The recipes of docs/monitoring.md as they are printed."""
+"""The recipes of the manual as they are printed."""
 
 import re
 
@@ -9,4 +9,13 @@ PAGE = (PROJECT / "docs/monitoring.md").read_text()
 
 def printed(language):
     [block] = re.findall(rf"^```{language}\n(.*?)^```$", PAGE, re.MULTILINE | re.DOTALL)
+    return block
+
+
+def section(page, heading):
+    return (PROJECT / page).read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
+
+
+def yaml_under(page, heading):
+    [block] = re.findall(r"^```yaml\n(.*?)^```$", section(page, heading), re.MULTILINE | re.DOTALL)
     return block

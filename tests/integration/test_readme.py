@@ -82,7 +82,7 @@ def test_the_three_ways_in(host, way):
     assert "\n  ansible-playbook -i localhost, -c local gpulab.rocm.site\n" in alone
     assert "override  correct" in alone
 
-    inventory = shlex.quote(re.search("```yaml\n(.*?)```", README, re.DOTALL)[1])
+    inventory = shlex.quote(re.search("```yaml\n(all:.*?)```", README, re.DOTALL)[1])
     fleet = type_in(f"{here}echo {inventory} > inventory.yml\n{commands('A fleet')[0]}")
     assert re.findall(r"^laptop  .* (blocked|ready) ", fleet, re.MULTILINE) == ["blocked", "blocked", "ready"]
 

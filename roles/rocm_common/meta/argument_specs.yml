@@ -4,9 +4,25 @@ argument_specs:
     short_description: Variables and package tasks that the other roles share
     description:
       - Variables and package tasks that the other roles share.
+      - The playbooks also take C(rocm_hosts), the pattern that they run on (V(all) by default), and C(rocm_serial), the
+        size of their batches.
+    examples: |
+      - name: Run the playbook on the GPU hosts alone, and leave out a card that drives a screen
+        ansible.builtin.import_playbook: gpulab.rocm.site
+        vars:
+          rocm_hosts: gpu
+          rocm_ignore_gpus: ["0000:0a:00.0"]
+
+      - name: Gather the facts as the roles do
+        hosts: gpu
+        vars:
+          rocm_workloads: [/srv/llama/llama-server]
+        roles:
+          - gpulab.rocm.rocm_common
     options:
       rocm_become:
-        description: Whether to become root. The doctor playbook does not, unless this is set. It has no effect on Windows.
+        description: Whether to become root. Unless this is set, the report and the doctor playbook follow the play's
+          C(become). It has no effect on Windows.
         type: bool
         default: true
       rocm_when_busy:

@@ -4,6 +4,21 @@ argument_specs:
     short_description: Configure the amdgpu kernel driver
     description:
       - Configure the amdgpu kernel driver.
+    examples: |
+      - name: Give an APU 8 GiB, and reboot for that
+        hosts: gpu
+        vars:
+          rocm_driver_apu_memory: 8
+          rocm_driver_reboot: true
+        roles:
+          - gpulab.rocm.rocm_driver
+
+      - name: Keep the cards awake, from the next boot
+        hosts: gpu
+        vars:
+          rocm_driver_options: {runpm: 0}
+        roles:
+          - gpulab.rocm.rocm_driver
     options:
       rocm_driver_state:
         description: V(absent) removes the settings and the DKMS driver that the role added.

@@ -4,6 +4,14 @@ argument_specs:
     short_description: Install the PyTorch, JAX or TensorFlow that runs on the cards
     description:
       - Install the PyTorch, JAX or TensorFlow that runs on the cards.
+    examples: |
+      - name: Make an environment with the PyTorch that runs on the cards
+        hosts: gpu
+        vars:
+          rocm_python_environments:
+            - {path: /srv/venv, owner: student, packages: [transformers]}
+        roles:
+          - gpulab.rocm.rocm_python
     options:
       rocm_python_state:
         description: V(absent) deletes those of the listed environments that the role made, with all that is in

@@ -4,6 +4,15 @@ argument_specs:
     short_description: Print a fleet table, and write it as HTML, JSON, CSV and Prometheus metrics
     description:
       - Print a fleet table, and write it as HTML, JSON, CSV and Prometheus metrics.
+    examples: |
+      - name: Look as root, write the report, and fail the hosts that have an error
+        hosts: gpu
+        become: true
+        vars:
+          rocm_report_dir: /srv/rocm-report
+          rocm_report_fail_on: error
+        roles:
+          - gpulab.rocm.rocm_report
     options:
       rocm_report_dir:
         description: The controller's folder for the files, relative to the working directory. Empty writes none.

@@ -4,6 +4,21 @@ argument_specs:
     short_description: Give users, services, Slurm jobs and containers access to the GPUs, and the right environment
     description:
       - Give users, services, Slurm jobs and containers access to the GPUs, and the right environment.
+    examples: |
+      - name: Let a class use the GPUs
+        hosts: gpu
+        vars:
+          rocm_runtime_groups: [students]
+        roles:
+          - gpulab.rocm.rocm_runtime
+
+      - name: Give a service its access and its variables, and restart it for them
+        hosts: gpu
+        vars:
+          rocm_runtime_services: [ollama]
+          rocm_runtime_restart_services: true
+        roles:
+          - gpulab.rocm.rocm_runtime
     options:
       rocm_runtime_state:
         description: V(absent) removes the variables, the access and the files that the role added.

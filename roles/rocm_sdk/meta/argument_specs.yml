@@ -4,6 +4,21 @@ argument_specs:
     short_description: Install the ROCm SDK from the distribution or from AMD
     description:
       - Install the ROCm SDK from the distribution or from AMD.
+    examples: |
+      - name: Install the ROCm that suits the cards
+        hosts: gpu
+        roles:
+          - gpulab.rocm.rocm_sdk
+
+      - name: Keep two of AMD's releases, and hold them
+        hosts: gpu
+        vars:
+          rocm_sdk_source: amd
+          rocm_sdk_version: "7.2.4"
+          rocm_sdk_extra_versions: ["6.4.1"]
+          rocm_sdk_hold: true
+        roles:
+          - gpulab.rocm.rocm_sdk
     options:
       rocm_sdk_state:
         description: V(absent) removes the ROCm packages and repositories that the role added. The uninstall playbook

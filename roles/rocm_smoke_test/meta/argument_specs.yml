@@ -4,6 +4,15 @@ argument_specs:
     short_description: Prove with a checked HIP program that each GPU computes
     description:
       - Prove with a checked HIP program that each GPU computes.
+    examples: |
+      - name: Test each GPU as a student, and a program of the lab's
+        hosts: gpu
+        vars:
+          rocm_smoke_test_user: student
+          rocm_smoke_test_programs:
+            - {command: python3 /srv/course/train.py, timeout: 300}
+        roles:
+          - gpulab.rocm.rocm_smoke_test
     options:
       rocm_smoke_test_state:
         description: V(absent) removes the builds, the record of the trials, and that of a pass with gfx803's tuned

@@ -4,6 +4,19 @@ argument_specs:
     short_description: Add Tensile files for the targets that rocBLAS lacks
     description:
       - Add Tensile files for the targets that rocBLAS lacks.
+    examples: |
+      - name: Add the missing files, and the override that the rest of rocBLAS needs
+        hosts: gpu
+        roles:
+          - gpulab.rocm.rocm_tensile
+          - gpulab.rocm.rocm_runtime
+
+      - name: Add them to the rocBLAS that an environment brings along too
+        hosts: gpu
+        vars:
+          rocm_tensile_workloads: [/srv/venv]
+        roles:
+          - gpulab.rocm.rocm_tensile
     options:
       rocm_tensile_state:
         description: V(absent) removes every folder that the role added.
