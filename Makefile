@@ -100,9 +100,10 @@ bench: lab ## Print the speed and memory ratios
 docs: setup ## Write docs/reference from the argument specs and the modules
 	python -m tools.reference
 
-dist: setup ## Build the collection's tarball, and the command gpulab-rocm as one file
-	python -m tools.command dist/gpulab-rocm
-	ansible-galaxy collection build --force --output-path dist </dev/null 2>&1
+dist: ## Build the collection's tarball, and the command gpulab-rocm as one file
+	@tools/setup build
+	python3 -m tools.command dist/gpulab-rocm
+	PATH="$$PATH:$(CURDIR)/.lab/build/bin" ansible-galaxy collection build --force --output-path dist </dev/null 2>&1
 
 clean: ## Remove the lab's containers and images, and the virtual environments
 	if [ -x $(BIN)/python ] && command -v podman >/dev/null; then python -m lab clean; fi
