@@ -140,6 +140,7 @@ ansible_facts:
             fix: {type: str, description: "What to do, for a person."}
             fix_by: {type: str, description: "Who acts, V(user), V(hand), V(site) or V(inventory)."}
             fix_command: {type: str, description: "The fix's command, quoted for sh, if it has one."}
+            follows_from: {type: str, description: "The id of the finding that is its cause, if there is one."}
         not_known: {type: list, description: "The keys that a crash of the collection has cost."}
         gpus:
           description: One for each physical card, in PCI order.

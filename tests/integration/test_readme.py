@@ -79,7 +79,7 @@ def test_the_three_ways_in(host, way):
     here = "" if way == "a clone" else "cd ..\n"
     alone = type_in(install + commands("One machine")[0])
     assert re.findall(r"^localhost  Navi 22 .* (blocked|ready) ", alone, re.MULTILINE) == ["blocked", "ready"]
-    assert "\n  ansible-playbook -i localhost, -c local gpulab.rocm.site\n" in alone
+    assert "\n  ansible-playbook -i localhost, -c local gpulab.rocm.site -K\n" in alone
     assert "override  correct" in alone
 
     inventory = shlex.quote(re.search("```yaml\n(all:.*?)```", README, re.DOTALL)[1])

@@ -7,4 +7,5 @@
   ansible.builtin.import_tasks: begin.yml
   vars:
     __rocm_common_taken: "{{ ([__rocm_packages] + __rocm_packages.fallbacks)[__rocm_packages_fetched.chosen | default(0)] }}"
+    __rocm_common_install: "{{ __rocm_common_taken.install + __rocm_packages_fetched.extras | default([]) }}"
   when: __rocm_packages_fetched.deferred is undefined

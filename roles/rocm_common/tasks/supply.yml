@@ -5,18 +5,22 @@
   ansible.builtin.include_tasks: repair.yml
   when: __rocm_packages.undoes_driver or __rocm_packages.giving_way | length > 0
 
-- name: Keep the repository in order
+- name: Keep the repositories in order
   gpulab.rocm.sdk_repository:
-    name: "{{ __rocm_packages.repository.name }}"
-    manager: "{{ __rocm_packages.repository.manager }}"
-    url: "{{ __rocm_packages.repository.url }}"
-    key_url: "{{ __rocm_packages.repository.key_url }}"
-    fingerprints: "{{ __rocm_packages.repository.fingerprints }}"
-    suite: "{{ __rocm_packages.repository.suite | default(omit) }}"
-    pin: "{{ __rocm_packages.repository.pin | default(omit) }}"
-    login: "{{ __rocm_packages.repository.login | default(omit) }}"
+    name: "{{ item.name }}"
+    manager: "{{ item.manager }}"
+    url: "{{ item.url }}"
+    key_url: "{{ item.key_url }}"
+    fingerprints: "{{ item.fingerprints }}"
+    suite: "{{ item.suite | default(omit) }}"
+    pin: "{{ item.pin | default(omit) }}"
+    login: "{{ item.login | default(omit) }}"
     refresh: "{{ __rocm_packages.install | length > 0 }}"
-  when: __rocm_packages.is_repository_ours
+  loop: "{{ __rocm_packages.repositories_to_keep }}"
+  loop_control:
+    label: "{{ item.name }}"
+    break_when: __rocm_common_kept is failed
+  register: __rocm_common_kept
 
 - name: Refresh the package lists
   gpulab.rocm.step:
