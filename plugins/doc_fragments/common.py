@@ -62,6 +62,11 @@ options:
     type: bool
     default: true
     version_added: 1.2.0
+  slurm_wanted:
+    description: V(false) leaves out the advice on giving Slurm the GPUs and a TaskProlog. What breaks Slurm is still told.
+    type: bool
+    default: true
+    version_added: 1.3.0
   python_mirror:
     description: The mirror that the C(pip install) lines in findings are to name. A login in it, or a path that looks
       like a token, is left out.

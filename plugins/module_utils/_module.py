@@ -19,6 +19,7 @@ POLICY = {
     "best_effort": {"type": "bool", "default": False},
     "sdk_wanted": {"type": "bool", "default": True},
     "python_mirror": {"type": "str", "default": ""},
+    "slurm_wanted": {"type": "bool", "default": True},
 }
 
 

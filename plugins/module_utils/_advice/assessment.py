@@ -32,7 +32,9 @@ def assess(facts: Facts, problems: dict[str, Problem], policy: Policy, recalled:
     def mark_symptoms(facts: Facts) -> Facts:
         return symptoms.mark(facts, policy)
 
-    facts = replace(facts, sdk_wanted=policy.sdk_wanted, best_effort=policy.best_effort)
+    facts = replace(
+        facts, sdk_wanted=policy.sdk_wanted, slurm_wanted=policy.slurm_wanted, best_effort=policy.best_effort
+    )
     facts = crashes.attempt(facts, find_routes, gives=["gpus"])
     if facts.python:
         from .python.wheel_indexes import parse_mirror

@@ -50,6 +50,7 @@ class Facts:
     findings: list[Finding]
     record_error: str | None = None
     sdk_wanted: bool = True
+    slurm_wanted: bool = True
     named_sdk: WantedSdk | None = None
     locks: Locks | None = None
     places: list[Place] = field(default_factory=list)

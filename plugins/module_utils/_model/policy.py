@@ -14,6 +14,7 @@ class Policy(NamedTuple):
     best_effort: bool = False
     sdk_wanted: bool = True
     python_mirror: str = ""  # without its login
+    slurm_wanted: bool = True
 
 
 class WantedSdk(NamedTuple):

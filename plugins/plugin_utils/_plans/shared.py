@@ -19,6 +19,7 @@ from . import python_variables
 from .plan import for_tasks
 
 State = Literal["present", "absent"]
+NO = ("false", "no", "off", "n", "f", "0")
 _NO_OPTIONS = ("policy", "subsets", "discover", "pythons", "with_trials", "with_health")
 
 
@@ -46,6 +47,7 @@ class Variables(TypedDict):
     rocm_runtime_users: list[str]
     rocm_runtime_groups: list[str]
     rocm_runtime_services: list[str]
+    rocm_runtime_slurm: object
     rocm_smoke_test_user: str
     rocm_smoke_test_programs: list[dict[str, object]]
 
@@ -119,6 +121,7 @@ def policy(variables: Variables) -> Policy:
         best_effort=variables["rocm_best_effort"],
         sdk_wanted=variables["rocm_sdk_source"] != "none",
         python_mirror=wheel_indexes.parse_mirror(variables["rocm_python_mirror"])[0],
+        slurm_wanted=str(variables["rocm_runtime_slurm"]).strip().strip("'\"").lower() not in NO,
     )
 
 

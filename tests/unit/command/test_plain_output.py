@@ -64,3 +64,25 @@ def test_a_diff_gives_a_description_as_a_sentence_and_never_as_content(machine):
         ("", "3\n", None),
         ("", "", "/etc/b: is removed\n"),
     ]
+
+
+@pytest.fixture
+def node(machine):
+    machine.gpus("gfx1031").rocm().file("/proc/sys/kernel/hostname", "node\n")
+    return machine.files("/etc/slurm", {"gres.conf": "", "slurm.conf": "NodeName=node\nNodeName=other\n"})
+
+
+def of_slurm(facts):
+    return [each.id for each in facts.findings if "slurm" in f"{each.id} {each.fix}".lower()]
+
+
+@pytest.mark.parametrize("typed", [False, "no", " False\r"])
+def test_no_advice_is_about_slurm_where_it_is_turned_off(node, typed):
+    assert {"slurm_gres_missing", "slurm_prolog_missing"} <= set(of_slurm(node.run({}).facts))
+    assert of_slurm(node.run({"rocm_runtime_slurm": typed}).facts) == []
+
+
+def test_what_breaks_every_job_is_told_all_the_same(node):
+    node.append("/etc/slurm/slurm.conf", "TaskProlog=/etc/gpulab-rocm/slurm-task-prolog\n")
+    (found,) = (each for each in node.facts(slurm_wanted=False).findings if each.id == "slurm_prolog_missing")
+    assert (found.severity, found.fix_by) == ("error", "inventory")

@@ -50,7 +50,8 @@ def _to_get_the_override(facts: Facts, gpu: Gpu) -> Fix:
         if rival := next(iter(in_force(theirs, SYSTEM).values()), None):
             return by_site(f"Remove {rival.name} from {rival.file}, then run {RUN_SITE}, which sets the override.")
         is_for_a_unit = any(each.scope.name in facts.record.runtime.services for each in theirs)
-        if facts.slurm and facts.slurm.has_other_nodes and not is_for_a_unit:
+        is_in_a_cluster = facts.slurm and facts.slurm.has_other_nodes and not is_for_a_unit
+        if facts.slurm and is_in_a_cluster and (facts.slurm_wanted or not facts.slurm.spreads_variables):
             first = "Follow the fix of slurm_prolog_missing. Then run" if facts.slurm.spreads_variables else "Run"
             return by_site(f"{first} {RUN_SITE}, which sets the override.")
     named = f'rocm_runtime_override: "{gfx.override_value(gpu.donor or "")}"'

@@ -7,13 +7,21 @@ from typing import Iterator
 
 from ..._model.cluster import AUTODETECT_METHODS, Gres, Slurm
 from ..._model.facts import Facts
-from ..._model.findings import Severity, Subject, by_site
+from ..._model.findings import Fix, Severity, Subject, by_inventory, by_site
 from ..._model.managed import GRES_LINES, RUN_SITE, TASK_PROLOG
 from ..environment import jobs
 from ..gpus import routes, runtime
 from .rule import Raised, rule_on
 
 _RESTART = "Then restart slurmd."
+
+
+def _to_provide(facts: Facts, what: str) -> Fix:
+    if facts.slurm_wanted:
+        return by_site(f"Run {RUN_SITE} for this {what}.")
+    return by_inventory(
+        f"Set rocm_runtime_slurm: auto for this {what}, or take that line out of Slurm's configuration."
+    )
 
 
 def _detection_faults(facts: Facts, slurm: Slurm, method: str) -> Iterator[tuple[str, str]]:
@@ -59,7 +67,7 @@ def slurm_gres_invalid(facts: Facts, slurm: Slurm) -> Raised:
             "error",
             Subject("path", GRES_LINES),
             f"{slurm.gres_file} includes {GRES_LINES}, which is not there. Slurm waits 60 s for it, and then fails.",
-            by_site(f"Run {RUN_SITE} for this host."),
+            _to_provide(facts, "host"),
         )
     if not facts.compute_gpus:
         return
@@ -97,7 +105,7 @@ def slurm_masks_twice(facts: Facts, slurm: Slurm) -> Raised:
         )
 
 
-@rule_on("slurm", "installs")
+@rule_on("slurm", "installs", needs=["slurm_wanted"])
 def slurm_gres_missing(facts: Facts, slurm: Slurm) -> Raised:
     """gres.conf lists no GPU for this node, so Slurm hands none out and jobs share them all."""
     lines = jobs.gres_lines(facts)
@@ -119,9 +127,9 @@ def slurm_prolog_missing(facts: Facts, slurm: Slurm) -> Raised:
             "error",
             Subject("path", TASK_PROLOG),
             f"Slurm runs {TASK_PROLOG} before each task, and it is not there.",
-            by_site(f"Run {RUN_SITE} for this node."),
+            _to_provide(facts, "node"),
         )
-    if slurm.serves_jobs or not facts.compute_gpus:
+    if slurm.serves_jobs or not (facts.compute_gpus and facts.slurm_wanted):
         return
     needs_one = any(routes.override_target(gpu, facts.routed_by) for gpu in facts.compute_gpus)
     choices = facts.record.choices
