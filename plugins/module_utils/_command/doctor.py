@@ -149,7 +149,7 @@ def _to_start(workload: Workload, pythons: Mapping[str, str]) -> list[str]:
 
 
 def _describe_trial(trial: Trial) -> str:
-    standing = "" if trial.counts else " That no longer counts, or cannot be checked."
+    standing = "" if trial.counts or trial.passed is False else " That no longer counts, or cannot be checked."
     return f"Tried at {trial.time}: {trials.title(trial)} {trials.WORDS[trial.result]}.{standing}"
 
 
