@@ -137,6 +137,13 @@ groups:
   returned: success
   type: list
   version_added: 1.3.0
+releases:
+  description: For each of the releases that C(rocm_sdk_extra_versions) has put beside the main one, its C(path),
+    C(version), C(targets) and C(gpus), and the keys of its worst stage. It is built with its own compiler, and run with
+    its own libraries and override.
+  returned: success
+  type: list
+  version_added: 1.3.0
 trials:
   description: The trials of this run, as the record has them.
   returned: success

@@ -34,7 +34,7 @@ NO_SDK = (
 _AT_BUILD: tuple[Diagnosis, ...] = ("no_compiler", "missing_headers", "missing_device_libs", "build_failed")
 _OF_BAD_KERNELS: tuple[Diagnosis, ...] = ("wrong_result", "hang", "unkillable", "silent_success")
 _SUSPECT = "tuned_kernels_suspect"
-_WAY_OUT = "If it is not meant for compute, list it in rocm_ignore_gpus."
+WAY_OUT = "If it is not meant for compute, list it in rocm_ignore_gpus."
 _NEEDED_BYTES = 512 << 20
 _BUILD_FINDINGS = (
     "rocm_not_installed",
@@ -74,7 +74,7 @@ def cannot_build(facts: Facts, targets: list[str], check_mode: bool, as_root: bo
     if not facts.sdk_wanted and not (targets and facts.active and facts.active.compiler):
         return Stage("skipped", NO_SDK, "no_sdk")
     if not targets and facts.compute_gpus and not check_mode:
-        return Stage("failed", f"No GPU here has a known target, or a route. {_WAY_OUT}", "no_route")
+        return Stage("failed", f"No GPU here has a known target, or a route. {WAY_OUT}", "no_route")
     if not targets:
         return Stage("skipped", "There is no compute GPU with a known target, and none was named.")
     if facts.active and facts.active.compiler:
@@ -123,7 +123,7 @@ def reason_not_to_run(
             "skipped", f"The ROCm that is installed does not serve {gpu.kind}, and no SDK is wanted.", "no_sdk"
         )
     if unserved and stage != "kernel":
-        return Stage("failed", f"No route gives {gpu.kind} a working rocBLAS. {_WAY_OUT}", "no_route")
+        return Stage("failed", f"No route gives {gpu.kind} a working rocBLAS. {WAY_OUT}", "no_route")
     busy = held_by_a_job(gpu)
     if busy or stage == "kernel" or not install:
         return busy

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 import resource
 import shutil
@@ -9,7 +10,7 @@ import subprocess
 import tempfile
 import time
 from contextlib import suppress
-from typing import Callable, Sequence
+from typing import Callable, Mapping, Sequence
 
 from .._advice.smoke import Outcome
 from .._formats.errors import Refused
@@ -32,6 +33,7 @@ class Session:
             raise Refused(f"Running as {user.name} needs root (rocm_become: true).")
         self.user = user
         self._lent: list[str] = []
+        self._own_variables: Mapping[str, str | None] = {}
         self.environment = self._login_environment(host)
         if user.uid == 0:
             self.environment = protection.without_alterable_paths(host, self.environment)
@@ -45,7 +47,18 @@ class Session:
         self.user = self.user._replace(groups=[*self.user.groups, gid])
         self._lent.append(group)
 
+    def with_variables(self, variables: Mapping[str, str | None]) -> Session:
+        """The same login with some variables changed. None unsets one."""
+        other, merged = copy.copy(self), {**self.environment, **variables}
+        other.environment = {name: value for name, value in merged.items() if value is not None}
+        other._own_variables = variables
+        return other
+
     def by_hand(self, command: Sequence[str]) -> str:
+        if self._own_variables:
+            unset = [f"--unset={name}" for name, value in self._own_variables.items() if value is None]
+            values = [f"{name}={value}" for name, value in self._own_variables.items() if value is not None]
+            command = ["env", *unset, *values, *command]
         options = ["-l", "-s", "/bin/sh", *(word for name in self._lent for word in ("-G", name))]
         return commands.line("sudo", "su", *options, self.user.name, "-c", commands.line(*command))
 

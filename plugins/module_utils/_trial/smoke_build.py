@@ -6,6 +6,7 @@ import hashlib
 import os
 import shutil
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from .._advice import smoke
@@ -16,6 +17,7 @@ from .._model.installs import Install
 from .._model.managed import MARK, SMOKE_CACHE
 from .._model.state import Smoke
 from .._probe.fs import protection, rights
+from .._probe.fs.host import Host
 from . import smoke_history, smoke_record
 
 _BUILD_SECONDS = 600
@@ -26,8 +28,10 @@ class Build(NamedTuple):
     failure: smoke.Stage | None = None
 
 
-def build(changes: Changes, session: Session, install: Install, source: str, targets: list[str]) -> Build:
-    """In check mode, a program that would have to be built comes back as None."""
+def build(
+    changes: Changes, session: Session, install: Install, source: str, targets: list[str], kind: str = "smoke"
+) -> Build:
+    """In check mode, a program that would have to be built comes back as None. It replaces the last of its `kind`."""
     user, compiler = session.user, install.compiler or ""
     flags = ["-O2", "-std=c++17", *(f"--offload-arch={target}" for target in targets)]
     libraries = []
@@ -48,7 +52,7 @@ def build(changes: Changes, session: Session, install: Install, source: str, tar
     key = hashlib.sha256(ascii((source, flags, libraries, stamps)).encode()).hexdigest()[:16]
 
     folder = f"{SMOKE_CACHE}/{user.uid}" if os.geteuid() == 0 else f"{user.home}/.cache/{MARK}/smoke"
-    program = f"{folder}/smoke-{key}"
+    program = f"{folder}/{kind}-{key}"
     if os.geteuid() == 0 and changes.state.smoke is None:
         with changes.recording() as state:
             state.smoke = state.smoke or Smoke(SMOKE_CACHE)
@@ -69,7 +73,7 @@ def build(changes: Changes, session: Session, install: Install, source: str, tar
     with changes.exclusive(), rights.acting_as(as_user):
         files.make_folders(folder)
         for name in os.listdir(folder):
-            if name.startswith("smoke") and name != os.path.basename(program):
+            if name.startswith(f"{kind}-") and name != os.path.basename(program):
                 os.unlink(f"{folder}/{name}")
         files.write(f"{folder}/smoke.hip", source.encode())
     partial = f"{folder}/partial-{os.getpid()}"
@@ -81,6 +85,13 @@ def build(changes: Changes, session: Session, install: Install, source: str, tar
         os.replace(partial, program)
     changes.describe(program, f"is built for {', '.join(targets)}")
     return Build(program)
+
+
+def with_protection(host: Host, install: Install) -> Install:
+    """The facts do not tell whether an install can be altered if a link has led out of /opt."""
+    if install.is_shared_in_opt:
+        return install
+    return replace(install, alterable=protection.first_unprotected(host, install.aliases, [install.path]))
 
 
 def _read_by_the_compiler(install: Install) -> list[str]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+import posixpath
 from dataclasses import replace
 from typing import Mapping, NamedTuple, Sequence
 
@@ -20,6 +22,7 @@ from .._formats.text.lab_programs import LabProgram
 from .._model.facts import Facts
 from .._model.gpus import Gpu
 from .._model.health.incidents import Moment
+from .._model.installs import Install
 from .._model.places import REDIRECT, Group
 from .._model.policy import Policy
 from .._model.programs import Trial
@@ -71,6 +74,12 @@ class _ProgramResult(NamedTuple):
     more: Mapping[str, object]
 
 
+class _ReleaseResult(NamedTuple):
+    install: Install
+    stage: smoke.Stage
+    more: Mapping[str, object]
+
+
 def run(changes: Changes, request: WantedTest) -> Result:
     host, name = changes.host, request.user or accounts.connecting_user()
     user = accounts.find_user(host, name)
@@ -95,6 +104,9 @@ def run(changes: Changes, request: WantedTest) -> Result:
     stages = [*tested.values(), *(stage for of_gpu in by_gpu.values() for stage in of_gpu.values())]
     programs = [test.program(program, account, stages) for program, account in wanted_programs]
     of_programs = [program.stage for program in programs]
+    releases = _test_releases(test, facts, [*stages, *of_programs])
+    tested.update((f"The extra release {each.install.path}", each.stage) for each in releases)
+    stages += [each.stage for each in releases]
 
     gave_way = any(stage.diagnosis == "busy" for stage in (*stages, *of_programs))
     keeps_others = request.asker == "task" or gave_way
@@ -119,6 +131,7 @@ def run(changes: Changes, request: WantedTest) -> Result:
         frameworks=of_frameworks,
         programs=[{"name": each.name, "user": each.user, **each.stage._asdict(), **each.more} for each in programs],
         groups=[{"name": name, **stage._asdict()} for name, stage in groups.items()],
+        releases=[{"path": each.install.path, **each.stage._asdict(), **each.more} for each in releases],
         trials=recorded.trials,
         targets=test.targets,
         user=name,
@@ -149,16 +162,23 @@ class _Test:
         self.trials: list[Trial] = []
         self.gpus = _chosen(facts, request.gpus)
         self.memory = smoke_history.Memory(changes, facts, user, self.session.environment)
+        self._build()
+
+    def _build(self, kind: str = "smoke") -> None:
+        changes, request, facts = self._changes, self._request, self._facts
         version = facts.active.runtime_version if facts.active else None
         view = self._view = runtime.view(facts.gpus, self.session.environment, version)
         served = (gpu for gpu in (*facts.compute_gpus, *self.gpus) if gpu.pci in view.visible or gpu.route != "none")
         in_force = set(filter(None, (view.runs_as[gpu.pci] for gpu in served)))
         self.targets = sorted(in_force, key=gfx.sort_key) or gfx.parse_list(request.targets)
 
-        self._program, stopped = None, smoke.cannot_build(facts, self.targets, changes.check_mode, user.uid == 0)
+        self._program, stopped = (
+            None,
+            smoke.cannot_build(facts, self.targets, changes.check_mode, self.session.user.uid == 0),
+        )
         if facts.active and not stopped:
             self._program, stopped = smoke_build.build(
-                changes, self.session, facts.active, request.source, self.targets
+                changes, self.session, facts.active, request.source, self.targets, kind
             )
         self.stopped = stopped or smoke.cannot_run(facts, self.gpus, changes.check_mode)
 
@@ -181,6 +201,25 @@ class _Test:
             self.trials += filter(None, [smoke_trials.of_stages(trial, stages, request.require)])
         kernels = smoke_cards.kernels_in_words(facts, self._view.runs_as[gpu.pci])
         return smoke_cards.CardTest(gpu, watch.began, stages, kernels, watch.was_shared())
+
+    def release(self, install: Install, earlier: Sequence[smoke.Stage]) -> _ReleaseResult:
+        """The same stages with another release's compiler, libraries and override. The cards' records stay the main one's."""
+        from .._advice import smoke_releases
+
+        waits = smoke_releases.reason_to_wait(install, earlier)
+        if waits:
+            return _ReleaseResult(install, waits, {"version": install.version, "targets": [], "gpus": []})
+        checked = smoke_build.with_protection(self._changes.host, install)
+        facts = replace(self._facts, installs=[checked if each is install else each for each in self._facts.installs])
+        setting = smoke_releases.setting(facts, checked, self._request.policy, self.session.environment)
+        other = copy.copy(self)
+        other._facts, other.session, other.trials = setting.facts, self.session.with_variables(setting.variables), []
+        other.gpus = _chosen(setting.facts, self._request.gpus)
+        other._build(f"extra-{posixpath.basename(install.path)}")
+        by_gpu = {gpu.pci: other.gpu(gpu).stages for gpu in other.gpus}
+        gpus = [{"pci": pci, "stages": stages} for pci, stages in by_gpu.items()]
+        more = {"version": install.version, "targets": other.targets, "gpus": gpus}
+        return _ReleaseResult(install, smoke_releases.summary(by_gpu, other.stopped), more)
 
     def group(self, group: Group) -> smoke.Stage:
         changes = self._changes
@@ -233,6 +272,18 @@ class _Test:
         if all(session.user != user for session in self._sessions):
             self._sessions.append(Session(self._changes.host, user))
         return next(session for session in self._sessions if session.user == user)
+
+
+def _test_releases(test: _Test, facts: Facts, earlier: Sequence[smoke.Stage]) -> list[_ReleaseResult]:
+    """Those of rocm_sdk_extra_versions. They come last, so that a bad one holds up nothing else."""
+    if not facts.record.extra_versions:
+        return []
+    from .._advice.sdk import extra_releases
+
+    results: list[_ReleaseResult] = []
+    for install in extra_releases.installs(facts):
+        results.append(test.release(install, [*earlier, *(each.stage for each in results)]))
+    return results
 
 
 def _programs(host: Host, request: WantedTest, default_account: str) -> list[tuple[LabProgram, User]]:
