@@ -37,7 +37,7 @@ SlurmdParameters=config_overrides
 ReturnToService=2
 GresTypes=gpu
 PartitionName=gpu Nodes=node Default=YES State=UP
-NodeName=node NodeAddr=127.0.0.1 CPUs=2 Gres={gres}
+NodeName=node NodeAddr=127.0.0.1 CPUs=2 {settings}
 """
 PROLOG = "/etc/gpulab-rocm/slurm-task-prolog"
 BLAS = "python3 /lab/guest/blas.py sgemm saxpy"
@@ -90,7 +90,9 @@ def fix_of(lab, finding):
 def follow_the_findings(lab, host):
     fix = fix_of(lab, "slurm_gres_missing")
     host.sh("cat > /etc/slurm/gres.conf", stdin="\n".join([*re.findall("`(.*?)`", fix), ""]))
-    host.sh("cat > /etc/slurm/slurm.conf", stdin=SLURM_CONF.format(gres=re.search(r" Gres=(\S+)", fix)[1]))
+    host.sh(
+        "cat > /etc/slurm/slurm.conf", stdin=SLURM_CONF.format(settings=re.search(r"Gres=\S+ Features=\S+", fix)[0])
+    )
     return re.search("`(.*?)`", fix_of(lab, "slurm_prolog_missing"))[1]
 
 
@@ -151,6 +153,8 @@ def test_each_job_of_a_node_with_unlike_gpus_beside_an_integrated_one(lab, plug)
         host.sh(f"sed -i 's/ Gres=.*/ Gres={gres}/' /etc/slurm/slurm.conf")
         for gfx, wrong in (("gfx1100", "10.3.0"), ("gfx1031", "11.0.0")):
             assert reached(job(host, f"srun --gres=gpu:{gfx}:1 {BLAS}", f"{V}={wrong}")) == expected[gfx]
+    asking_for = {gfx: job(host, f"srun --gres=gpu:1 --constraint={gfx} true").status for gfx in (*expected, "gfx906")}
+    assert asking_for == {"gfx1100": 0, "gfx1031": 0, "gfx906": 1}
     assert reached(job(host, f"srun --gres=gpu:gfx1031:1 bash -lc '{BLAS}'")) == expected["gfx1031"]
     for script in (BLAS, f"srun {BLAS}"):
         batch = f"sbatch --quiet --wait --gres=gpu:gfx1031:1 --output=out --wrap='{script}'; cat out"
@@ -293,7 +297,7 @@ def a_cluster(host, launcher=""):
 def test_a_slurm_job_makes_the_host_busy(lab, plug, command):
     """The job uses no GPU, and under salloc it has no step. The module runs in the cluster's network."""
     host = plug("gfx1031")
-    host.sh("cat > /etc/slurm/slurm.conf", stdin=SLURM_CONF.replace(" Gres={gres}", ""))
+    host.sh("cat > /etc/slurm/slurm.conf", stdin=SLURM_CONF.replace(" {settings}", ""))
     host.sh(
         """printf '#!/bin/sh\\nexec nsenter --net --target $(pgrep -x slurmd) python3 "$@"\\n' > /in; chmod +x /in"""
     )
@@ -317,7 +321,7 @@ def test_the_manuals_health_check_drains_a_node_for_an_error_alone(lab, plug):
     host.sh(f"cat > {HEALTH_CHECK}; chmod 755 {HEALTH_CHECK}; : > /tmp/checks", stdin=printed("sh"))
     host.sh("cat > /counted; chmod 755 /counted", stdin=f"#!/bin/sh\n{HEALTH_CHECK}\necho >> /tmp/checks\n")
     lines = printed("ini").replace(f"={HEALTH_CHECK}\n", "=/counted\n").replace("=300", "=2")
-    host.sh("cat > /etc/slurm/slurm.conf", stdin=SLURM_CONF.replace(" Gres={gres}", "") + lines)
+    host.sh("cat > /etc/slurm/slurm.conf", stdin=SLURM_CONF.replace(" {settings}", "") + lines)
 
     def node_after(log, *commands):
         plant(host, log)

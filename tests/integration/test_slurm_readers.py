@@ -81,7 +81,7 @@ def test_slurm_takes_our_lines_under_any_name_for_the_node(by_slurm, by_us, node
     main = "\n".join([*slurm_files.CLUSTER, node])
     facts = by_us({"slurm.conf": main, "gres.conf": ""})
     files = {
-        "slurm.conf": f"{main} Gres={jobs.gres_counts(facts)}\n",
+        "slurm.conf": f"{main} {jobs.node_settings(facts)}\n",
         "gres.conf": "\n".join(jobs.gres_lines(facts)),
         "cgroup.conf": "CgroupPlugin=disabled",
     }

@@ -48,6 +48,12 @@ LAYERS = {
         "experimental-sdk",
         f"apt-get -qq update && {APT} -t experimental install {WHEEL_LIBRARIES}",
     ),
+    # The two cannot stand together. It has what each depends on, and their packages in /srv.
+    "experimental-modules": (
+        "experimental-sdk",
+        "apt-get -qq update && cd /srv && for each in lmod environment-modules; do"
+        f" {APT} install $each && dpkg --purge $each && apt-get -qq download $each || exit; done",
+    ),
     "trixie-wine": ("trixie", f"apt-get -qq update && {APT} install wine wine64"),
     "trixie-tools": (
         "trixie",

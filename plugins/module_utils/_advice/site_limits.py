@@ -8,7 +8,9 @@ from .._formats import families
 from .._model.facts import Facts
 from .._model.findings import Finding
 from .._model.managed import MARK, RUN_SITE
+from .._model.scope import SYSTEM
 from .._model.state import STATE_FILE
+from .gpus import other_installs
 from .sdk import sdk_request
 from .sdk.sdk_choice import Choice
 
@@ -26,6 +28,10 @@ def within_limits(facts: Facts, findings: list[Finding]) -> list[Finding]:
             _by_declaring(each, configuration) if _needs_site(each) or each.id == _NO_ROCM else each
             for each in findings
         ]
+    if chosen := other_installs.chosen_in(facts, SYSTEM):
+        from . import own_choice  # a module is compiled anew on every call, so only when needed
+
+        findings = [own_choice.for_the_caller(facts, chosen, each) for each in findings]
     step = first_step(facts) if any(map(_needs_site, findings)) else None
     if step is None:
         return findings

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Optional
 
 from .._formats.families import Vendor
 from .._formats.locks import Lock
@@ -82,6 +82,18 @@ class Install:
     def usable(self) -> bool:
         """False for the husk that a removed release leaves."""
         return bool(self.hip_library or self.rocblas)
+
+
+class Module(NamedTuple):
+    """The environment module rocm/VERSION."""
+
+    version: str
+    path: str
+    device_libs: Optional[str] = None  # where clang does not find them by itself
+    is_default: bool = False
+
+
+PLAIN_PATH = r"(?a)/[\w./+-]*"  # it means the same in Tcl, in a shell and on a search path
 
 
 @dataclass(frozen=True)

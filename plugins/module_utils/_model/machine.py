@@ -102,6 +102,7 @@ class System:
     amd_apt_pinned: bool
     doubled_repositories: list[str] = field(default_factory=list)  # ours, where another apt source lists them too
     read_only: bool = False  # it is deployed as an image, and its package manager cannot install
+    module_system: str | None = None  # Lmod or Environment Modules
 
     @property
     def base(self) -> str:

@@ -17,6 +17,8 @@ OWN_FOLDER = f"/etc/{MARK}"
 TASK_PROLOG = f"{OWN_FOLDER}/slurm-task-prolog"
 SET_ASIDE = "GPULAB_ROCM_JOBS_"  # before the name of a variable of the job that the prolog keeps from the command
 GRES_LINES = f"{OWN_FOLDER}/slurm-gres.conf"
+MODULES = f"{OWN_FOLDER}/modulefiles"
+BEFORE_THE_MODULE, BEFORE_THE_MODULE_SCHEMA = "GPULAB_ROCM_BEFORE_THE_MODULE", 1  # a variable: what a module replaced
 FAILURE_NOTE = f"/run/{MARK}-driver-failed"
 CDI_SPEC, CDI_KIND, CDI_PLAIN = f"/etc/cdi/{MARK}.json", "gpulab.rocm/gpu", "-plain"
 

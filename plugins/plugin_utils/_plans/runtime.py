@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from ...module_utils._advice.environment import cdi, environment_plan, extra_variables, jobs, selection
+from ...module_utils._advice.environment import cdi, environment_plan, extra_variables, jobs, modules, selection
 from ...module_utils._advice.environment.environment_plan import UnitEnvironment
 from ...module_utils._formats.errors import Refused
 from ...module_utils._model.cluster import ENGINES, CdiDevice
 from ...module_utils._model.facts import Facts
+from ...module_utils._model.installs import Module
 from ...module_utils._model.state import Builds, Choices, HeldBack, Runtime
 from . import shared
 from .plan import Call, RolePlan
@@ -25,6 +26,7 @@ class Variables(shared.Variables):
     rocm_runtime_command: bool
     rocm_runtime_slurm: object
     rocm_runtime_cdi: object
+    rocm_runtime_modules: object
 
 
 class RuntimeEnvironment(NamedTuple):
@@ -51,6 +53,7 @@ class RuntimeEnvironment(NamedTuple):
     gres_lines: list[str] | None = None
     cdi: bool | None = None
     cdi_devices: list[CdiDevice] | None = None
+    modules: list[Module] | None = None
 
 
 class _Options(NamedTuple):
@@ -79,7 +82,8 @@ def plan(facts: Facts, variables: Variables) -> RuntimePlan:
             arguments=RuntimeEnvironment(restart, state="absent") if is_set_up or record.placed else None
         )
     extra = extra_variables.parse(variables["rocm_runtime_variables"])
-    serves_slurm = _serves_slurm(facts, variables)
+    serves_slurm = _runs_the_command(variables, "rocm_runtime_slurm", "the prolog", facts.slurm is not None)
+    has_modules = _runs_the_command(variables, "rocm_runtime_modules", "a module", bool(facts.system.module_system))
     engines = facts.containers.engines if facts.containers else []
     reads_cdi = any(ENGINES[name].reads_our_cdi for name in engines)
     serves_containers = _is_on(variables["rocm_runtime_cdi"], "rocm_runtime_cdi", reads_cdi)
@@ -99,6 +103,7 @@ def plan(facts: Facts, variables: Variables) -> RuntimePlan:
         extra_variables=extra,
     )
     wanted = environment_plan.plan(facts, choice)
+    offer = modules.offer(facts) if has_modules else modules.Offer([], [])
     arguments = RuntimeEnvironment(
         restart_services=restart,
         variables=wanted.variables,
@@ -119,11 +124,12 @@ def plan(facts: Facts, variables: Variables) -> RuntimePlan:
         choices=wanted.choices,
         command=variables["rocm_runtime_command"],
         slurm=serves_slurm,
-        gres_lines=jobs.gres_lines(facts) if serves_slurm and not wanted.is_blind else None,
+        gres_lines=jobs.gres_file(facts) if serves_slurm and not wanted.is_blind else None,
         cdi=serves_containers,
         cdi_devices=cdi.devices(facts, wanted.choices) if serves_containers and not wanted.is_blind else None,
+        modules=offer.modules,
     )
-    return RuntimePlan(arguments=arguments, notes=wanted.notes, warnings=wanted.warnings)
+    return RuntimePlan(arguments=arguments, notes=wanted.notes, warnings=[*wanted.warnings, *offer.warnings])
 
 
 def _is_on(typed: object, name: str, if_auto: bool) -> bool:
@@ -133,11 +139,14 @@ def _is_on(typed: object, name: str, if_auto: bool) -> bool:
     return if_auto if word == "auto" else word in _YES
 
 
-def _serves_slurm(facts: Facts, variables: Variables) -> bool:
+def _runs_the_command(
+    variables: Variables, name: Literal["rocm_runtime_slurm", "rocm_runtime_modules"], what: str, is_installed: bool
+) -> bool:
+    """Whether to provide something that is of no use without gpulab-rocm."""
     has_command = variables["rocm_runtime_command"]
-    is_on = _is_on(variables["rocm_runtime_slurm"], "rocm_runtime_slurm", has_command and facts.slurm is not None)
+    is_on = _is_on(variables[name], name, has_command and is_installed)
     if is_on and not has_command:
-        raise Refused("rocm_runtime_slurm: the prolog runs gpulab-rocm, so it needs rocm_runtime_command: true.")
+        raise Refused(f"{name}: {what} runs gpulab-rocm, so it needs rocm_runtime_command: true.")
     return is_on
 
 

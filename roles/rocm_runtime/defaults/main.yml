@@ -12,3 +12,4 @@ rocm_runtime_restart_services: false
 rocm_runtime_command: true
 rocm_runtime_slurm: auto
 rocm_runtime_cdi: auto
+rocm_runtime_modules: auto

@@ -23,7 +23,7 @@ HOST_LAYERS = """
     _history _inspection _watching
     _change _change.boot _change.sdk _change.tensile _change.python _change.runtime _change.killed_runs
     _trial.jobs _trial.witness _trial
-    _command
+    _command _command.modules _command.main
     _archive
 """
 WITH_ANSIBLE = "_module _changing_module _repository_module"

@@ -17,10 +17,16 @@ def gres_lines(facts: Facts) -> list[str]:
     return [f"{node}Name=gpu Type={gpu.gfx or 'amd'} File={path} Flags=amd_gpu_env" for path, gpu in _offered(facts)]
 
 
-def gres_counts(facts: Facts) -> str:
-    """As slurm.conf's `Gres=` has them."""
+def node_settings(facts: Facts) -> str:
+    """For this node's line in slurm.conf. The features let a job ask for a kind of card with --constraint."""
     counts = Counter(gpu.gfx or "amd" for _path, gpu in _offered(facts))
-    return ",".join(f"gpu:{target}:{count}" for target, count in counts.items())
+    gres = ",".join(f"gpu:{target}:{count}" for target, count in counts.items())
+    return f"Gres={gres} Features={','.join(counts)}"
+
+
+def gres_file(facts: Facts) -> list[str]:
+    lines = gres_lines(facts)
+    return [f"# On this node's line in slurm.conf: {node_settings(facts)}", *lines] if lines else []
 
 
 def handed_out(gres: Gres, declared: Mapping[str, int]) -> list[GresGpu]:

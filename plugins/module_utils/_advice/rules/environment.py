@@ -17,7 +17,7 @@ from ..._model.places import Setting, in_force, settings_in
 from ..._model.scope import SYSTEM, Scope
 from ..._probe.places.environment import PAM_ENV_CONF
 from ..environment.current_settings import card_layout
-from ..gpus import cards, isa, routes, runtime
+from ..gpus import cards, isa, other_installs, routes, runtime
 from .rule import SITE_AGAIN, Raised, rule, rule_on
 
 IN_JOBS = 'In a job, start programs with gpulab-rocm run, or begin with eval "$(gpulab-rocm env)". '
@@ -210,6 +210,8 @@ def override_unneeded(facts: Facts) -> Raised:
         if gpu.compute and isa.is_safe(gpu.gfx or "", target, True):
             reached.setdefault(setting, []).append((gpu, target))
     for setting, pairs in reached.items():
+        if other_installs.chosen_in(facts, setting.scope):  # it may be for that release, or for the host's
+            continue
         changed = [gpu for gpu, target in pairs if gpu.gfx != target]
         if not all(gpu.works_as_it_is for gpu, _target in pairs) or (
             changed and _may_be_needed(facts, setting, changed)
@@ -306,9 +308,10 @@ def override_lost(facts: Facts, install: Install) -> Raised:
     for scope in runtime.login_scopes(facts):
         view = runtime.view_in(facts, scope)
         own = [each for each in _own_selection(facts, scope) if runtime.is_override(each.name)]
+        chosen = other_installs.chosen_in(facts, scope) or install
         for gpu in facts.compute_gpus if own and not view.broken else []:
             is_harmless = gpu.pci in view.visible and isa.is_safe(gpu.gfx or "", view.runs_as[gpu.pci] or "", True)
-            if gpu.route_applied and is_harmless and not routes.is_applied_in(gpu, install, view):
+            if gpu.route_applied and is_harmless and not routes.is_applied_in(gpu, chosen, view):
                 yield (
                     "warning",
                     Subject("account", scope.name),

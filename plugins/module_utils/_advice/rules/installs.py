@@ -15,8 +15,9 @@ from ..._model.installs import Install, Reference
 from ..._model.managed import MARK, RUN_SITE
 from ..._model.places import effective
 from ..._model.policy import WantedSdk
+from ..._model.scope import SYSTEM
 from ..._probe.places import path_variables
-from ..gpus import runtime
+from ..gpus import other_installs, runtime
 from ..sdk import holds, in_use, sdk_request, strays
 from ..sdk.installing import by_installing, site_installs
 from ..sdk.sdk_choice import Choice
@@ -162,14 +163,24 @@ def installs_multiple(facts: Facts) -> Raised:
     installs = _shared(facts)
     if len(installs) > 1:
         listed = ", ".join(_described(facts, each) for each in installs)
-        obstacles = (in_use.why_it_has_to_stay(facts, each) for each in installs if not each.active)
-        removal = next(filter(None, obstacles), "rocm_sdk_remove_others: true removes the other packaged ones.")
-        yield (
-            "info",
-            Subject("software", "rocm"),
-            f"There are {len(installs)} installs: {listed}.",
-            by_inventory(f"Choose with rocm_sdk_version. {removal}"),
+        yield "info", Subject("software", "rocm"), f"There are {len(installs)} installs: {listed}.", _to_keep_one(facts)
+
+
+def _to_keep_one(facts: Facts) -> Fix:
+    """Nobody is led to remove a release that is wanted."""
+    from ..sdk import extra_releases  # a module is compiled anew on every call, so only when needed
+
+    extras, others = extra_releases.installs(facts), [each for each in _shared(facts) if not each.active]
+    chosen = [each for each in other_installs.chosen_anywhere(facts) if each not in extras]
+    if other_installs.chosen_in(facts, SYSTEM) or all(each in extras for each in others):
+        return Fix("user", "Nothing needs doing. ROCM_PATH, or a module rocm/VERSION, chooses one for a login.")
+    if chosen:
+        return by_inventory(
+            f"Someone's ROCM_PATH chooses {chosen[0].path}. rocm_sdk_extra_versions keeps a release for that."
         )
+    obstacles = (in_use.why_it_has_to_stay(facts, each) for each in others if each not in extras)
+    removal = "rocm_sdk_remove_others: true removes the other packaged ones, except rocm_sdk_extra_versions."
+    return by_inventory(f"Choose with rocm_sdk_version. {next(filter(None, obstacles), removal)}")
 
 
 def _described(facts: Facts, install: Install) -> str:
@@ -212,7 +223,8 @@ def loader_path_stale(facts: Facts) -> Raised:
             severity: Severity = "info" if _is_spare(facts, reference) else "warning"
             yield severity, Subject("path", reference.source), message, fix
     first = posixpath.dirname(loaded[0].resolved or "") if loaded else None
-    if facts.active and any(each.path == first and each.usable and not each.active for each in facts.installs):
+    is_another = any(each.path == first and each.usable and not each.active for each in facts.installs)
+    if facts.active and is_another and not other_installs.chosen_in(facts, SYSTEM):
         yield (
             "warning",
             Subject("path", loaded[0].source),

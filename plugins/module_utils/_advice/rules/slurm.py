@@ -115,7 +115,7 @@ def slurm_gres_missing(facts: Facts, slurm: Slurm) -> Raised:
             Subject("path", slurm.gres_file),
             f"{slurm.gres_file} lists no GPU for this node, so jobs cannot ask for one.",
             f"Add {' and '.join(f'`{each}`' for each in lines)} to it. In slurm.conf, set GresTypes=gpu, and "
-            f"Gres={jobs.gres_counts(facts)} for this node. {_RESTART}",
+            f"{jobs.node_settings(facts)} for this node. {_RESTART}",
         )
 
 

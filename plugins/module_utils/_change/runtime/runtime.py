@@ -5,12 +5,13 @@ from __future__ import annotations
 from typing import Mapping, NamedTuple, Optional, Sequence
 
 from ..._model.cluster import CdiDevice
+from ..._model.installs import Module
 from ..._model.managed import CDI_SPEC
 from ..._model.plain import decode
 from ..._model.state import Choices
 from .. import own_files
 from ..changes import Changes, Result
-from . import cdi, command, environment, slurm
+from . import cdi, command, environment, modulefiles, slurm
 
 
 class Places(NamedTuple):
@@ -25,9 +26,10 @@ class Places(NamedTuple):
     gres_lines: Optional[Sequence[str]] = None
     cdi: Optional[bool] = None
     cdi_devices: Optional[Sequence[CdiDevice]] = None
+    modules: Optional[Sequence[Module]] = None
 
 
-NONE_SERVED = Places(choices=Choices(), admit=(), command=False, slurm=False, cdi=False)
+NONE_SERVED = Places(choices=Choices(), admit=(), command=False, slurm=False, cdi=False, modules=())
 
 
 def carry_out(changes: Changes, plan: Mapping[str, object]) -> Result:
@@ -48,6 +50,7 @@ def ensure(changes: Changes, wanted: environment.Wanted, places: Places, present
 
         extra_variables.validate(changes.host, wanted.extra_variables)
     slurm.validate(places.gres_lines or [])
+    modulefiles.validate(places.modules or [])
     admitted = None
     if places.admit or (places.admit is not None and changes.state.admitted):
         from . import group_access  # a module is compiled anew on every call, so only when needed
@@ -70,11 +73,15 @@ def ensure(changes: Changes, wanted: environment.Wanted, places: Places, present
         command.install(changes, places.command_source, archive)
     elif places.command is not None:
         command.remove(changes)
-    _slurm_and_containers(changes, places)
+    _for_other_systems(changes, places)
     return {**result, **changes.result()}
 
 
-def _slurm_and_containers(changes: Changes, places: Places) -> None:
+def _for_other_systems(changes: Changes, places: Places) -> None:
+    """Environment modules, Slurm and container engines."""
+    if places.modules is not None:  # each runs the command
+        has_command = changes.state.command is not None or changes.check_mode
+        modulefiles.ensure(changes, places.modules if has_command else [])
     if places.slurm:
         slurm.provide(changes, places.gres_lines)
     elif places.slurm is not None:

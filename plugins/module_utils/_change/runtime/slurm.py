@@ -21,7 +21,7 @@ exit 0
 
 def validate(gres_lines: Sequence[str]) -> None:
     for line in gres_lines:
-        if not re.fullmatch(r"[\w ./=-]+", line, re.ASCII):
+        if not re.fullmatch(r"[\w ./=-]+|# [\w .,:='-]+", line, re.ASCII):
             raise Refused(f"{line!r} cannot be written as a line of gres.conf.")
 
 

@@ -38,6 +38,10 @@ _SCHEDULERS = {
     "PBS": ("/opt/pbs/sbin/pbs_mom",),
     "HTCondor": ("/usr/sbin/condor_startd",),
 }
+_MODULE_SYSTEMS = {
+    "Lmod": ("/etc/profile.d/*lmod.sh", "/usr/share/lmod/lmod/init"),
+    "Environment Modules": ("/etc/profile.d/modules.sh", "/usr/share/[Mm]odules/init"),
+}
 
 
 def container_engines(host: Host) -> list[str]:
@@ -77,6 +81,7 @@ def probe(host: Host, other_discrete_gpu: bool) -> System:
         amd_apt_sources=[path for path in sources if any(map(_is_amds, sources[path]))],
         amd_apt_pinned=any(_AMD_PIN.search(host.read(path, private=True) or "") for path in pins),
         doubled_repositories=apt.doubled(sources),
+        module_system=next((name for name, paths in _MODULE_SYSTEMS.items() if host.glob(*paths)), None),
     )
 
 
