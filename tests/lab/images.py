@@ -33,6 +33,7 @@ LAYERS = {
         "forky-sdk",
         f"apt-get -qq update && {APT} install llama.cpp-tools libggml0-backend-hip python3-gguf",
     ),
+    "forky-recipes": ("forky-llama", f"apt-get -qq update && {APT} install systemd dbus mount ansible-core git"),
     "trixie-cmake": ("trixie-sdk", f"apt-get -qq update && {APT} install cmake make"),
     "forky-cmake": ("forky-sdk", f"apt-get -qq update && {APT} install cmake make"),
     "forky-cluster": (

@@ -6,7 +6,7 @@ import posixpath
 from typing import Iterator
 
 from ..._model.facts import Facts
-from ..._model.findings import Fix, Subject, as_fix
+from ..._model.findings import Subject, as_fix
 from ..._model.programs import Fault, FaultKind
 from ..programs import judge
 from . import remedies
@@ -67,11 +67,7 @@ def workload_not_linked(facts: Facts) -> Raised:
             seen = "has no GPU code and links no HIP, so it runs on the CPU"
             yield each.severity, each.subject, f"{each.title} {seen}.", remedies.rocm_build_of(facts, each.program)
     for each, faults in _with(facts, "missing"):
-        # One fix may bring several of them.
-        by_fix: dict[Fix | str, list[Fault]] = {}
-        for fault in faults:
-            by_fix.setdefault(remedies.for_fault(facts, fault, each.program)[1], []).append(fault)
-        for fix, alike in by_fix.items():
+        for fix, alike in remedies.for_missing(facts, faults, each.program).items():
             names = ", ".join(dict.fromkeys(fault.wanted for fault in alike))
             through = "" if alike[0].by == each.program.path else f" (for {posixpath.basename(alike[0].by)})"
             yield (
