@@ -59,6 +59,10 @@ def _dispatch(arguments: list[str], variables: dict[str, str]) -> int:
         from . import status
 
         return status.main(Host(), _USUAL_STATUS[tuple(arguments)])
+    if arguments[:1] == ["module"]:
+        from .modules import loading
+
+        return loading.main(Host(), variables, arguments[1:])
     from .arguments import parse
 
     options = parse(arguments)

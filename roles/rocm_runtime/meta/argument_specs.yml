@@ -78,3 +78,8 @@ argument_specs:
         description: Write C(/etc/cdi/gpulab-rocm.json). V(auto) (where podman or Docker is installed), V(true) or V(false).
         type: raw
         default: auto
+      rocm_runtime_modules:
+        description: Give each install in C(/opt) a module C(rocm/VERSION). V(auto) (where Lmod or Environment Modules is
+          installed), V(true) or V(false).
+        type: raw
+        default: auto
