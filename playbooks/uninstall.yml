@@ -63,6 +63,13 @@
           when: rocm_sdk_state != 'absent' and __rocm_run.plan.holds is defined
           tags: [rocm_sdk]
 
+        - name: Forget an SDK that stays and is not ours
+          ansible.builtin.import_role:
+            name: gpulab.rocm.rocm_sdk
+            tasks_from: forget
+          when: rocm_sdk_state != 'absent' and __rocm_run.plan.forgets_sdk | default(false)
+          tags: [rocm_sdk]
+
         - name: Remove what a killed run left half made
           gpulab.rocm.sweep:
           become: "{{ lookup('gpulab.rocm.become', true) }}"

@@ -29,6 +29,7 @@ class _Added(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Beginning(Plan):
     holds: holds.Holding  # those to release where the SDK stays
+    forgets_sdk: bool
     added: Sequence[str]  # in words, what the collection has put on the host
     parts: Sequence[str]  # those that the tags and the variables let run
 
@@ -42,9 +43,15 @@ def begin(run: Run) -> Beginning:
     asked = [*_ALWAYS, *(part for part in _ON_REQUEST if run.variables[f"rocm_{part}_state"] == "absent")]
     return Beginning(
         holds=holds.release(run.facts),
+        forgets_sdk=_has_only_notes_of_the_sdk(run.facts.record),
         added=[each.words for each in _added(run.facts)],
         parts=[part for part in asked if run.selects("sdk" if part == "holds" else part)],
     )
+
+
+def _has_only_notes_of_the_sdk(record: State) -> bool:
+    """What is recorded beside the SDK stays for as long as packages of ours do."""
+    return "sdk" not in record.packages and bool(record.extra_versions or "sdk" in record.general_packages)
 
 
 def removal(begun: Mapping[str, Sequence[str]], facts: Facts, is_preview: bool) -> Removal:
@@ -102,6 +109,9 @@ def _of_the_packages(record: State) -> Iterator[_Added]:
     for owner, packages in record.packages.items():
         if packages.added:
             yield _Added(owner, f"the packages that were installed for {owners[owner]}")
+    for owner, names in record.general_packages.items():
+        part = "holds" if owner == "sdk" and _has_only_notes_of_the_sdk(record) else owner
+        yield _Added(part, f"the rule that keeps {_some(names)} from being autoremoved")
     for name in record.repositories:
         yield _Added("driver" if name == repositories.DRIVER else "sdk", f"the repository {name}")
     yield from (_Added("sdk", f"the link {path}") for path in record.link)
