@@ -53,8 +53,8 @@ def distribution(version: str) -> Iterator[Package]:
     for name in (*published.DISTRIBUTIONS["debian-13"], "libatomic1"):
         yield Package(name, f"{version}-1", {f"/usr/share/stand-in/{name}": ""})
     headers = {"/usr/lib/gcc/x86_64-linux-gnu/14/crtbegin.o": "", "/usr/include/c++/14/cmath": ""}
-    yield Package("libstdc++-14-dev", "14-1", headers)
-    yield Package("g++", "14-1", {}, "libstdc++-14-dev")
+    yield Package("libstdc++-14-dev", "14.2-1", headers)
+    yield Package("g++", "14.2-1", {}, "libstdc++-14-dev")
 
 
 def write_tree(top: Path, files: dict[str, str]) -> None:
