@@ -132,13 +132,16 @@ class Changes:
             self.diff[start:] = [part for part in self.diff[start:] if "prepared" in part]
             self.note(subject, before, after)
 
-    def file(self, path: str, text: str | None, shown: tuple[str, str] | None = None, mode: int | None = None) -> None:
-        """Give a file this text, or remove it."""
+    def file(
+        self, path: str, text: str | None, shown: tuple[str, str] | str | None = None, mode: int | None = None
+    ) -> None:
+        """Give a file this text, or remove it. The diff has `shown` in its place: the lines that count, or a sentence."""
         before, status = self.read(path), self.host.stat(path)
         too_open = bool(mode and status and status.st_mode & 0o777 & ~mode)
         if before == text and not too_open:
             return
-        if self.note(path, *(shown or (before or "", text or ""))):
+        shown = shown or (before or "", text or "")
+        if self.describe(path, shown) if isinstance(shown, str) else self.note(path, *shown):
             way = self.host.way(path)
             with self.inside(way.parent) as folder:
                 local = os.path.join(folder, posixpath.basename(way.real))

@@ -31,7 +31,7 @@ _OWN_FOLDERS = (OWN_FOLDER, _RECORD_FOLDER, PACKAGE_CACHE, SMOKE_CACHE, posixpat
 
 
 def sweep(changes: Changes) -> Result:
-    if changes.host.exists(INCIDENTS_FILE) and changes.note(INCIDENTS_FILE, "the summary of the kernel's log\n", ""):
+    if changes.host.exists(INCIDENTS_FILE) and changes.describe(INCIDENTS_FILE, "is removed"):
         os.unlink(changes.local(INCIDENTS_FILE))
     if changes.state.upgrade:
         changes.warnings.append("An upgrade of ROCm had not ended. ROCm stays as it is, and the way back is forgotten.")
@@ -40,16 +40,16 @@ def sweep(changes: Changes) -> Result:
         state.reboot = None
     for path in _temporary_files(changes):
         folder, name = posixpath.split(path)
-        if changes.note(path, "left by an interrupted run\n", ""):
+        if changes.describe(path, "is removed: an interrupted run left it"):
             with changes.inside(changes.host.way(folder)) as local:
                 os.unlink(os.path.join(local, name))
                 files.prune(local, changes.host.outside(changes.host.way(UNITS)))
     copies = [] if changes.state.holds else changes.host.glob(PACKAGE_CACHE)
     for path in (*scratch.folders(changes), *copies):
-        if changes.note(path, "left by an interrupted run\n", ""):
+        if changes.describe(path, "is removed: an interrupted run left it"):
             shutil.rmtree(changes.local(path))
     for folder in _OWN_FOLDERS:
-        if changes.host.is_dir(folder) and not changes.host.names(folder) and changes.note(folder, "empty\n", ""):
+        if changes.host.is_dir(folder) and not changes.host.names(folder) and changes.describe(folder, "is removed"):
             os.rmdir(changes.local(folder))
     return changes.result()
 

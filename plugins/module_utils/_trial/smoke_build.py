@@ -102,7 +102,7 @@ def _read_by_the_compiler(install: Install) -> list[str]:
 def remove(changes: Changes) -> None:
     folder = SMOKE_CACHE if os.geteuid() == 0 else os.path.expanduser(f"~/.cache/{MARK}/smoke")
     with changes.exclusive():
-        if changes.host.is_dir(folder) and changes.note(folder, "the smoke test's builds\n", ""):
+        if changes.host.is_dir(folder) and changes.describe(folder, "is removed, with its builds"):
             cache = changes.local(folder)
             changes.warnings += [f"{own} stays: its owner cannot empty it." for own in _remove_builds(cache)]
             files.prune(os.path.dirname(cache), os.path.dirname(os.path.dirname(cache)))

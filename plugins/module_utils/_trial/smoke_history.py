@@ -80,7 +80,7 @@ class Memory:
 
 
 def remove(changes: Changes) -> None:
-    if changes.may_record and changes.host.exists(PASSED_FILE) and changes.note(PASSED_FILE, "the last pass\n", ""):
+    if changes.may_record and changes.host.exists(PASSED_FILE) and changes.describe(PASSED_FILE, "is removed"):
         os.unlink(changes.local(PASSED_FILE))
 
 

@@ -8,6 +8,7 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._advice import symptom
 from ansible_collections.gpulab.rocm.plugins.module_utils._command import doctor, findings
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs.host import Host
 
+from unit import binaries
 from unit.machine import COVERED
 
 BLAS = ["libamdhip64.so.6", "librocblas.so.4"]
@@ -56,6 +57,16 @@ def test_so_does_a_service_which_gets_no_logins_variables(machine):
 def test_an_ignored_cause_hides_nothing(machine):
     found = with_programs(machine).facts(ignore_findings=["tensile_missing", "kernels_missing"]).findings
     assert symptoms.for_reading(found) == found != []
+
+
+def test_the_libraries_that_another_build_brings_share_one_finding_and_one_pip_line(machine):
+    machine.gpus("gfx1100").rocm().venv().torch()
+    needed = ["libamdhip64.so", "libMIOpen.so.1", "librocprofiler-sdk.so.1", "libhipsparselt.so.0"]
+    library = "/srv/venv/lib/python3.12/site-packages/torch/lib/libtorch_hip.so"
+    machine.file(library, binaries.elf(COVERED, needed, rpath="$ORIGIN")).rocm_packages()
+    (found,) = (each for each in machine.facts().findings if each.id == "workload_not_linked")
+    assert [name for name in needed[1:] if name not in found.message] == []
+    assert found.fix.count(" pip install ") == 1
 
 
 def test_two_findings_with_one_pip_line_print_it_once(machine):

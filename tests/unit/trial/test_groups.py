@@ -3,9 +3,11 @@
 import os
 
 import pytest
+from ansible_collections.gpulab.rocm.plugins.module_utils._change.session import Session
+from ansible_collections.gpulab.rocm.plugins.module_utils._model.policy import Policy
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs.host import Host
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.places.accounts import User
-from ansible_collections.gpulab.rocm.plugins.module_utils._trial import smoke_groups
+from ansible_collections.gpulab.rocm.plugins.module_utils._trial import smoke_groups, smoke_test
 from ansible_collections.gpulab.rocm.plugins.plugin_utils import _variables
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._plans import shared
 
@@ -72,3 +74,14 @@ def test_check_mode_opens_nothing(host):
 def test_a_group_is_lent_only_to_an_account_that_needs_it(host, groups, lent):
     group = smoke_groups.to_lend(Host(str(host.root)), admit_the_class(host).facts(), ANSIBLE._replace(groups=groups))
     assert (group and group.name) == lent
+
+
+@as_root
+@pytest.mark.parametrize(("named", "lent"), [(None, [CLASS]), ("ansible", [])])
+def test_an_account_that_is_named_is_lent_nothing_since_it_would_run_the_groups_files(host, monkeypatch, named, lent):
+    monkeypatch.setattr(Session, "_login_environment", lambda _session, _host: {})
+    facts, wanted = admit_the_class(host).facts(), smoke_test.WantedTest("", Policy(), user=named)
+    monkeypatch.setattr(smoke_test._Test, "_build", lambda _test: None)
+    test = smoke_test._Test(host.changes(check_mode=True), wanted, facts, ANSIBLE)
+    assert test.session.user.groups == [*ANSIBLE.groups, *lent]
+    assert test._session_of(ANSIBLE).user == ANSIBLE
