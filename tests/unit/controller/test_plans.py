@@ -35,6 +35,7 @@ def test_the_facts_cover_what_any_role_names():
         "environments": ["/srv/c"],
         "owners": ["cy"],
         "python_mirror": "http://lab",
+        "slurm_wanted": True,
         "search_homes": True,
         "search_breakable": True,
         "scripts": ["/srv/start.sh"],
