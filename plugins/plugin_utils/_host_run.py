@@ -75,7 +75,8 @@ class HostRun:
             return None
         role = str(variables["role_name"]).removeprefix("rocm_")
         names = [str(name).removeprefix("gpulab.rocm.") for name in variables["ansible_play_role_names"]]
-        ours = [name.removeprefix("rocm_") for name in names if (_variables.ROLES / name).is_dir()]
+        known = os.listdir(_variables.ROLES)
+        ours = [name.removeprefix("rocm_") for name in names if name in known]
         later = ours[ours.index(role) + 1 :] if role in ours else []
         return Use(role, [name for name in later if self.selects(name)])
 

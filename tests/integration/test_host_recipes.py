@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import subprocess
+import textwrap
 
 import pytest
 
@@ -49,6 +50,7 @@ def here(text):
 def controller(lab):
     """The host, with the collection from the README's requirements.yml under Debian's own Ansible."""
     host = lab.hosts["node"]
+    host.sh("systemctl disable --now llama; rm -rf /etc/systemd/system/llama.service*; systemctl daemon-reload")
     files = "git ls-files -z --cached --others --exclude-standard | tar c --null --files-from=-"
     unpack = host.ssh_command(f"mkdir -p /srv/git/gpulab.rocm.git && cd /srv/git/gpulab.rocm.git && tar x && {COMMIT}")
     subprocess.run(f"{files} | {shlex.join(unpack)}", shell=True, cwd=PROJECT, check=True)
@@ -62,13 +64,16 @@ def test_llama_cpp_as_a_service_uses_the_card(lab, typed, tmp_path):
     (tmp_path / "llama.yml").write_text(
         yaml_under("docs/recipes.md", "llama.cpp as a service").replace("8080", str(port))
     )
-    (tmp_path / "groups.ini").write_text("[gpu]\nnode\n")
+    [variables] = re.findall(
+        r"^    \[gpu:vars\]\n(?:    .*\n)+", (PROJECT / "docs/recipes.md").read_text(), re.MULTILINE
+    )
+    (tmp_path / "groups.ini").write_text(f"[gpu]\nnode\n{textwrap.dedent(variables)}")
     typed("ansible-playbook", "-i", lab.inventory, "-i", tmp_path / "groups.ini", tmp_path / "llama.yml").ok()
     log = host.sh(
         "timeout 100 sh -c 'until grep -q listening /var/log/llama.log; do sleep 1; done'; cat /var/log/llama.log"
     )
     assert {each.device for each in read_dispatches(log)} == {"gfx1031"}, log[-3000:]
-    assert host.sh("systemctl is-active llama; systemctl disable --now llama").split() == ["active"]
+    assert host.sh("systemctl is-active llama").split() == ["active"]
 
 
 def test_ansible_pull(controller):
