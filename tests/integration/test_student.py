@@ -129,6 +129,17 @@ def give_everyone_the_students_code(lab, host):
     return run, roots_variables
 
 
+def offer_the_students_rocm(lab, host):
+    """Two installs in /opt, of which one has the student's library. Returns the modules that they get."""
+    host.sh("cp -L /usr/lib/*/libz.so.1 libown.so", "student")
+    host.sh(
+        "mkdir -p /opt/rocm-5.0.0/lib /opt/rocm-5.1.0/lib; cp /home/student/libown.so /opt/rocm-5.0.0/lib/libamdhip64.so.5; "
+        "ln -s /home/student/libown.so /opt/rocm-5.1.0/lib/libamdhip64.so.5"
+    )
+    role(lab, "rocm_runtime", rocm_runtime_modules=True).ok()
+    return host.sh("rm -r /opt/rocm-5.* /home/student/libown.so; ls /etc/gpulab-rocm/modulefiles/rocm").split()
+
+
 def run_everything(lab, host, entries):
     before, paths = guest(host, "look"), [entry["path"] for entry in entries]
     host.variables.update(rocm_smoke_test_user="other", rocm_search_homes=True)
@@ -136,6 +147,7 @@ def run_everything(lab, host, entries):
     refreshed = host.ssh("gpulab-rocm refresh")
     runs = {name: run_role(lab, host, name, entries) for name in ROLES}
     with_variables, roots_variables = give_everyone_the_students_code(lab, host)
+    modules = offer_the_students_rocm(lab, host)
     as_root = module(lab, "smoke_test", pytorch=[path for path in paths if path.startswith("/srv/")])
     between = guest(host, "look")
     served = host.sh("ls -d /home/student/*/envs/venv/lib/*/*/trainer.py").split()
@@ -149,6 +161,7 @@ def run_everything(lab, host, entries):
         as_root=as_root,
         with_variables=with_variables,
         roots_variables=roots_variables,
+        modules=modules,
         uninstall=uninstall,
         output=output + "".join(path.read_text() for path in (lab.folder / "report").iterdir()),
         copies=copies,
@@ -163,6 +176,10 @@ def test_no_variable_leads_others_to_the_students_code(seen):
     for name in ("PYTHONPATH", "LD_PRELOAD", "LD_LIBRARY_PATH"):
         assert f"rocm_runtime_variables: {name} leads to" in seen.with_variables.text
         assert name not in seen.roots_variables
+
+
+def test_no_module_leads_others_to_the_students_code(seen):
+    assert seen.modules == ["5.0.0"]
 
 
 def test_nobody_elses_files_are_changed_or_lost(seen):
