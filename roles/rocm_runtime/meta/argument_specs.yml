@@ -29,7 +29,7 @@ argument_specs:
         default: present
       rocm_runtime_users:
         description: Accounts that join the devices' groups. With none named here or in C(rocm_smoke_test_user),
-          the one that Ansible connects as.
+          and no C(rocm_runtime_groups), the one that Ansible connects as.
         type: list
         elements: str
         default: []
@@ -71,7 +71,7 @@ argument_specs:
         default: true
       rocm_runtime_slurm:
         description: Provide a TaskProlog and this node's C(gres.conf) lines. V(auto) (where Slurm is installed), V(true) or
-          V(false).
+          V(false), which also leaves out the advice on setting Slurm up.
         type: raw
         default: auto
       rocm_runtime_cdi:
