@@ -12,7 +12,14 @@ from ...module_utils._formats.errors import Refused
 DEFAULTS = ("group/gpulab.rocm.facts", "gpulab.rocm.rocm_facts")
 BY_A_ROLE = "__rocm_by_a_role"  # a variable that marks the roles' own calls
 _LISTS = ("users", "groups", "workloads", "environments", "scripts", "services", "ignore_gpus", "ignore_findings")
-_SWITCHES = {"search_homes": False, "use_integrated": False, "best_effort": False, "sdk_wanted": True}  # with defaults
+# Each with its default.
+_SWITCHES = {
+    "search_homes": False,
+    "use_integrated": False,
+    "best_effort": False,
+    "sdk_wanted": True,
+    "slurm_wanted": True,
+}
 Question = Mapping[str, "list[str] | bool"]
 
 

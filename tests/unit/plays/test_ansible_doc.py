@@ -17,9 +17,9 @@ from lab.control import PROJECT
 DESCRIBED = yaml.safe_load(rocm_facts.RETURN)["ansible_facts"]["contains"]["rocm"]
 # A new key is either described in rocm_facts, or listed here.
 FOR_THE_ROLES = {
-    "rocm": """system references packages managed leftovers record_error sdk_wanted named_sdk locks places ignored_lines
+    "rocm": """system references packages managed leftovers record_error sdk_wanted named_sdk places ignored_lines
         tool_faults opencl board containers slurm denials python best_effort breakable connected_as tester_uids
-        failed_services awaiting_restart""",
+        failed_services awaiting_restart locks slurm_wanted""",
     "findings": "",
     "gpus": "vram_used_bytes runtime_nodes sramecc mes_firmware noretry",
     "installs": """hip_library sibling_fallback headers alterable workload leads discovered steered_by on_path links
