@@ -53,6 +53,7 @@ class SmokeTest(NamedTuple):
     programs: list[dict[str, object]] | None = None
     suspects: list[str] | None = None  # of a failure: what has changed, in sentences
     releases: list[dict[str, object]] | None = None  # those beside the main one
+    groups: list[dict[str, object]] | None = None
 
     @property
     def has_failed(self) -> bool:
@@ -71,11 +72,12 @@ class SmokeTest(NamedTuple):
         return [(pci, name, stage.result) for pci, stages in by_gpu.items() for name, stage in stages.items()]
 
     def stages(self) -> list[tuple[SubjectKind, str, smoke.Stage]]:
-        """Each GPU's, then each framework's, then each program's, then each extra release's."""
+        """Each GPU's, then each framework's, then each program's, each extra release's, and each failed group's."""
         tested: list[tuple[SubjectKind, object, object]] = [("gpu", each["pci"], each) for each in self.gpus]
         tested += [("workload", each["path"], each) for each in self.frameworks or self.pytorch]
         tested += [("workload", each["name"], each) for each in self.programs or []]
         tested += [("path", each["path"], each) for each in self.releases or []]
+        tested += [("account", each["name"], each) for each in self.groups or [] if each["result"] == "failed"]
         return [(kind, str(name), decode(smoke.Stage, each, exact=False)) for kind, name, each in tested]
 
 

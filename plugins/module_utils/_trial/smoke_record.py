@@ -73,7 +73,7 @@ def keep(changes: Changes, latest: Sequence[Trial], keeps_others: bool, cards: S
 
 
 def remove(changes: Changes) -> None:
-    if changes.may_record and changes.host.exists(TRIALS_FILE) and changes.note(TRIALS_FILE, "the last trials\n", ""):
+    if changes.may_record and changes.host.exists(TRIALS_FILE) and changes.describe(TRIALS_FILE, "is removed"):
         os.unlink(changes.local(TRIALS_FILE))
 
 
