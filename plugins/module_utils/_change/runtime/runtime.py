@@ -73,8 +73,10 @@ def ensure(changes: Changes, wanted: environment.Wanted, places: Places, present
         command.install(changes, places.command_source, archive)
     elif places.command is not None:
         command.remove(changes)
+    had_modules = changes.read(modulefiles.PROFILE) is not None  # that file sets a login's MODULEPATH
     _for_other_systems(changes, places)
-    return {**result, **changes.result()}
+    gains_modules = not had_modules and changes.read(modulefiles.PROFILE) is not None
+    return {**result, **changes.result(), "login_required": result["login_required"] or gains_modules}
 
 
 def _for_other_systems(changes: Changes, places: Places) -> None:
