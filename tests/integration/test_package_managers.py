@@ -90,7 +90,7 @@ def test_uninstall_leaves_nothing_beside_someone_elses_sdk(new_image, play):
     assert (autoremovable(new_image), new_image.sh(OUR_FILES)) == (["g++", "libstdc++-14-dev"], "")
 
 
-@pytest.mark.parametrize("manager", ["apt", "zypper"])
+@pytest.mark.parametrize("manager", ["apt", "dnf"])
 def test_a_newer_extra_never_has_the_link_and_goes_when_it_is_off_the_list(start, mirror, play, manager):
     host = start_with(manager, start, mirror)
     play("site", version="7.1.1").ok()

@@ -8,8 +8,8 @@ from typing import Mapping, NamedTuple, Sequence
 from .._model.facts import Facts
 from .._model.installs import Install
 from .._model.policy import Policy
-from .._probe.places import path_variables
 from . import smoke
+from .environment import modules
 from .environment.environment import environment, in_reach
 from .gpus import other_installs
 from .gpus.runtime import is_override
@@ -24,28 +24,27 @@ class Setting(NamedTuple):
 
 
 def setting(facts: Facts, install: Install, policy: Policy, login: Mapping[str, str]) -> Setting:
-    """The host's findings are about the main release, and so explain nothing here."""
+    """As under the release's module. The host's findings are about the main release, and so explain nothing here."""
     own = replace(other_installs.for_install(facts, install, policy), findings=[])
+    dropped = {**modules.made_for_the_host(facts.record.runtime, login), **dict.fromkeys(filter(is_override, login))}
+    without = modules.applied(dropped, login)
     choices = facts.record.choices._replace(best_effort=policy.best_effort)
-    needed = environment(own, in_reach(own, login), [], choices, {})
+    needed = environment(own, in_reach(own, without), [], choices, without)
+    variables = {
+        **dropped,
+        **modules.for_the_gpus(needed, login),
+        **modules.naming(install.path, install.device_libs, login),
+        **_search_paths(install, login),
+    }
+    differing = {name: value for name, value in variables.items() if login.get(name) != value}
     # Where the inventory forbids the override, only the Tensile files serve the card.
     gpus = [replace(gpu, route="tensile") if gpu.route == "override" and not needed.aims else gpu for gpu in own.gpus]
-    unset = [name for name in login if _is_the_main_releases(name, login[name])]
-    variables = {**dict.fromkeys(unset), **needed.variables, **_paths(install, login)}
-    differing = {name: value for name, value in variables.items() if login.get(name) != value}
     return Setting(replace(own, gpus=gpus), differing)
 
 
-def _is_the_main_releases(name: str, value: str) -> bool:
-    """An override, or a variable such as HIP_PATH, which would lead this release's compiler to the other's files."""
-    row = path_variables.row_of(name)
-    return is_override(name) or bool(row and not row.is_shared and value.startswith("/opt/rocm"))
-
-
-def _paths(install: Install, login: Mapping[str, str]) -> dict[str, str]:
+def _search_paths(install: Install, login: Mapping[str, str]) -> dict[str, str]:
     first = {"PATH": f"{install.path}/bin", "LD_LIBRARY_PATH": f"{install.path}/lib"}
-    lists = {name: ":".join(filter(None, [folder, login.get(name)])) for name, folder in first.items()}
-    return {"ROCM_PATH": install.path, **lists}
+    return {name: ":".join(filter(None, [folder, login.get(name)])) for name, folder in first.items()}
 
 
 def reason_to_wait(install: Install, earlier: Sequence[Stage]) -> Stage | None:

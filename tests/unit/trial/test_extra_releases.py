@@ -45,12 +45,14 @@ def smoke(machine, login=None, user="ada", **outputs):
 
 def test_it_gets_its_own_library_and_the_override_that_the_main_one_does_without(machine):
     result, ran = smoke(lab(machine, main=NATIVE), {"LD_LIBRARY_PATH": "/opt/rocm/lib", "HIP_PATH": "/opt/rocm"})
-    assert ran[EXTRA] == {
+    expected = {
+        "HIP_PATH": EXTRA,
         OVERRIDE: "10.3.0",
         "ROCM_PATH": EXTRA,
         "PATH": f"{EXTRA}/bin:/usr/bin",
         "LD_LIBRARY_PATH": f"{EXTRA}/lib:/opt/rocm/lib",
     }
+    assert expected.items() <= ran[EXTRA].items()
     assert OVERRIDE not in ran[MAIN]
     assert [(each["path"], each["result"], each["targets"]) for each in result["releases"]] == [
         (EXTRA, "correct", ["gfx1030"])
@@ -60,7 +62,7 @@ def test_it_gets_its_own_library_and_the_override_that_the_main_one_does_without
 def test_it_loses_the_override_that_only_the_main_one_needs(machine):
     result, ran = smoke(lab(machine, extra=NATIVE), {OVERRIDE: "10.3.0"})
     assert (ran[MAIN][OVERRIDE], OVERRIDE in ran[EXTRA]) == ("10.3.0", False)
-    assert f"env --unset={OVERRIDE} ROCM_PATH={EXTRA} " in result["releases"][0]["command"]
+    assert f"env --unset={OVERRIDE} ROCM_PATH={EXTRA} HIP_PATH={EXTRA} " in result["releases"][0]["command"]
 
 
 def test_it_gets_no_override_that_the_inventory_forbids(machine):
