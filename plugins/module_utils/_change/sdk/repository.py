@@ -129,7 +129,12 @@ def _added(changes: Changes, repository: Repository, key: str, refresh: bool) ->
     with _undone_on_failure(changes, repository.name, before), ExitStack() as cleanup:
         _record(changes, repository.name, record.Repository(repository.manager, paths))
         for path, text in texts.items():
-            _put(changes, path, text, f"key {', '.join(repository.fingerprints)}\n" if path == wanted.key else None)
+            _put(
+                changes,
+                path,
+                text,
+                f"holds the key {', '.join(repository.fingerprints)}" if path == wanted.key else None,
+            )
         if refreshes:
             cleanup.callback(_remove_new_traces, changes, repository, _traces(changes, repository))
             _refresh_or_refuse(changes, repository, wanted)
@@ -210,7 +215,7 @@ def _put(changes: Changes, path: str, text: str | None, summary: str | None = No
     """A file with a login is for root alone, and no diff shows one."""
     before, after = (repository_files.without_secrets(each or "") for each in (changes.read(path), text))
     mode = 0o600 if repository_files.holds_login(text or "") else 0o644
-    changes.file(path, text, ("", summary) if summary else (before, after), mode)
+    changes.file(path, text, summary if summary and text else (before, after), mode)
 
 
 def _checked_key(repository: Repository, data: bytes) -> str:
