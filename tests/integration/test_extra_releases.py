@@ -54,7 +54,7 @@ def results(lab):
 
 def test_check_mode_shows_both_and_changes_nothing(host, play):
     run = play("site", "--check", "--diff", version=OLD, extra_versions=[NEW]).ok()
-    assert {f"+rocblas{OLD}", f"+rocblas{NEW}", f"+{NEW}"} <= set(run.output.splitlines())
+    assert {f"+rocblas{OLD}", f"+rocblas{NEW}", f"extra releases: {NEW}"} <= set(run.output.splitlines())
     assert host.sh(OUR_FILES) == ""
 
 

@@ -71,7 +71,7 @@ def test_each_role_lets_go_of_its_own(host):
 
 def test_check_mode_shows_the_rule_and_writes_nothing(host):
     before = host.snapshot()
-    assert "^g[+][+]$" in begin(host, "g++", check_mode=True)["diff"][-1]["after"]
+    assert "keeps g++ from" in begin(host, "g++", check_mode=True)["diff"][-1]["prepared"]
     assert host.snapshot() == before
 
 

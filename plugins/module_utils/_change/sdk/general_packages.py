@@ -73,4 +73,5 @@ def _installed(changes: Changes) -> dict[str, bool]:
 def _write(changes: Changes, names: set[str]) -> None:
     patterns = (re.sub(r"[+.]", r"[\g<0>]", name) for name in sorted(names))
     lines = [HEADER, *(f'APT::NeverAutoRemove:: "^{pattern}$";' for pattern in patterns)]
-    changes.file(KEEP_FILE, "".join(f"{line}\n" for line in lines) if names else None)
+    shown = f"keeps {', '.join(sorted(names))} from being autoremoved" if names else "is removed"
+    changes.file(KEEP_FILE, "".join(f"{line}\n" for line in lines) if names else None, shown)

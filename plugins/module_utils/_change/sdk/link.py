@@ -69,10 +69,9 @@ def keep_in_place(changes: Changes) -> None:
         name = _alternative(changes, link, current) if current else None
         if current and name:
             chosen.append((link, name, current))
-    with changes.shown_as_one():
-        for link, group, target in chosen:
-            if registry(changes, group)[:1] == ["auto"]:
-                _choose(changes, link, group, target, target)
+    for link, group, target in chosen:
+        if registry(changes, group)[:1] == ["auto"]:
+            _choose(changes, link, group, target, target)
 
 
 def _programs(changes: Changes) -> Iterator[_Program]:
@@ -86,8 +85,11 @@ def _programs(changes: Changes) -> Iterator[_Program]:
 
 
 def _choose(changes: Changes, link: str, alternative: str | None, wanted: str, current: str | None) -> None:
-    shown = f"{wanted}, whichever release is installed" if wanted == current else wanted
-    if not changes.note(link, f"{current or ''}\n", f"{shown}\n"):
+    if wanted == current:
+        changes.describe(link, f"stays at {wanted}, whichever release is installed")
+    else:
+        changes.note(link, f"{current or ''}\n", f"{wanted}\n")
+    if changes.check_mode:
         return
     if link not in changes.state.link:
         previous = current if alternative else changes.host.link_target(link)

@@ -126,9 +126,8 @@ def finish(changes: Changes, owner: Owner) -> Result:
 
 
 def record_extras(changes: Changes, versions: Sequence[str]) -> Result:
-    before = list(changes.state.extra_versions)
-    if before != list(versions):
-        changes.note("extra releases", *("".join(f"{each}\n" for each in listed) for listed in (before, versions)))
+    if list(changes.state.extra_versions) != list(versions):
+        changes.describe("extra releases", ", ".join(versions) or "none")
         with changes.recording() as state:
             state.extra_versions = list(versions)
     return changes.result()
