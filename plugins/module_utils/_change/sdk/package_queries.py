@@ -70,7 +70,10 @@ class Queries:
                 return "all"
             return "some" if re.search(r"no cache for|database file for \S+ does not exist", complaint) else None
         wanted = ("--no-release-info", "--format", "$(REPO_URI)$(RELEASE) $(FILENAME)", "Created-By: Packages")
-        lists = re.findall(r"(?m)^(\S+) (/\S+)$", self._run("apt-get", "indextargets", *wanted))
+        try:
+            lists = re.findall(r"(?m)^(\S+) (/\S+)$", self._run("apt-get", "indextargets", *wanted))
+        except Refused:  # it cannot read its sources, and the complaint says so
+            return None
         fetched = {source for source, file in lists if host.glob(f"{file}*")}  # it may be compressed
         if fetched == {source for source, _file in lists}:
             return None
