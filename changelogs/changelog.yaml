@@ -229,6 +229,9 @@ releases:
           names the image to rebuild or the line to change. Where someone's value
           is on the command line of Proxmox, Pop!_OS, ostree or a unified image, ``rocm_driver_replace=true``
           lets the role replace it.
+        - rocm_facts - ``gpus[].name`` is the name on the box, such as Radeon RX 6700
+          XT, where the host's ``amdgpu.ids`` or ``pci.ids`` has it. A query that
+          compares it with a chip's name, such as Navi 22, should read ``gpus[].chip``.
         - rocm_facts - a recorded card that is gone makes the host ``blocked`` (``gpu_missing``),
           where it was ``no_gpu`` or ``ready``. List a card that you took out in ``rocm_ignore_gpus``.
         - rocm_facts - an option that is in a boot loader's settings and not yet in
@@ -356,6 +359,9 @@ releases:
           that bash -o pipefail start.sh and bash start.sh -c 4096 lead to the right
           program. A variable that is given to one command of a script no longer counts
           for the next.
+        - doctor - a host whose smoke test failed is no longer called ready before
+          a test has passed.
+        - doctor - no longer advises setting up hosts that are set up.
         - gpulab-rocm - ``refresh`` follows to a new rocBLAS while the old one is
           still installed. After the upgrade from Debian 13, it adds the files for
           a card whose sibling's code the runtime no longer runs.
@@ -390,6 +396,8 @@ releases:
           (``workload_refuses_gpu``), CuPy by each module's code (``workload_part_has_no_code``),
           and OpenMM by its plugins. A MIOpen without Winograd kernels, as Debian's
           is, gives ``miopen_incomplete``.
+        - rocm_facts - ``--group-add`` is advised only in a container whose devices
+          have a group of its host.
         - rocm_facts - ``gpus[].container.environment`` follows ``rocm_runtime_override``,
           as the CDI devices do.
         - rocm_facts - a Slurm list with an empty range, such as ``n[1-999999999][2-1]``,
@@ -417,10 +425,14 @@ releases:
           sees the system's packages, as it does for Python.
         - rocm_facts - an ``RPATH`` of more than 8 KiB is read in full, and so are
           all of a conda environment's ``activate.d`` scripts.
+        - rocm_facts - an account or a caller that chooses a release by ``ROCM_PATH``
+          draws no fix that would take that release, or the host's, from someone else.
         - rocm_facts - an environment is judged with its launcher's override and with
           conda's stored variables. After ``module load`` the answer is not known.
         - rocm_facts - an install that another one links into is no longer called
           a leftover, and a path that cannot be read is no longer called gone.
+        - rocm_facts - the libraries that another build of a framework would bring
+          share one finding and one ``pip install`` line.
         - rocm_facts - the next boot's options come from the default entry of the
           loader that is in use, under GRUB, systemd-boot, kernelstub, Limine, Proxmox,
           ostree and unified images. ``driver.boot.loader`` is null where that is
@@ -434,6 +446,8 @@ releases:
           The running systemd is asked about units that bear on the GPU.
         - rocm_facts - whether a process is ``xnack+`` follows the GPUs and amdgpu's
           ``noretry``, so a gfx90c is no longer taken for ``xnack-``.
+        - rocm_facts - without root in a container, ``/proc/1/environ`` is reported
+          only if it may hold a GPU variable.
         - rocm_facts, rocm_runtime - Ollama 0.30 and later is judged by its own rules
           for integrated GPUs, Vulkan, Tensile files, the override and ``OLLAMA_LLM_LIBRARY``
           (``workload_drops_gpu``). A listed unit gets ``OLLAMA_IGPU_ENABLE=1`` where
@@ -457,8 +471,22 @@ releases:
           settings no longer beat a build's index, and a uv project that would undo
           the install is named. The environment's own ``pip.conf`` is read.
         - rocm_python - pip ends with a run that is killed.
+        - rocm_report - a failed task comes with a fix, and the error of a host that
+          is down is printed once.
+        - rocm_report - a run under sudo leaves the report's folder to the caller,
+          and a folder that an earlier one left to root no longer fails the run.
         - rocm_report - a stored list of another type, such as text, is no longer
           read letter by letter.
+        - rocm_report - all text on the page has a contrast of at least 4.5, in light
+          and in dark.
+        - rocm_report - no part of a cell in ``report.csv`` is a formula, also where
+          a spreadsheet splits it at a semicolon or a space.
+        - rocm_report - the page sorts each column by its values, prints all rows
+          and fixes, fits a phone, and shows after Back the filter that it applies.
+        - rocm_report - the page's Tensile table goes by the target that a card runs
+          as, so a host that works through the override is not shown as missing files.
+        - rocm_report, doctor - where ``rocm_become`` is not set, the facts are gathered
+          as root if the play or ``--become`` says so.
         - rocm_runtime - Slurm's prolog and ``gres.conf`` lines stay, with a warning,
           where Slurm's configuration cannot be found or read. It is also looked for
           where slurmd is told of it.
@@ -468,11 +496,20 @@ releases:
         - rocm_runtime - ``GPU_TARGETS`` also names the target that an account's own
           override gives its login shells, and ``gpulab-rocm run`` and ``env`` correct
           it with the override.
+        - rocm_runtime - a diff no longer shows the description of a file as its content.
         - rocm_runtime - a slow ``refresh`` outlives zypper's plugin. On Windows,
           a folder that a virus scanner holds is waited for.
         - rocm_runtime - the CDI spec is one that Docker from a snap can read too.
+        - rocm_runtime - with only ``rocm_runtime_groups`` listed, the account that
+          Ansible connects as is not judged, and does not join the devices' groups.
+          One that has joined stays, unless ``rocm_runtime_exclusive`` is set.
+        - rocm_sdk - AMD's links in ``/usr/bin``, such as ``hipcc``, follow ``/opt/rocm``
+          to a release that is not the newest.
         - rocm_sdk - ROCm before 7 gets AMD's libdrm from the driver's repository
           where it needs that.
+        - rocm_sdk - ``apt autoremove`` finds ``g++`` and the other general packages
+          that the role brings, once the SDK is removed. One that someone else installs
+          or marks stays.
         - rocm_sdk - ``rocm_sdk_remove_others`` removes the other releases after the
           new one is installed, not before.
         - rocm_sdk - a migration's removal and install are one step on the host, which
@@ -495,7 +532,12 @@ releases:
           such folders again.
         - rocm_tensile - the role keeps the generic kernels that a ``tensile_library``
           task has put in, once that task has run under this release.
+        - roles - the facts that they leave still cover the ``users``, ``workloads``
+          and other things that the play asked ``rocm_facts`` about. The roles act
+          on none of those.
         - uninstall - a host that is down no longer stops the later batches.
+        - uninstall - the report and the metrics show the host as ``uninstalled``,
+          and no longer keep its last verdict.
         - uninstall - what an account has put into its own Tensile folder, environment
           or smoke test folder costs a warning, and no longer stops the host.
       major_changes:
@@ -531,16 +573,24 @@ releases:
         - The terminal, the page, ``report.json``, the facts and ``doctor`` tell tried
           from predicted, and a trial of the smoke test overrules a prediction. See
           ``basis``, ``trials`` and the finding ``trial_failed``.
+        - gpulab-rocm - ``--version`` prints the collection's version, and ``run``
+          warns of a login that may not open the devices.
         - gpulab-rocm - ``explain`` and ``try`` name the kernel's incidents of that
           time, and ``explain`` reads the kernel's own lines. ``try --search`` stops
           at a card that is hung or gone.
         - gpulab-rocm doctor - a Python script is judged with the caller's Python.
+        - playbooks - ``rocm_hosts`` is the pattern that they run on, ``all`` by default.
+          It can be given with ``-e``, in the ``vars`` of ``import_playbook``, or
+          in the inventory. An empty or mistyped one is refused.
         - rocm_driver - ``rocm_driver_options`` sets other options of amdgpu, such
           as ``runpm`` or ``lockup_timeout``, as the mask is set.
         - rocm_driver - for a newer SDK, the role upgrades a DKMS driver that it installed,
           together with its repository.
         - rocm_facts - ``driver.options`` gives the live and configured value of amdgpu's
           options, and ``driver_option_pending`` names one that awaits a reboot.
+        - rocm_facts - ``findings[].follows_from`` names the finding whose fix clears
+          this one too. ``doctor``, as a playbook and as a command, prints such a
+          cause once, with a command that works as printed.
         - rocm_facts - ``loader_path_stale`` covers ``LLVM_PATH`` and the other variables
           of ROCm and of compilers. The findings ``variable_ignored``, ``install_link_broken``,
           ``tensile_borrowed`` and ``boot_loader_not_known`` are new.
@@ -552,9 +602,13 @@ releases:
           are new. The second replaces a warning of ``tensile_library``.
         - rocm_facts - the findings ``workload_packages_overlap``, ``workload_tool_missing``,
           ``workload_switch_unset`` and ``workload_spreads`` are new.
+        - rocm_facts - the new option ``slurm_wanted``, which ``rocm_runtime_slurm``
+          sets, turns off the advice on setting Slurm up.
         - rocm_facts - with nothing listed, the Python environments that units start,
           and those below ``/opt`` and ``/srv``, are judged. ``gpulab-rocm doctor``
           searches the caller's home.
+        - rocm_facts, binary_info - the action group ``gpulab.rocm.facts`` sets their
+          common options in ``module_defaults``.
         - rocm_facts, smoke_test, runtime_environment, ppfeaturemask, ttm_limit -
           these run from the host's ``gpulab-rocm`` where that is the same release
           and only root can alter it. Any other host gets their code as one archive,
@@ -566,20 +620,49 @@ releases:
           the number of GPUs, and GFLOP/s. A card that is gone keeps its row.
         - rocm_report - it says how a failing host differs from a passing one with
           the same card. ``report.json`` gains ``comparisons``.
+        - rocm_report - leaves a summary under the key ``rocm_report``, as ``set_stats``
+          does, which ansible-runner and AWX keep as the job's artifacts.
+        - rocm_report - on the page, each host opens to its findings and fixes, installs,
+          links, Tensile files and programs, and has an address of its own.
+        - rocm_report - the page searches every finding. Words are now searched as
+          one phrase, and commas separate phrases.
+        - rocm_report - the table gives the top finding in words.
         - rocm_runtime - ``rocm_runtime_variables`` gives more variables to logins,
           units, Slurm jobs, containers and ``gpulab-rocm run``.
         - rocm_runtime - plain ``dpkg`` calls ``gpulab-rocm refresh`` too.
+        - rocm_runtime - the Slurm lines, and ``slurm_gres_missing``, give ``Features=``
+          for the node's gfx targets.
+        - rocm_runtime - where Lmod or Environment Modules is installed, each install
+          in ``/opt`` gets a module ``rocm/VERSION`` (``rocm_runtime_modules``), which
+          also sets or unsets the override.
         - rocm_sdk - Nobara, Ultramarine, LMDE, Devuan, Kali, Artix and Tumbleweed
           are offered ROCm. A read-only image, such as rpm-ostree's, is refused with
           the reason.
+        - rocm_sdk - ``rocm_sdk_extra_versions`` keeps more of AMD's releases beside
+          the main one. Each gets Tensile files and the smoke test, and ``rocm_sdk_remove_others``
+          and ``upgrade`` spare them.
         - rocm_sdk - ``rocm_sdk_hold`` holds ROCm's packages and a DKMS driver with
           apt, dnf and zypper.
+        - rocm_sdk - a host that has no package lists yet is told so, and no longer
+          that the repository lacks the packages.
+        - rocm_sdk, rocm_driver, rocm_python, rocm_tensile, rocm_runtime - in a play
+          of your own, each ends with one line on what is left to do, and the role
+          that does it.
         - rocm_smoke_test - ``rocm_smoke_test_programs`` tries the lab's own commands,
           each as its account. One that does not use the GPU fails the host.
         - rocm_smoke_test - the host keeps each GPU's speed. A card at less than half
           its usual speed, or much slower than like cards in the fleet, is named,
           and ``rocm_smoke_test_accept_speed`` accepts a new speed. A skipped test
           is shown with its reason.
+        - roles - ``ansible-doc`` has examples for each, and describes the keys of
+          ``rocm_facts``.
+        - site - ``--check`` leaves out the tasks that it would only skip.
+        - site - ends with "log in again" where it has changed the groups or the variables
+          of logins.
+        - smoke_test - the new option ``groups``, which ``rocm_runtime_groups`` sets,
+          opens the devices with only each group's id.
+        - uninstall - ends with what it removed and what it kept, and names ``-K``
+          where sudo needs a password.
       release_summary: A security release, with safer defaults, that can also try
         a program and explain its error. Users of 1.2.0 should read the security fixes,
         which say what to check, and the breaking changes, which give each upgrade
@@ -629,11 +712,17 @@ releases:
           entries under ``tensile`` in ``/var/lib/gpulab-rocm/state.json`` that you
           never listed.
     fragments:
+      - command.yml
       - defaults.yml
+      - endings.yml
+      - extras.yml
       - fixes.yml
       - layout.yml
+      - modules.yml
       - override.yml
+      - page.yml
       - parsers.yml
+      - plays.yml
       - programs.yml
       - rights.yml
       - rules.yml
@@ -641,6 +730,9 @@ releases:
       - speed.yml
       - tensile.yml
     modules:
+      - description: Set amdgpu's options besides ppfeaturemask
+        name: driver_options
+        namespace: ''
       - description: Run one of the collection's modules from the archive of :literal:`gpulab\-rocm`
         name: from_archive
         namespace: ''
@@ -661,5 +753,9 @@ releases:
       - description: Remove ROCm packages and install others, in one step that outlives
           the connection
         name: sdk_migrate
+        namespace: ''
+      - description: Ask what an upgrade could bring, and record what it goes back
+          to
+        name: sdk_upgrade
         namespace: ''
     release_date: '2026-12-31'
