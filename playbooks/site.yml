@@ -1,6 +1,6 @@
 ---
 # The first task checks every role's variables, so the roles' own checks are turned off.
-# The defaults serve --skip-tags always, under which each role gathers for itself.
+# The defaults are for --skip-tags always, under which each role gathers for itself.
 - name: Make ROCm work on every GPU
   hosts: "{{ lookup('gpulab.rocm.hosts') }}"
   serial: "{{ rocm_serial | default(0) }}"

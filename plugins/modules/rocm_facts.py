@@ -119,7 +119,7 @@ ansible_facts:
     rocm:
       description:
         - Null means not known, or not gathered. The manual's page C(docs/facts.md) has more on each key.
-        - Keys that are not listed here serve the roles, and may change.
+        - Keys that are not listed here are internal, and may change.
       type: dict
       contains:
         schema: {type: int, description: "The format's version."}

@@ -77,7 +77,7 @@ options:
     description:
       - A list of programs to try, each with a C(command), and perhaps a C(user) and a C(timeout), which default to
         O(user) and O(timeout). None is run as root.
-      - The manual's page C(docs/first-run.md) says how a command is read. Its arguments stay out of the result.
+      - The manual's page C(docs/smoke-test.md) says how a command is read. Its arguments stay out of the result.
     type: raw
     version_added: 1.3.0
   accept_speed:

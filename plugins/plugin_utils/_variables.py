@@ -160,7 +160,7 @@ def misspelt(names: Iterable[str]) -> list[str]:
 
 
 def unknown_findings(ignored: list[str]) -> list[str]:
-    """Only a warning, since an inventory may also serve a release that has the id."""
+    """Only a warning, since an inventory may also be used with a release that has the id."""
     if not ignored:
         return []
     from ..module_utils._advice.rules.areas import rules_for  # few runs need every rule on the controller

@@ -113,14 +113,14 @@ def reason_not_to_run(
     install, target = facts.active, view.runs_as[gpu.pci] or ""
     if any(each.diagnosis == "unkillable" for each in earlier.values()):
         return Stage("skipped", "An earlier stage hung the GPU.")
-    # An override that someone named can serve a GPU that has no route of ours.
+    # An override that someone named can make a GPU work that has no route of ours.
     unserved = gpu.route == "none" and not (install and target != gpu.gfx and isa.has_gemm(install, target))
     others_work = any(each.pci in view.visible and each.route != "none" for each in facts.compute_gpus)
     if gpu.route == "none" and gpu.pci not in view.visible and others_work:
         return Stage("skipped", "It has no route on this install, and is hidden.")
     if unserved and not facts.sdk_wanted:
         return Stage(
-            "skipped", f"The ROCm that is installed does not serve {gpu.kind}, and no SDK is wanted.", "no_sdk"
+            "skipped", f"The ROCm that is installed does not support {gpu.kind}, and no SDK is wanted.", "no_sdk"
         )
     if unserved and stage != "kernel":
         return Stage("failed", f"No route gives {gpu.kind} a working rocBLAS. {WAY_OUT}", "no_route")

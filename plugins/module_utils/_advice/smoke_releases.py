@@ -37,7 +37,7 @@ def setting(facts: Facts, install: Install, policy: Policy, login: Mapping[str, 
         **_search_paths(install, login),
     }
     differing = {name: value for name, value in variables.items() if login.get(name) != value}
-    # Where the inventory forbids the override, only the Tensile files serve the card.
+    # Where the inventory forbids the override, the card has only the Tensile files.
     gpus = [replace(gpu, route="tensile") if gpu.route == "override" and not needed.aims else gpu for gpu in own.gpus]
     return Setting(replace(own, gpus=gpus), differing)
 

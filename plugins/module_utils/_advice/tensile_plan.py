@@ -1,4 +1,4 @@
-"""Which Tensile folders to add, mend or remove."""
+"""Which Tensile folders to add, repair or remove."""
 
 from __future__ import annotations
 
@@ -246,11 +246,11 @@ def _decide(facts: Facts, install: Install, folder: Folder, choice: Choice) -> _
     if not folder.generic and not has_pack and target not in choice.tuned and _is_another_hosts(managed, entry):
         return _Decision()
     if managed and managed.source == f"{GENERIC_SOURCE}{target}":
-        return _Decision(folder._replace(state="absent"))  # the package's own set is to serve again
+        return _Decision(folder._replace(state="absent"))  # the package's own set is to be used again
     if is_packaged:
         return _Decision(folder._replace(state="absent") if managed or entry else None)
     if sibling not in gfx.TARGETS and sibling != target and isa.has_gemm(install, target):
-        return _Decision()  # the set of its generic target serves it
+        return _Decision()  # the set of its generic target covers it
     if sibling != target:
         return _Decision(
             note=f"rocBLAS in {install.path} runs {sibling}'s files on {target} by itself; none are added."

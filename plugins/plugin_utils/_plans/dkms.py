@@ -46,7 +46,7 @@ def _keep_or_upgrade(facts: Facts, driver: Driver, in_use: str | None, mirror: r
     is_ours = DKMS in transaction.owned_by(facts, "driver")
     if not is_ours and dkms_builds.is_half_configured(facts.packages or []):
         raise Refused(
-            f"rocm_driver_source: {DKMS} is half configured, and the collection did not install it. Mend or purge it "
+            f"rocm_driver_source: {DKMS} is half configured, and the collection did not install it. Fix or purge it "
             "first, as the finding dkms_missing_for_kernel says. Nothing was changed."
         )
     if not transaction.repositories_of(facts, "driver"):
@@ -94,7 +94,7 @@ def _candidate(facts: Facts, release: str, mirror: repositories.Mirror) -> Candi
 
 
 def _serving_releases(facts: Facts, in_use: str | None) -> list[str]:
-    """Best first: the SDK's own or the one in use, whichever is newer, and then the newer ones, which serve it too."""
+    """Best first: the SDK's own or the one in use, whichever is newer, and then the newer ones, which support it too."""
     drivers = available_releases.drivers(facts.system)
     if not drivers:
         raise Refused(f"AMD offers no DKMS driver for {facts.system.base}.")

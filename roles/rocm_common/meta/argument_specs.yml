@@ -62,7 +62,7 @@ argument_specs:
         elements: str
         default: []
       rocm_use_integrated:
-        description: Serve an integrated GPU even beside a discrete card.
+        description: Set up an integrated GPU even beside a discrete card.
         type: bool
         default: false
       rocm_best_effort:

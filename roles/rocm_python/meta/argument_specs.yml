@@ -22,7 +22,7 @@ argument_specs:
           - absent
         default: present
       rocm_python_environments:
-        description: A list of the environments to make or serve.
+        description: A list of the environments to make, or to install into.
         # raw, since Ansible quotes a value of another type. plugin_utils/_variables.py checks it.
         type: raw
         options:

@@ -1,5 +1,5 @@
 ---
-- name: Serve logins, services, jobs and containers
+- name: Configure logins, services, jobs and containers
   gpulab.rocm.runtime_environment:
     wanted: "{{ __rocm_runtime_plan.arguments }}"
   when: __rocm_runtime_plan.arguments is not none

@@ -26,7 +26,7 @@ argument_specs:
           - absent
         default: present
       rocm_tensile_targets:
-        description: V(auto) is the compute GPUs' targets. Naming targets also has a host without a GPU served,
+        description: V(auto) is the compute GPUs' targets. Naming targets also sets up a host without a GPU,
           such as an image build.
         type: raw
         default: auto

@@ -44,7 +44,7 @@ def test_a_programs_own_rocm_decides_the_override(machine, prepare):
 def test_the_override_is_held_back_for_a_program_that_it_would_break(machine):
     machine.gpus("gfx1031").blas(OLLAMA).blas("/usr/lib/ollama/rocm", ["gfx1031"])
     made = machine.plan("runtime", **NONE)
-    assert (OVERRIDE in made["arguments"]["variables"], "serves gfx1031 and not gfx1030" in made["warnings"][0]) == (
+    assert (OVERRIDE in made["arguments"]["variables"], "supports gfx1031 and not gfx1030" in made["warnings"][0]) == (
         False,
         True,
     )

@@ -125,7 +125,7 @@ def test_auto_never_falls_back_to_a_release_that_does_not_serve_the_card(machine
 
 def test_a_card_that_nothing_serves_is_warned_of(machine):
     (warning,) = plan(machine.gpus("gfx906").system("almalinux-10.3"))["warnings"]
-    assert ("not known to serve gfx906" in warning, "rocm_tensile_packs" in warning) == (True, True)
+    assert ("not known to support gfx906" in warning, "rocm_tensile_packs" in warning) == (True, True)
 
 
 def test_a_named_therock_release_that_lacks_the_card(machine):

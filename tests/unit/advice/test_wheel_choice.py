@@ -64,7 +64,7 @@ def test_before_rocm_6_3_an_override_is_not_put_on_unlike_cards():
 @pytest.mark.parametrize(("cards", "served"), [("gfx906 gfx1151", "gfx906"), ("gfx1151 gfx906", "gfx1151")])
 def test_where_no_index_has_both_the_better_card_is_served(cards, served):
     chosen = pick(cards)
-    assert (list(chosen.runs_as), f"No build serves {cards.split()[1]}" in chosen.notes[0]) == ([served], True)
+    assert (list(chosen.runs_as), f"No build supports {cards.split()[1]}" in chosen.notes[0]) == ([served], True)
 
 
 @pytest.mark.parametrize(("kernel", "is_warned"), [("6.8.0", False), ("6.12.1", True)])

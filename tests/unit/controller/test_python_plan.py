@@ -147,7 +147,7 @@ def test_a_wheel_needs_that_consent_also_where_its_framework_is_not_listed(m):
 
 def test_one_that_serves_only_some_cards_is_warned_of(m):
     m.gpus("gfx1030", "gfx1100").venv().torch(targets=["gfx1030"])
-    assert (plan(m)["environments"], "does not serve gfx1100" in plan(m)["warnings"][0]) == ([], True)
+    assert (plan(m)["environments"], "does not support gfx1100" in plan(m)["warnings"][0]) == ([], True)
     (made,) = plan(m, variables={"rocm_python_replace": True})["environments"]
     assert made["frameworks"] == {"torch": ["gfx1030", "gfx1100"]}
 

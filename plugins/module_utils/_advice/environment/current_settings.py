@@ -1,4 +1,4 @@
-"""Tells when a run cannot see what an earlier one served, and so must not take its settings away."""
+"""Tells when a run cannot see what an earlier one set up, and so must not take its settings away."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ def why_blind(facts: Facts, policy: Policy, has_named_targets: bool, is_automati
     for gpu in facts.compute_gpus:
         target = runs_as[gpu.pci] or ""
         if not gpu.has_route and target != gpu.gfx and isa.is_safe(gpu.gfx or "", target, policy.best_effort):
-            return f"the install no longer serves {gpu.pci}, or cannot be read"
+            return f"the install no longer supports {gpu.pci}, or cannot be read"
     return None
 
 

@@ -26,7 +26,7 @@ class GpuEnvironment(NamedTuple):
 
 
 class _Service(NamedTuple):
-    """How the GPUs in reach are served, before it is put into variables."""
+    """How the GPUs in reach are set up, before it is put into variables."""
 
     aims: dict[str, str]
     shown: list[Gpu]
@@ -109,7 +109,7 @@ def are_alike(gpus: Sequence[Gpu], aims: Mapping[str, str]) -> bool:
 
 
 def _routed(facts: Facts, reach: Sequence[Gpu], choices: Choices) -> list[Gpu]:
-    """A GPU that the host passes over, or gives up for a better one, is served where it is all there is."""
+    """A GPU that the host passes over, or gives up for a better one, is used where it is the only one."""
     gpus = list(reach) if any(gpu.compute for gpu in reach) else [replace(gpu, compute=True) for gpu in reach]
     return routes.among(gpus, facts.routed_by, choices.best_effort) if facts.routed_by else gpus
 
@@ -192,7 +192,7 @@ def _for_these(
         under = {target: _merit(facts, programs, gpu, target) for target in candidates}
         targets[gpu.pci] = max(under, key=under.__getitem__)
         merits[gpu.pci] = under[targets[gpu.pci]]
-    # A program whose rocBLAS serves no GPU may never call it.
+    # A program whose rocBLAS supports no GPU may never call it.
     served = [pci for pci in merits if merits[pci].running] or [pci for pci in merits if merits[pci].with_own_code]
     shown = [gpu for gpu in gpus if gpu.pci in served]
     if not any(gpu.compute for gpu in shown):

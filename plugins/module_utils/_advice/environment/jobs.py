@@ -68,6 +68,6 @@ def runtime_indices(facts: Facts, listed: Sequence[str], given: str, allotted: s
 
 
 def _offered(facts: Facts) -> list[tuple[str, Gpu]]:
-    """A GPU that the host gives up for a better one can still serve a job of its own."""
+    """A GPU that the host gives up for a better one can still run a job of its own."""
     gpus = [gpu for gpu in facts.compute_gpus if gpu.route != "none" or gpu.note] or facts.compute_gpus
     return sorted(((path, gpu) for gpu in gpus for path in gpu.render_nodes), key=lambda each: (len(each[0]), each[0]))

@@ -239,7 +239,7 @@ def _what_would_break(facts: Facts, choice: Choice, gpus: list[Gpu]) -> str | No
     for bundle in (each for each in facts.installs if each.workload and not each.discovered and not facts.active):
         for gpu in gpus:
             if isa.serves(bundle, gpu.gfx or "") and not isa.serves(bundle, gpu.donor or ""):
-                return f"the ROCm in {bundle.path} serves {gpu.gfx} and not {gpu.donor or 'the override'}"
+                return f"the ROCm in {bundle.path} supports {gpu.gfx} and not {gpu.donor or 'the override'}"
     return None
 
 

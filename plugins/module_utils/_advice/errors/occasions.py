@@ -37,7 +37,7 @@ def between(facts: Facts, began: Moment, ended: Moment) -> Occasion:
 
 
 def of_a_run(before: Facts, after: Facts, began: Moment, ended: Moment) -> Occasion:
-    """What is new in the log. Its clock drifts by minutes in some months, so times only serve for root's summary."""
+    """What is new in the log. Its clock drifts by minutes in some months, so times are used only for root's summary."""
     if _is_read_itself(before) and _is_read_itself(after):
         earlier = set(map(_identity, before.incidents or []))
         new = [each for each in after.incidents or [] if each.this_boot and _identity(each) not in earlier]

@@ -61,7 +61,7 @@ def missing_cards(facts: Facts, policy: Policy) -> dict[str, str]:
             return {}
         del recorded[gpu.pci if gpu.pci in same else same[0]]
     given_up = parse_gpu_names(policy.ignore_gpus)
-    if facts.compute_gpus and not policy.use_integrated:  # beside those cards, an integrated GPU was never served
+    if facts.compute_gpus and not policy.use_integrated:  # beside those cards, an integrated GPU was never set up
         given_up += [target for target, row in gfx.TARGETS.items() if row.apu]
     return {pci: target for pci, target in recorded.items() if pci not in given_up and target not in given_up}
 
@@ -93,7 +93,7 @@ def _why_passed_over(gpu: Gpu, facts: Facts, ignored: list[str], policy: Policy)
 
 
 def _is_too_old(gpu: Gpu, facts: Facts) -> bool:
-    """A card that only the runtime takes is still served if it is the best there is, or has been given kernels."""
+    """A card that only the runtime takes is still set up if it is the best there is, or has been given kernels."""
     if gpu.gfx is None:
         return not gpu.kfd_nodes and gfx.is_display_only(gpu.device_id)
     targets = [each.gfx for each in on_amdgpu(facts.gpus) if each.gfx]

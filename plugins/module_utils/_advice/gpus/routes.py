@@ -138,7 +138,7 @@ def _share_one_override(gpus: list[Gpu], install: Install, best_effort: bool) ->
     if runtime.aims_per_node(install.runtime_version) or not any(gpu.route == "override" for gpu in served):
         return gpus
     best = leader(served, {gpu.pci: wanted_target(gpu) for gpu in served})
-    note = f"before ROCm 6.3 an override cannot be aimed at one GPU, and {best.pci} is served"
+    note = f"before ROCm 6.3 an override cannot be aimed at one GPU, and {best.pci} comes first"
     shared = []
     for gpu in gpus:
         is_at_odds = gpu in served and wanted_target(gpu) != wanted_target(best)

@@ -50,7 +50,7 @@ def of_an_integrated_gpu(program: Program, gpu: Gpu, variables: Mapping[str, str
 
 
 def of_an_aimed_override(program: Program, gpu: Gpu, variables: Mapping[str, str]) -> tuple[Cause, str] | None:
-    """For a GPU that HIP and rocBLAS would serve."""
+    """For a GPU that HIP and rocBLAS would support."""
     target = _target_to_it(gpu, variables)
     if sees_files_of(program, target):
         return None

@@ -177,7 +177,7 @@ def _of_the_program(program: Program, gpu: Gpu, variables: Mapping[str, str]) ->
     if program.platform == "cuda" or (program.platform == "cpu" and not faults):
         return "platform", f"it is built for {'CUDA' if program.platform == 'cuda' else 'the CPU'}"
     if faults:
-        return "library", f"it does not get {faults[0].wanted or 'its GPU code'}"
+        return "library", f"it cannot load {faults[0].wanted or 'its GPU code'}"
     mismatch = next((each for each in companions.mismatches(program, [gpu]) if each.stops), None)
     if mismatch:
         return "companion", mismatch.seen
@@ -216,7 +216,7 @@ def _of_the_runtime(facts: Facts, program: Program, gpu: Gpu, view: runtime.View
         (each for each in facts.tool_faults if owner and each.by == owner.hip_library and "comgr" in each.wanted), None
     )
     if lacking:
-        return "runtime", f"HIP does not get {lacking.wanted}"
+        return "runtime", f"HIP cannot load {lacking.wanted}"
     if runtime.rejects(gpu, version):
         return "runtime", f"ROCm {version} refuses {gpu.gfx}"
     is_mismatched = owner and runtime.needs_for_kernel(facts, gpu, owner) and not runtime.may_be_corrected(facts, owner)

@@ -50,12 +50,12 @@ def on_rocm(facts: Facts, path: str) -> list[Program]:
 
 
 def why_broken(facts: Facts, program: Program, cards: Sequence[Card], takes_a_pack: bool = False) -> str | None:
-    """What only another build can mend. Access, variables and Tensile files that can be added are not the build's fault."""
+    """What only another build can fix. Access, variables and Tensile files that can be added are not the build's fault."""
     if program.platform != "rocm":
         return f"it is built for {'CUDA' if program.platform == 'cuda' else 'the CPU'}"
     fault = next((each for each in program.faults if is_the_builds_fault(facts, program, each)), None)
     if fault:
-        return f"it does not get {fault.wanted or 'its GPU code'}"
+        return f"it cannot load {fault.wanted or 'its GPU code'}"
     if not cards or any(runs_as(facts, program, card.gfx, takes_a_pack) for card in cards):
         return None
     names = ", ".join(card.gfx for card in cards)
@@ -80,7 +80,7 @@ def comes_with_rocm(library: str) -> bool:
 
 
 def runs_as(facts: Facts, program: Program, target: str, takes_a_pack: bool = False) -> str | None:
-    """The target, itself before a sibling, under which the build serves a card."""
+    """The target, itself before a sibling, under which the build supports a card."""
     choices = (target, *isa.donors(target, facts.best_effort))
     return next((each for each in choices if serves(facts, program, each, takes_a_pack)), None)
 
@@ -137,7 +137,7 @@ def in_wheels(paths: Iterable[str]) -> dict[str, str]:
 
 
 def wheels_lacking(environment: PythonEnvironment, paths: Iterable[str]) -> list[str]:
-    """As for pip, a wheel is the same while its version is."""
+    """A wheel counts as another one only if its version differs, as it does for pip."""
     return [path for path in paths if not in_wheels([path]).items() <= environment.packages.items()]
 
 

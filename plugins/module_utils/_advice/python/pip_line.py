@@ -21,7 +21,7 @@ _NOT_THE_MIRROR = "The mirror's path is secret, so only rocm_python can use it, 
 
 
 def misreads_metadata(pip: str) -> bool:
-    """Where an index serves metadata (PEP 658), these discard a wheel whose name is spelt otherwise than it was asked."""
+    """Where an index has metadata (PEP 658), these discard a wheel whose name is spelt otherwise than it was asked."""
     return (22, 3) <= version_tuple(pip) < (23, 2)
 
 

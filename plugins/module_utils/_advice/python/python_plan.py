@@ -156,7 +156,7 @@ def require_fit_for(found: PythonEnvironment, owner: str) -> None:
 def _only_lacks_devices(
     facts: Facts, found: PythonEnvironment, declared: Declared, name: str, cards: Sequence[Card]
 ) -> bool:
-    """Whether the role's own build would serve more cards with their packages. Adding those takes nothing away."""
+    """Whether the role's own build would support more cards with their packages. Adding those takes nothing away."""
     program, receipt = builds.program_in(facts, found.path, name), found.receipt or Receipt()
     if not (program and found.interpreter and (receipt.created or receipt.hosts)) or _wheels_of(declared, name):
         return False
@@ -192,7 +192,7 @@ def _verdict(
 
 
 def _short_of_the_index(facts: Facts, found: PythonEnvironment, program: Program, cards: Sequence[Card]) -> str | None:
-    """A card, or an override of the host's, that it does not serve and the index's build would."""
+    """A card, or an override of the host's, that it does not support and the index's build would."""
     try:
         version = found.interpreter.version if found.interpreter else ""
         pick = wheel_choice.choose(python_sharing.wanted(facts, found, [program.name], cards, version))
@@ -204,7 +204,7 @@ def _short_of_the_index(facts: Facts, found: PythonEnvironment, program: Program
     in_force = {gpu.runs_as or "" for gpu in facts.compute_gpus if gpu.runs_as != gpu.gfx}
     offered = pick.serves(program.name)
     lacking += [each for each in offered if each in in_force and not builds.serves(facts, program, each)]
-    return f"does not serve {', '.join(lacking)}" if lacking else None
+    return f"does not support {', '.join(lacking)}" if lacking else None
 
 
 def _pick(

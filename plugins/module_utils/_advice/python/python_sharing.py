@@ -42,7 +42,7 @@ def needed_here(facts: Facts, path: str, cards: Sequence[Card], listed: Sequence
 
 
 def needed_elsewhere(facts: Facts, path: str, hosts: Hosts) -> dict[str, set[str]]:
-    """By framework, the targets that it serves now and that these hosts need."""
+    """By framework, the targets that it supports now and that these hosts need."""
     targets = [target for listed in hosts.values() for target in listed]
     return {program.name: _served(facts, program, targets) for program in builds.on_rocm(facts, path)}
 

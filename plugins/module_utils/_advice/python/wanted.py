@@ -15,8 +15,8 @@ class WantedEnvironment(NamedTuple):
     python: str  # what makes a new one
     version: str
     state: Literal["present", "absent"] = "present"
-    frameworks: Mapping[str, Sequence[str]] = {}  # those to judge, each with the targets that it must serve
-    targets: Sequence[str] = ()  # of the cards; each framework must serve one of them
+    frameworks: Mapping[str, Sequence[str]] = {}  # those to judge, each with the targets that it must support
+    targets: Sequence[str] = ()  # of the cards; each framework must support one of them
     remove: Sequence[str] = ()
     installs: Sequence[Install] = ()
     wheels: Sequence[str] = ()

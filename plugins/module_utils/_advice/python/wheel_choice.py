@@ -35,7 +35,7 @@ class Wanted(NamedTuple):
 
 class Pick(NamedTuple):
     installs: list[Install]
-    runs_as: dict[str, str]  # for each target that is served, the one whose code it runs
+    runs_as: dict[str, str]  # for each target that is supported, the one whose code it runs
     holds: list[str]  # the targets that the builds will have code for
     reason: str
     notes: list[str]
@@ -135,7 +135,7 @@ def _reservations(index: Index, builds: list[Build], wanted: Wanted, runs_as: di
         refusals = list(_refusals(index, builds, card.gfx, wanted.best_effort))
         yield from refusals
         if card.gfx not in runs_as and not refusals:
-            yield f"No build serves {card.gfx} together with the other cards."
+            yield f"No build supports {card.gfx} together with the other cards."
         is_on_rocm_10 = card.gfx in runs_as and index.rocm.startswith("10.")
         if is_on_rocm_10 and runtime.cannot_launch(card.gfx, "10.0", wanted.kernel):
             yield _RDNA1_NOTE.format(card.gfx, index.rocm)

@@ -298,7 +298,7 @@ def unfit_gpu_visible(facts: Facts, install: Install) -> Raised:
                     *(_whose(own[-1], *blame) if own else blame),
                     f"{pci} ({view.runs_as[pci] or 'target not known'}) is visible, but ROCm has no code for it. That "
                     f"{'makes' if breaks else 'can make'} launches on {good[0]} fail with 'invalid device function'.",
-                    by_site(f"{first}Run {RUN_SITE}, which serves or hides it. Never unbind it."),
+                    by_site(f"{first}Run {RUN_SITE}, which sets it up or hides it. Never unbind it."),
                 )
 
 

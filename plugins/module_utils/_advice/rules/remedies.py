@@ -1,4 +1,4 @@
-"""The words for what a program does not get, and for what would give it that."""
+"""The words for what a program cannot load, and for the fix."""
 
 from __future__ import annotations
 

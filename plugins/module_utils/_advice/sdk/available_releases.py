@@ -23,7 +23,7 @@ def lists(release: Release, system: System) -> bool:
 
 
 def supports(release: Release, system: System) -> bool:
-    """AMD has one repository for each major version of RHEL and SLES, so it serves the point releases to come."""
+    """AMD has one repository for each major version of RHEL and SLES, so it covers the point releases to come."""
     if system.read_only:
         return False
     name, _dash, version = system.base.partition("-")

@@ -81,7 +81,7 @@ def _obstacles(facts: Facts, losing: Collection[str], staying: list[Install]) ->
         if install.unsearched and other:
             yield (
                 f"Whether {install.path} links into {other} is not known, since it could not be searched "
-                f"({install.unsearched}). Mend that, or check its links and remove the packages by hand."
+                f"({install.unsearched}). Fix that, or check its links and remove the packages by hand."
             )
 
 

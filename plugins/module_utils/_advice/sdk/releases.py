@@ -1,6 +1,6 @@
 """ROCm releases: where each comes from, what it runs on, and which GPUs its rocBLAS covers.
 
-The tables serve only to choose and to advise. The repository is asked before an install, and a release that is
+The tables are only for choosing and advising. The repository is asked before an install, and a release that is
 installed is judged by its own files.
 """
 

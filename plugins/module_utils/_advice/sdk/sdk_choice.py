@@ -19,7 +19,7 @@ from .releases import Release
 Source = Literal["auto", Vendor]
 LLAMA_CPP_NEEDS = (6, 1)
 EXTRAS = "rocm_sdk_extra_versions"
-NO_SDK = "rocm_sdk_source: none serves containers, and programs that bring their own ROCm."
+NO_SDK = "rocm_sdk_source: none is for containers, and programs that bring their own ROCm."
 
 
 class Choice(NamedTuple):
@@ -84,7 +84,7 @@ def release_of(facts: Facts, install: Install) -> Release | None:
 
 
 def candidates(facts: Facts, choice: Choice) -> list[Release]:
-    """Those after the first are for when the repository lacks it. None of them serves fewer GPUs."""
+    """Those after the first are for when the repository lacks it. None of them supports fewer GPUs."""
     found = able_to_stand_beside_the_extras(_offered(facts, choice), choice)
     found = _with_a_package(facts, choice, _fit_for_every_card(facts, choice, found))
     merits = {each: _merit(each, facts, choice) for each in found}

@@ -86,7 +86,7 @@ def warnings(facts: Facts, release: Release, choice: Choice, variable: str = "ro
         return [f"{variable}: {_not_listed(facts, release)}"]
     unserved = [target for target, code in sdk_choice.served_as(release, facts, choice).items() if not code]
     found = [
-        f"{release.title} is not known to serve {target}. Name a pack in rocm_tensile_packs, or install "
+        f"{release.title} is not known to support {target}. Name a pack in rocm_tensile_packs, or install "
         f"{available_releases.suggestion(facts, target)}."
         for target in unserved
     ]

@@ -80,7 +80,7 @@ class Installer:
         return settings
 
     def update_pip(self, index: str | None) -> None:
-        """An index that serves no metadata works with the old one, so a failure counts only once it matters."""
+        """An index that has no metadata works with the old one, so a failure counts only once it matters."""
         try:
             self.install(Install([pip_line.NEWER_PIP], index, is_a_build=False), os.devnull, "Updating pip")
         except Refused:

@@ -77,7 +77,7 @@ class Wanted(NamedTuple):
 
 class _OwnFiles(NamedTuple):
     texts: dict[str, str | None]  # None for a file that must not be there
-    known_units: list[str]  # those wanted, and those that an earlier run served
+    known_units: list[str]  # those wanted, and those that an earlier run configured
     changed_units: list[str]
     changes_loader: bool
 

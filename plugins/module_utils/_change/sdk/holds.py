@@ -1,6 +1,6 @@
 """Holds packages, releases our own holds, and has them give way to a transaction.
 
-The record names a hold before it is made and until it is released, so the next run mends what a killed one left.
+The record names a hold before it is made and until it is released, so the next run fixes what a killed one left.
 """
 
 from __future__ import annotations

@@ -150,7 +150,7 @@ class _Job:
             raise Refused(f"{self.folder} keeps changing. Another host may be writing other files to it.") from None
 
     def record(self, entry: TensileFolder | None) -> None:
-        """A user who works in their own folder cannot write the host's record; the manifest serves them."""
+        """A user who works in their own folder cannot write the host's record; the manifest takes its place."""
         if not self.changes.may_record:
             return
         may_speak_for_it = not self.is_beyond_its_steerers()

@@ -102,7 +102,7 @@ def _successors(host: Host, facts: Facts, orphans: Mapping[str, TensileFolder]) 
 
 
 def _stranded(host: Host, facts: Facts) -> list[Gpu]:
-    """The GPUs that the last rocBLAS served by itself and this one does not, as after the upgrade from Debian 13."""
+    """The GPUs that the last rocBLAS supported by itself and this one does not, as after the upgrade from Debian 13."""
     install = facts.active
     path = install.rocblas.tensile.path if install and install.rocblas else None
     if not (install and path and succession.may_have_lost_a_fallback(host, facts.record, path)):

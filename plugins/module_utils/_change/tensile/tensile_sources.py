@@ -116,7 +116,7 @@ def _members(target: str, master: str, data: bytes, names: set[str]) -> list[str
 
 
 def _generic_master(host: Host, base: str, installed: set[str], target: str) -> bytes:
-    """Builds for targets that Tensile does not know can lack a master. The generic part of any master serves."""
+    """Builds for targets that Tensile does not know can lack a master. The generic part of any master will do."""
     name = min((each for each in installed if tensile.is_lazy(each) and each.endswith(".dat")), default=None)
     if not name:
         raise Refused("The pack has no master file (TensileLibrary_lazy_<gfx>.dat).")

@@ -175,7 +175,7 @@ def retarget_master(data: bytes, donor: str, target: str) -> bytes:
     """Make a master select `donor`'s tuned kernels on `target`.
 
     Writing the target into the Processor predicate does not work: rocBLAS fails to parse some names and never
-    matches others. The folder serves one target, so the predicate can be made always true.
+    matches others. The folder is for one target, so the predicate can be made always true.
     """
     master = decode_index("", data)
     for node in list(nodes(master["library"])):

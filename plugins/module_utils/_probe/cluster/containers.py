@@ -78,7 +78,7 @@ def _of_an_account(host: Host, user: User, devices: list[str], subgids: list[lis
 
 
 def _with_the_others(written: list[Guest], running: Iterable[Guest]) -> list[Guest]:
-    """A container that a unit starts is to be mended there. Podman adds the registry and the tag to its image."""
+    """A container that a unit starts is to be fixed there. Podman adds the registry and the tag to its image."""
     images = [guest.image for guest in written if guest.image and guest.engine == "podman"]
     return [*written, *(guest for guest in running if not any(image in guest.image for image in images))]
 

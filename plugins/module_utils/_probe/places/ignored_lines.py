@@ -17,7 +17,7 @@ from . import environment, path_variables, units
 from .accounts import User
 from .units import Unit
 
-_MAX_LINES = 16  # of the system, an account or a unit; the next ones are named once these are mended
+_MAX_LINES = 16  # of the system, an account or a unit; the next ones are named once these are fixed
 _BY_ITS_PREFIX = r"(?:HSA|HIP|ROC|AMD_|MIOPEN|RCCL|TENSILE|GGML_|PYTORCH_)[A-Z0-9_]{0,64}"
 
 

@@ -14,7 +14,7 @@ Shape = Literal["path", "list", "words"]
 class Row(NamedTuple):
     names: str
     shape: Shape
-    is_shared: bool = False  # it serves other software too, so only the paths that name ROCm count
+    is_shared: bool = False  # other software uses it too, so only the paths that name ROCm count
 
 
 ROWS = (

@@ -297,7 +297,7 @@ class Follower:
         return self._host.glob(*(f"{folder}/{pattern}" for pattern in patterns), private=True)
 
     def _set(self, name: str, value: str | None, path: str) -> None:
-        """Only the last value of each counts, and PATH has served once the program is found."""
+        """Only the last value of each counts, and PATH is not needed once the program is found."""
         kept = () if name == "PATH" else tuple(environment.keep([(name, value)], path, self._scope))
         if not kept:
             return

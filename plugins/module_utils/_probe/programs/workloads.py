@@ -220,7 +220,7 @@ class Workloads:
         return self._launchers.get(script)
 
     def _starts_one_in(self, tops: tuple[str, ...], unit: Unit, launch: Launch) -> bool:
-        """The system's Python serves many units that have nothing to do with a GPU."""
+        """The system's Python runs many units that have nothing to do with a GPU."""
         program = self._where(launch.program)
         if program.startswith("/usr/bin/python") and unit.scope not in self._places.found:
             return False

@@ -45,7 +45,7 @@ class Installs:
         redirect: str | None,
         only: Collection[str] | None = None,
     ) -> None:
-        """With `only`, an install is read no further than to tell whether its rocBLAS serves those targets."""
+        """With `only`, an install is read no further than to tell whether its rocBLAS supports those targets."""
         self._host, self._only = host, only
         self._packages = packages or []
         self._patched = patched
