@@ -96,8 +96,24 @@ def test_the_record_of_a_release_is_read_whole(machine, release):
     assert {"schema": 1, **machine.file(STATE, sample).facts().managed} == json.loads(sample)
 
 
+@pytest.mark.parametrize("release", ["1.0.0", "1.2.0", "1.3.0"])
+def test_what_site_of_a_release_wrote_is_read_whole_and_can_be_removed(machine, release):
+    written = Path(__file__).parents[1] / f"stored/{release}/host"
+    shutil.copytree(written, machine.gpus("gfx1031").rocm().root, dirs_exist_ok=True)
+    facts = machine.facts()
+    assert {"schema": 1, **facts.managed} == json.loads((written / STATE.lstrip("/")).read_text())
+    assert {(each.value, each.managed) for each in facts.environment if each.name == V} == {("10.3.0", True)}
+    assert facts.driver.ppfeaturemask.configured == "0xfff73fff"
+    assert (facts.last_passed is not None) == any(written.glob("var/**/passed.json"))
+    [manifest] = written.glob("usr/lib/**/gpulab-rocm.json")
+    tensile = machine.file(f"{LIBRARY}/gfx1031/{manifest.name}", manifest.read_text()).facts().active.rocblas.tensile
+    assert tensile.targets["gfx1031"].source == "retarget:gfx1030"
+    machine.set_environment(rocm_runtime_state="absent")
+    assert machine.facts().environment == []
+
+
 def test_what_release_1_stored_is_still_read(machine):
-    """tests/unit/stored/1 holds what 1.0.0 wrote. It is never regenerated."""
+    """tests/unit/stored/1 is from shortly before 1.0.0, in the same formats. It is never regenerated."""
     shutil.copytree(
         Path(__file__).parents[1] / "stored/1/host", machine.gpus("gfx1031").rocm().root, dirs_exist_ok=True
     )

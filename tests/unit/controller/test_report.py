@@ -95,12 +95,14 @@ def is_within(old, new):
 
 
 @pytest.mark.parametrize(
-    "path", sorted(Path(__file__).parents[1].glob("stored/*/report.json")), ids=lambda p: p.parent.name
+    "path", sorted(Path(__file__).parents[1].glob("stored/*/report*.json")), ids=lambda p: f"{p.parent.name}-{p.stem}"
 )
 def test_a_report_of_each_release_is_read_whole(path):
     report, written = stored.read(path.read_bytes()), json.loads(path.read_text())
-    assert "tensile_missing" in render.page(report, rows(report))
-    assert {each.subject_kind for each in report.hosts[0].rocm.findings if each.id == "tensile_missing"} == {"gpu"}
+    assert report.hosts[0].name in render.page(report, rows(report))
+    if path.name == "report.json":  # of a host that was not set up yet
+        assert "tensile_missing" in render.page(report, rows(report))
+        assert {each.subject_kind for each in report.hosts[0].rocm.findings if each.id == "tensile_missing"} == {"gpu"}
     written.pop("changes", None)
     for facts in filter(None, (host["rocm"] for host in [*written["hosts"], *written.get("earlier", [])])):
         for part, key in (("installs", "protected"), ("workloads", "hip_version")):  # the user docs never showed them

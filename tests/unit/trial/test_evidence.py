@@ -243,7 +243,7 @@ def test_removal_takes_the_record_and_its_folder_but_not_in_check_mode(host):
     assert host.snapshot() == before
 
 
-@pytest.mark.parametrize("sample", sorted(Path(__file__).parents[1].glob("stored/*/trials.json")), ids=str)
+@pytest.mark.parametrize("sample", sorted(Path(__file__).parents[1].glob("stored/**/trials.json")), ids=str)
 def test_what_a_release_stored_stays_readable(host, sample):
     found = trials.read(Host(str(host.file(TRIALS_FILE, sample.read_text()).root)))
     stored = json.loads(sample.read_text())["trials"]
