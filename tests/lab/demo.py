@@ -1,4 +1,4 @@
-"""Starts three bare hosts, shows what is wrong with them, mends them, and cleans up."""
+"""Starts three bare hosts, shows what is wrong with them, fixes them, tries a student's program, and cleans up."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 
-from .hosts import Lab
+from .hosts import Host, Lab
 from .machines import MIXED_LAB
 from .podman import PROJECT, WORK, LabError
 from .progress import progress
@@ -32,6 +32,23 @@ def play(lab: Lab, title: str, *arguments: str) -> None:
             raise LabError(f"{' '.join(command)} failed; its output is above.")
 
 
+def type_as_student(host: Host, command: str, expected_status: int) -> None:
+    print(f"\nstudent@{host.name}$ {command}", flush=True)
+    done = host.ssh(f"{command} 2>&1", "student")
+    print(done.stdout, end="", flush=True)
+    if done.returncode != expected_status:
+        raise LabError(f"{command} ended with status {done.returncode}, not {expected_status}.")
+
+
+def catch_a_silent_fallback(host: Host) -> None:
+    """A variable that was meant for a machine with two cards hides this one's only card."""
+    host.sh("cp /lab/guest/programs/fall_back.py train.py", "student")
+    with progress("A student's program seems to work. Does it use the GPU?"):
+        type_as_student(host, "HIP_VISIBLE_DEVICES=1 python3 train.py", 0)
+        type_as_student(host, "HIP_VISIBLE_DEVICES=1 gpulab-rocm try python3 train.py", 1)
+        type_as_student(host, "gpulab-rocm try python3 train.py", 0)
+
+
 def main() -> None:
     started, lab = time.monotonic(), Lab("demo")
     signal.signal(signal.SIGTERM, lambda *_arguments: sys.exit(1))
@@ -46,6 +63,7 @@ def main() -> None:
         play(lab, "What doctor finds on the bare hosts", "gpulab.rocm.doctor")
         play(lab, "Installing the SDK alone (about 1.2 GB of downloads)", "site.yml", "--tags", "rocm_sdk")
         play(lab, "Running all of site.yml", "site.yml")
+        catch_a_silent_fallback(lab.hosts["rx6700xt"])
     finally:
         with progress("Removing the hosts (`make clean` also removes their images)"):
             lab.down()
