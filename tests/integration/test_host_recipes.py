@@ -76,6 +76,14 @@ def test_llama_cpp_as_a_service_uses_the_card(lab, typed, tmp_path):
     assert host.sh("systemctl is-active llama").split() == ["active"]
 
 
+def test_the_llama_cpp_recipe_ends_with_the_card_in_use(lab, typed):
+    host = lab.hosts["node"]
+    typed("ansible-playbook", "-i", lab.inventory, "gpulab.rocm.site").ok()
+    packaged, _built = re.findall(r"(?:^    .*\n)+", section("docs/recipes.md", "llama.cpp"), re.MULTILINE)
+    done = host.ssh(f"set -e; cd /srv\n{packaged}")
+    assert (done.returncode, "It used the GPU" in done.stderr) == (0, True), done.stderr[-3000:]
+
+
 def test_ansible_pull(controller):
     controller.sh(
         f"mkdir /srv/git/config.git && cd /srv/git/config.git && cat > local.yml && {COMMIT}",
