@@ -1,4 +1,4 @@
-"""`run`: becomes a program, in the environment that suits it."""
+"""`run`: starts a program with the variables that suit it."""
 
 from __future__ import annotations
 
