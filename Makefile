@@ -4,7 +4,7 @@ export PATH := $(BIN):$(PATH)
 export PYTHONPATH := $(CURDIR)/tests:$(CURDIR)/collections
 SCENARIOS := $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml))
 
-.PHONY: help setup lab quick stress lint unit molecule integration test test-slow test-systems test-release test-everyday test-places test-python test-programs test-windows test-faults test-interpreter test-kernels test-vm test-gpu demo bench docs dist clean
+.PHONY: help setup lab quick stress lint unit molecule integration test test-slow test-systems test-release test-everyday test-places test-python test-programs test-replay test-windows test-faults test-interpreter test-kernels test-vm test-gpu demo bench docs dist clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 14
@@ -71,6 +71,9 @@ test-python: lab ## rocm_python with real pip and uv, on stand-in wheels
 test-programs: lab ## gpulab-rocm doctor and try on whisper.cpp, CuPy, JAX, ONNX Runtime, OpenMM, tinygrad and others
 	@tools/setup conda
 	pytest -q -n 2 --dist loadfile --durations=5 tests/integration -m programs
+
+test-replay: setup ## Capture and replay every host that a unit test inspects
+	pytest -q -n 2 -p unit.replaying -m "not stress"
 
 test-windows: lab ## A Windows host beside a Linux one: PowerShell under wine, over ssh
 	@tools/setup conda

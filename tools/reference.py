@@ -165,19 +165,31 @@ def incidents_text() -> str:
     )
 
 
+def hardware_reports(folder: Path) -> dict[str, list[str]]:
+    """By target, what the captures of real machines show. Each says so in a line of its expected findings."""
+    reports: dict[str, list[str]] = {}
+    for path in sorted(folder.glob("*.expected")):
+        for target, words in re.findall(r"^# hardware: (gfx\w+) +([^|\n]+)$", path.read_text(), re.MULTILINE):
+            reports.setdefault(target, []).append(words.strip())
+    return reports
+
+
 def gpus_text() -> str:
     releases, isa = load("module_utils._advice.sdk.releases"), load("module_utils._advice.gpus.isa")
+    reports = hardware_reports(PROJECT / "tests/captures")
     rows = [
         [
             row.name, row.chip + " (APU)" * row.apu, ", ".join(row.siblings.split()) or (f"{row.best_effort}, on request" if row.best_effort else ""),
             "yes" if isa.retarget_donors(row.name, True) else "",
             next((each.version for each in reversed(releases.AMD) if each.covers(row.name)), ""),
             ", ".join(each.systems.split()[0] for each in releases.DISTRIBUTIONS[:2] if each.covers(row.name)),
+            ", ".join(reports.get(row.name, ())),
         ]
         for row in load("module_utils._formats.gfx").TARGETS.values()
     ]  # fmt: skip
     return "# GPU targets\n\n" + table(
-        "Target | Chip | Can pass as | Files can be retargeted | Newest AMD release | In Debian", rows
+        "Target | Chip | Can pass as | Files can be retargeted | Newest AMD release | In Debian | Reports from real hardware",
+        rows,
     )
 
 

@@ -26,6 +26,7 @@ jobs:
           - test-places
           - test-python
           - test-programs
+          - test-replay
           - test-windows
           - test-faults
           - test-interpreter

@@ -22,7 +22,7 @@ attributes:
 options:
   root:
     description:
-      - Inspect a mounted image, a chroot or a copied tree as if it were V(/).
+      - Inspect a mounted image, a chroot, a copied tree or an unpacked capture as if it were V(/).
       - Absolute links resolve inside it, and paths are given and reported as that host sees them.
     type: path
     default: /

@@ -42,15 +42,21 @@ def inspect_to_report(host: Host, asked: Asked) -> Facts:
 
         return _history.add_to(host, facts, asked.caller.user.name if asked.caller else None)
 
+    if host.capture:
+        from ._probe import captured_question
+
+        asked = captured_question.in_the_stead_of(asked, host.capture)
     if asked.users is None:
         asked = asked._replace(users=_default_users(host))
     facts = gather(host, asked)
+    facts = replace(facts, root="/" if host.was_live else host.root)  # a running system's devices have to be there
     facts = assess(facts, host.problems, asked.policy, _recalled(host, facts, asked))
     facts = attempt(facts, describe_containers, gives=["gpus"], needs=["gpus"])
     if asked.with_trials and asked.with_health and (facts.gpus or facts.record.smoke):
         facts = attempt(facts, recall_changes, gives=[])
-    if asked.search_breakable:
+    if asked.search_breakable and not host.capture:
         facts = attempt(facts, search_breakable, gives=["breakable"])
+    facts = replace(facts, root=host.root)
     return replace(facts, verdict="degraded") if facts.not_known and facts.verdict == "ready" else facts
 
 

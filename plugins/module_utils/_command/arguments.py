@@ -62,13 +62,18 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     doctor = subcommands.add_parser("doctor", help="say what keeps you, or a program, from the GPUs", epilog=_VERDICTS)
     doctor.add_argument("paths", nargs="*", metavar="PATH", help="a program, a script or a Python environment")
     doctor.add_argument("--json", action="store_true", help="print all the facts, as rocm_facts gives them")
+    doctor.add_argument("--root", metavar="DIR", help="judge the capture that is unpacked there, and not this machine")
+
+    capture = subcommands.add_parser("capture", help="write what doctor reads to a file, without what is private")
+    capture.add_argument("paths", nargs="*", metavar="PATH", help="a program, a script or a Python environment")
+    capture.add_argument("--output", metavar="FILE", help="by default, a new .tar.gz in this folder")
 
     status = subcommands.add_parser("status", help="say whether each card is well, and who has it", epilog=_VERDICTS)
     status.add_argument("--format", choices=STATUS_FORMATS, default="text")
 
-    subcommands.add_parser("run", help="become a program, in the environment that suits it")
+    subcommands.add_parser("run", help="start a program with the variables that suit it")
 
-    env = subcommands.add_parser("env", help="print that environment", epilog=f'In a shell: eval "$({NAME} env)"')
+    env = subcommands.add_parser("env", help="print those variables", epilog=f'In a shell: eval "$({NAME} env)"')
     env.add_argument(
         "--for", dest="program", metavar="PATH", help="the program; by default, any that uses this machine's ROCm"
     )

@@ -43,10 +43,8 @@ _EVAL = f'eval "$({process.NAME} env)"'
 
 
 def main(host: Host, variables: dict[str, str], typed: Sequence[str], as_json: bool) -> int:
-    paths = [name and (process.find_path(name, variables) or name) for name in typed]
-    wrong = next(filter(None, (_why_wrong(host, path) for path in paths)), None)
-    if wrong:
-        process.complain(wrong)
+    paths = paths_of(host, variables, typed)
+    if paths is None:
         return os.EX_USAGE
     who = caller.this_process(host, variables)
     facts = examine(host, who, paths, with_trials=True, search_home=not paths)
@@ -55,6 +53,15 @@ def main(host: Host, variables: dict[str, str], typed: Sequence[str], as_json: b
     text = json.dumps(plain(facts), indent=1) if as_json else "\n".join(lines)
     process.say(f"{text}\n")
     return exit_status(facts.verdict)
+
+
+def paths_of(host: Host, variables: dict[str, str], typed: Sequence[str]) -> list[str] | None:
+    """None, after a complaint, if one is not there."""
+    paths = [name and (process.find_path(name, variables) or name) for name in typed]
+    wrong = next(filter(None, (_why_wrong(host, path) for path in paths)), None)
+    if wrong:
+        process.complain(wrong)
+    return None if wrong else paths
 
 
 def _why_wrong(host: Host, path: str) -> str | None:
@@ -71,9 +78,13 @@ def examine(
     host: Host, who: caller.Caller, paths: Sequence[str], with_trials: bool = False, search_home: bool = False
 ) -> Facts:
     """By default the files alone, as the search for a failure's cause needs them: an earlier pass could hide it."""
+    return inspect_to_report(host, question(host, who, paths, with_trials, search_home))
+
+
+def question(host: Host, who: caller.Caller, paths: Sequence[str], with_trials: bool, search_home: bool) -> Asked:
     policy, pythons = policy_of(state_file.read_or_empty(host)[0].choices), _pythons(host, who, paths)
     asked = Asked(users=[], workloads=paths, policy=policy, caller=who, pythons=pythons, with_trials=with_trials)
-    return inspect_to_report(host, asked._replace(search_homes=search_home))
+    return asked._replace(search_homes=search_home)
 
 
 def _pythons(host: Host, who: caller.Caller, paths: Sequence[str]) -> dict[str, str]:

@@ -10,6 +10,10 @@ import zipimport
 
 from . import process
 
+TYPE_CHECKING = False  # typing's own would have to be imported
+if TYPE_CHECKING:
+    from argparse import Namespace
+
 # cron and schedulers ask in these words, and need not wait for argparse, which takes as long as a start of Python.
 _USUAL_STATUS: dict[tuple[str, ...], str] = {("status", "--format", form): form for form in process.STATUS_FORMATS}
 _USUAL_STATUS[("status",)] = "text"
@@ -65,7 +69,20 @@ def _dispatch(arguments: list[str], variables: dict[str, str]) -> int:
         return loading.main(Host(), variables, arguments[1:])
     from .arguments import parse
 
-    options = parse(arguments)
+    return _carry_out(parse(arguments), variables)
+
+
+def _carry_out(options: Namespace, variables: dict[str, str]) -> int:
+    from .._probe.fs.host import Host
+
+    if options.subcommand == "capture":
+        from .captures import capture
+
+        return capture.main(Host(), variables, options.paths, options.output)
+    if options.subcommand == "doctor" and options.root is not None:
+        from .captures import replay
+
+        return replay.main(options.root, options.paths, options.json)
     if options.subcommand == "env":
         from . import env
 

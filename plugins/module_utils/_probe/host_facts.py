@@ -14,7 +14,7 @@ from .._model.places import Settings, effective
 from .._model.scope import SYSTEM
 from .asked import Asked
 from .crashes import attempt
-from .fs import state_file
+from .fs import state_file, tap
 from .fs.host import Host
 from .machine import board, card_names, driver, gpus, system
 from .places import accounts, environment, ignored_lines, processes, units
@@ -191,7 +191,8 @@ class _Probes:
         return services.add_to(self.host, facts, list(dict.fromkeys(listed)))
 
     def read_testers(self, facts: Facts) -> Facts:
-        connected_as = accounts.connecting_user() if self.host.live else "root"
+        present = accounts.connecting_user() if self.host.live else "root"
+        connected_as = tap.ask(self.host.capture, "account", "connected", str, lambda: present) or present
         found = filter(None, (accounts.find_user(self.host, name) for name in (*self.asked.testers, connected_as)))
         return replace(facts, connected_as=connected_as, tester_uids={user.name: user.uid for user in found})
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import posixpath
 from typing import Iterable, List, Mapping, NamedTuple, Sequence
 
@@ -14,7 +13,7 @@ from .._model.programs import Grounds, Program, Recalled, Trial, TrialKind, Work
 from .._model.scope import Scope
 from .._model.tensile import Tensile
 from .asked import Asked
-from .fs import rights
+from .fs import rights, tap
 from .fs.host import Host
 from .health import last_tests
 from .places import accounts, environment
@@ -203,4 +202,4 @@ def is_public(host: Host, path: str, user: User) -> bool:
 
 
 def _digest(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
+    return tap.digest(parts)[:32]

@@ -22,8 +22,9 @@ HOST_LAYERS = """
     _advice.rules.health _advice.rules.areas _advice.errors _advice.history _advice
     _history _inspection _watching
     _change _change.boot _change.sdk _change.tensile _change.python _change.runtime _change.killed_runs
+    _capture.kinds _capture
     _trial.jobs _trial.witness _trial
-    _command _command.modules _command.main
+    _command _command.modules _command.captures _command.main
     _archive
 """
 WITH_ANSIBLE = "_module _changing_module _repository_module"

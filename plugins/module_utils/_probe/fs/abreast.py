@@ -11,12 +11,29 @@ import os
 import pickle
 import select
 import time
+from functools import partial
 from typing import Callable, Generic, Mapping, TypeVar
 
+from . import tap
 from .bounded import end, start
+from .host import Host
 
 _Value = TypeVar("_Value")
 _SECONDS_IN_TURN = 0.2
+
+
+def answers_about(host: Host, seconds: float, readings: Mapping[str, Callable[[], _Value]]) -> dict[str, _Value]:
+    """As `answers`. A capture gets what the children have read, and which readings were late."""
+    capture, recorder = host.capture, tap.recorder
+    if capture:
+        return {name: read() for name, read in readings.items() if not capture.answer("late", name, bool)}
+    if not recorder:
+        return answers(seconds, readings)
+    found = answers(seconds, {name: partial(recorder.apart, read) for name, read in readings.items()})
+    recorder.notes += [note for _value, notes in found.values() for note in notes]
+    for name in readings.keys() - found.keys():
+        recorder.note("late", name, True)
+    return {name: value for name, (value, _notes) in found.items()}
 
 
 def answers(seconds: float, readings: Mapping[str, Callable[[], _Value]]) -> dict[str, _Value]:

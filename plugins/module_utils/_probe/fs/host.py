@@ -14,25 +14,28 @@ import io
 import os
 import posixpath
 import stat
-from contextlib import ExitStack, contextmanager, suppress
-from typing import BinaryIO, Callable, Iterator, NamedTuple, TypeVar, Union
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, BinaryIO, Callable, Iterator, NamedTuple, TypeVar, Union
 
 from ..._formats.errors import FormatError, OverLimit, Refused
 from ..._model.findings import Fix, by_inventory
-from . import mounts
+from . import mounts, tap
+from .calls import call_from, open_file, open_folder, status_of
 from .paths import NULL, Paths, Trail, Way
-from .rights import ROOT_ALONE, Rights, Writers, acting_as, shared_by, writers_of
+from .rights import ROOT_ALONE, Rights, Writers, acl
+
+if TYPE_CHECKING:
+    from .capture_index import Capture
 
 MAX_TEXT_BYTES = 4 << 20
 _MAX_MATCHES, _MAX_NAMES_SEEN = 20_000, 1_000_000
 _NOT_THERE = (FileNotFoundError, NotADirectoryError)
 _Result = TypeVar("_Result", int, os.stat_result)
-_O_PATH = getattr(os, "O_PATH", 0o10000000)  # conda's older Pythons were built without the name
 _SILENT_MOUNT = "Bring the mount's server back, or unmount it (umount -l)."
 _AS_ROOT = by_inventory("Gather facts as root (rocm_become: true).")
 _OPEN_IT = "Let whoever can alter the way to it read it, or take that right from them."
 _WITHIN_LIMITS = "Bring it within that limit, or leave it out. gpulab-rocm try shows what a program does all the same."
-_CLOSED_TO_A_STEERER = "it is closed to an account that can alter the way to it"
+CLOSED_TO_A_STEERER = "it is closed to an account that can alter the way to it"
 Entry = Union["os.DirEntry[str]", mounts.DistantEntry]
 
 
@@ -50,17 +53,31 @@ ABSENT = Problem(
 
 
 class Host:
+    capture: Capture | None = None  # that is replayed
+
+    def __new__(cls, root: str = "/", *_more: object, **_named: object) -> Host:
+        """While a capture is made it is one that records, and for an unpacked capture one that replays."""
+        return super().__new__((cls is Host and tap.reader_of(root)) or cls)
+
     def __init__(self, root: str = "/", working_for: Rights | None = None) -> None:
         """In work for one account, its rights stand in for those of everyone with whom it shares its files."""
         self.root = os.path.realpath(root)
         if not os.path.isdir(self.root):
             raise Refused(f"root: {root} is not a directory")
         self.live = self.root == "/"
+        self.was_live = self.live  # or is a capture of such a host
         self.problems: dict[str, Problem] = {}
-        self._paths = Paths(self.root)
+        self._paths = self._new_paths()
         self._working_for = working_for
         self.informants = ROOT_ALONE
         self._led_to: dict[str, Writers] | None = None  # by where links have led, who could steer them
+
+    def _new_paths(self) -> Paths:
+        return Paths(self.root)
+
+    @property
+    def reading_uid(self) -> int:
+        return os.getuid()
 
     @contextmanager
     def guard(self, path: str, private: bool = False) -> Iterator[None]:
@@ -72,7 +89,7 @@ class Host:
         except TimeoutError as error:
             self.problems.setdefault(path, Problem(error.strerror or str(error), False, _SILENT_MOUNT))
         except PermissionError as error:
-            fix = _OPEN_IT if error.strerror == _CLOSED_TO_A_STEERER else _AS_ROOT
+            fix = _OPEN_IT if error.strerror == CLOSED_TO_A_STEERER else _AS_ROOT
             self.problems.setdefault(path, Problem(error.strerror or str(error), private, fix))
         except OSError as error:
             culprit = error.filename if error.errno == errno.ELOOP and error.filename else path
@@ -111,6 +128,9 @@ class Host:
 
     def local(self, path: str) -> str:
         """The path on this machine, with every link followed inside the root."""
+        return self._place(path)
+
+    def _place(self, path: str) -> str:
         return self._paths.outside(self._paths.follow(path).path)
 
     def real(self, path: str) -> str | None:
@@ -138,7 +158,7 @@ class Host:
                 return trail
             steerers = trail.writers | self.linkers(path)
             if steerers or self.informants:
-                self._reach(path, _status)
+                self._reach(path, status_of)
             if steerers and trail.path != path and self._led_to is not None:
                 self._led_to[trail.path] = steerers | self._led_to.get(trail.path, ROOT_ALONE)
             return trail
@@ -162,7 +182,7 @@ class Host:
 
     def stat(self, path: str) -> os.stat_result | None:
         with self.guard(path, private=True):
-            return self._reach(path, _status)[1]
+            return self._reach(path, status_of)[1]
         return None
 
     def exists(self, path: str) -> bool:
@@ -171,7 +191,7 @@ class Host:
     def is_closed(self, path: str) -> bool:
         """Whether the way to a path is barred. Asking costs no problem."""
         try:
-            self._reach(path, _status)
+            self._reach(path, status_of)
         except OSError as error:
             return isinstance(error, PermissionError)
         return False
@@ -202,7 +222,10 @@ class Host:
     def sharers(self, path: str) -> Writers:
         """Its owner, and those whom its own mode and ACL let write, whatever the way to it."""
         status = self.stat(path)
-        return writers_of(self.local(path), status) if status else ROOT_ALONE
+        return self._paths.writers_of(self._place(path), status) if status else ROOT_ALONE
+
+    def acl(self, path: str) -> list[tuple[int, int, int]]:
+        return acl(self._place(path))
 
     def movers(self, folder: str) -> Writers:
         """Who besides root can steer the way to a folder, or swap what lies in it."""
@@ -210,18 +233,18 @@ class Host:
 
     def check_listable(self, folder: str) -> None:
         """Raises unless the folder can be listed."""
-        caller, descriptor = self._reach(folder, _open_folder)
+        caller, descriptor = self._reach(folder, open_folder)
         caller.close(descriptor)
 
     def link_target(self, path: str) -> str | None:
         folder, name = posixpath.split(path)
         try:
-            return str(mounts.call(os.readlink, posixpath.join(self.local(folder), name)))
+            return self._paths.target(posixpath.join(self._place(folder), name))
         except OSError:
             return None
 
     def open(self, path: str) -> BinaryIO:
-        caller, descriptor = self._reach(path, _open_file)
+        caller, descriptor = self._reach(path, open_file)
         if caller.deputy:
             return io.BufferedReader(mounts.DistantFile(caller, descriptor))
         return os.fdopen(descriptor, "rb")
@@ -249,7 +272,7 @@ class Host:
 
     def entries(self, folder: str) -> Iterator[Entry]:
         """In name order. An entry can tell its kind and status only until the last one has been taken."""
-        caller, descriptor = self._reach(folder, _open_folder)
+        caller, descriptor = self._reach(folder, open_folder)
         try:
             local = self.local(folder)
             if caller.deputy or mounts.has_one_inside(local):
@@ -262,7 +285,7 @@ class Host:
 
     def names(self, folder: str, private: bool = False) -> list[str]:
         with self.guard(folder, private):
-            caller, descriptor = self._reach(folder, _open_folder)
+            caller, descriptor = self._reach(folder, open_folder)
             try:
                 return sorted(caller.call(os.listdir, descriptor))
             finally:
@@ -314,44 +337,9 @@ class Host:
         start = trail.start if writers == trail.writers and trail.path.startswith(f"{trail.start}/") else ""
         folder, rest = self._paths.outside(start), trail.path[len(start) + 1 :] or "."
         try:
-            return caller, caller.call(_call_from, folder, rest, call, writers, self._working_for)
+            return caller, caller.call(call_from, folder, rest, call, writers, self._working_for)
         except PermissionError as error:
-            raise PermissionError(error.errno, _CLOSED_TO_A_STEERER, path) from None
-
-
-def _call_from(
-    folder: str, rest: str, call: Callable[[str, int | None], _Result], writers: Writers, working_for: Rights | None
-) -> _Result:
-    """Root opens the folder, and the rest of the way is taken with lesser rights."""
-    descriptor = os.open(folder, _O_PATH | os.O_DIRECTORY)
-
-    def call_as(rights: Rights | None) -> _Result:
-        with acting_as(rights):
-            return call(rest, descriptor)
-
-    try:
-        return call_as(working_for) if working_for else _as_all_of(writers, call_as)
-    finally:
-        os.close(descriptor)
-
-
-def _as_all_of(writers: Writers, call_as: Callable[[Rights | None], _Result]) -> _Result:
-    """The call gives a descriptor or a status. Accounts that an ACL names share no group, so each of them tries."""
-    try:
-        return call_as(shared_by(writers))
-    except PermissionError:
-        if len(writers) == 1:
-            raise
-    with ExitStack() as opened:
-        results, statuses = [], []
-        for writer in writers:
-            results.append(call_as(shared_by(frozenset([writer]))))
-            if isinstance(results[-1], int):
-                opened.callback(os.close, results[-1])
-            statuses.append(os.fstat(results[-1]) if isinstance(results[-1], int) else results[-1])
-        if not all(os.path.samestat(statuses[0], status) for status in statuses):
-            raise PermissionError(errno.EACCES, "it was swapped meanwhile")
-        return os.dup(results[0]) if isinstance(results[0], int) else results[0]
+            raise PermissionError(error.errno, CLOSED_TO_A_STEERER, path) from None
 
 
 def _matching(names: list[str], pattern: str) -> list[str]:
@@ -363,21 +351,3 @@ def _matching(names: list[str], pattern: str) -> list[str]:
     if not names:  # as it mostly is, and compiling a pattern takes longer than listing a folder
         return []
     return [name for name in fnmatch.filter(names, pattern) if pattern.startswith(".") or not name.startswith(".")]
-
-
-def _status(path: str, dir_fd: int | None) -> os.stat_result:
-    return os.lstat(path, dir_fd=dir_fd)
-
-
-def _open_file(path: str, dir_fd: int | None) -> int:
-    """Opening a device can act on it, and a FIFO can be swapped in after the first look."""
-    if stat.S_ISREG(os.lstat(path, dir_fd=dir_fd).st_mode):
-        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW, dir_fd=dir_fd)
-        if stat.S_ISREG(os.fstat(descriptor).st_mode):
-            return descriptor
-        os.close(descriptor)
-    raise FormatError("not a regular file")
-
-
-def _open_folder(path: str, dir_fd: int | None) -> int:
-    return os.open(path, os.O_RDONLY | os.O_DIRECTORY, dir_fd=dir_fd)

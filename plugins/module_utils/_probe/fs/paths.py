@@ -53,14 +53,27 @@ class _Folder(NamedTuple):
 
 
 class Paths:
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, may_hang: tuple[str, ...] | None = None) -> None:
         self._prefix = root.rstrip("/")
-        self._may_hang = mounts.read_tops()  # most calls are made in `_walk`, which so spares a local disk the detour
+        self._may_hang = mounts.read_tops() if may_hang is None else may_hang  # it spares a local disk the detour
         self._trails: dict[str, Trail] = {}
         self._folders: dict[str, _Folder] = {}
 
     def outside(self, path: str) -> str:
         return self._prefix + path or "/"
+
+    # These four are all that is asked of the system, so a capture notes them and its replay answers them.
+    def status(self, local: str) -> os.stat_result:
+        return mounts.call(os.lstat, local) if local.startswith(self._may_hang) else os.lstat(local)
+
+    def target(self, local: str) -> str:
+        return str(mounts.call(os.readlink, local))
+
+    def writers_of(self, local: str, status: os.stat_result) -> Writers:
+        return writers_of(local, status)
+
+    def admits_owner_alone(self, local: str, status: os.stat_result) -> bool:
+        return admits_owner_alone(local, status)
 
     def follow(self, path: str) -> Trail:
         if "\0" in path:
@@ -81,7 +94,7 @@ class Paths:
             if trail.path == NULL or self._folder(trail.path.rpartition("/")[0]).closed:
                 return trail.writers
             local = self.outside(trail.path)
-            return trail.writers | writers_of(local, mounts.call(os.lstat, local))
+            return trail.writers | self.writers_of(local, self.status(local))
         return ANYONE
 
     def movers(self, folder: str) -> Writers:
@@ -104,11 +117,11 @@ class Paths:
         return self._folders[path]
 
     def _examine(self, local: str) -> _Folder:
-        status = mounts.call(os.lstat, local)
-        if admits_owner_alone(local, status):
+        status = self.status(local)
+        if self.admits_owner_alone(local, status):
             return _Folder(account(status.st_uid), False, True)
         sticky = bool(status.st_mode & stat.S_ISVTX)
-        return _Folder(account(status.st_uid) if sticky else writers_of(local, status), sticky, False)
+        return _Folder(account(status.st_uid) if sticky else self.writers_of(local, status), sticky, False)
 
     def _walk(self, trail: Trail, path: str, missing_ok: bool = False) -> Trail:
         done, writers, start, earlier_links = trail
@@ -133,7 +146,7 @@ class Paths:
             writers |= folder.movers
             local = self._prefix + candidate
             try:
-                status = mounts.call(os.lstat, local) if local.startswith(self._may_hang) else os.lstat(local)
+                status = self.status(local)
             except (OSError, ValueError) as error:
                 # Whoever has barred the way can open it again.
                 return _cut_short(Trail(done, writers, start), error, missing_ok)
@@ -146,7 +159,7 @@ class Paths:
             if len(links) > _MAX_LINKS:
                 loop = OSError(errno.ELOOP, LOOP, min(links[-8:]))
                 return _cut_short(Trail(done, writers, start), loop, missing_ok)
-            target = mounts.call(os.readlink, local)
+            target = self.target(local)
             done = "" if target.startswith("/") else done
             pending += target.split("/")[::-1]
         return Trail(done, writers, start, (*earlier_links, *links))

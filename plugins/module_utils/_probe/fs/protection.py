@@ -44,7 +44,7 @@ def without_alterable_paths(host: Host, variables: Mapping[str, str]) -> dict[st
 
 def _outsiders(host: Host, path: str) -> Writers:
     with host.guard(path):
-        return host.writers(path) - rights.account(os.getuid())
+        return host.writers(path) - rights.account(host.reading_uid)
     return rights.ANYONE  # it changed while it was looked at
 
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 import time
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 from ..._formats import times
 from ..._model.health.incidents import Moment
+from ..fs import tap
 from ..fs.host import Host
 from ..machine import system
 
@@ -15,9 +16,9 @@ from ..machine import system
 class Clock(NamedTuple):
     """Times are in seconds since 1970. The time of the boot is counted back from now, since the clock can be set."""
 
-    boot_id: str | None
+    boot_id: Optional[str]
     now: float
-    uptime: float | None = None  # without the time in suspend, as the kernel's log counts
+    uptime: Optional[float] = None  # without the time in suspend, as the kernel's log counts
     slept: float = 0.0
 
     @property
@@ -41,6 +42,10 @@ def now(host: Host) -> Moment:
 
 
 def read(host: Host) -> Clock:
+    return tap.ask(host.capture, "clock", "", Clock, lambda: _read(host)) or _read(host)
+
+
+def _read(host: Host) -> Clock:
     """A tree has the time at which its files in /proc were copied. With one of the two, it is taken to be running."""
     boot_id = system.boot_id(host)
     if host.live:

@@ -10,9 +10,10 @@ import re
 import time
 from contextlib import suppress
 from itertools import islice
-from typing import Container
+from typing import Container, List
 
 from ..._model.gpus import KFD
+from ..fs import tap
 from ..fs.host import Host
 from ..machine.holders import Use
 from ..places import processes
@@ -23,6 +24,10 @@ _UNITS = {"": 1, "KiB": 1 << 10, "MiB": 1 << 20}
 
 
 def find(host: Host, kfd_pids: Container[str], seconds: float) -> list[Use]:
+    return tap.ask(host.capture, "drm", "", List[Use], lambda: _find(host, kfd_pids, seconds)) or []
+
+
+def _find(host: Host, kfd_pids: Container[str], seconds: float) -> list[Use]:
     """Those found in the time, from the lowest number up. An open file that several share counts for the last.
 
     So a desktop gets its own, and not logind, which opened it. A process that has /dev/kfd and is not in `kfd_pids`

@@ -28,15 +28,15 @@ def add_to(host: Host, facts: Facts) -> Facts:
         return _by_process(host, drm_clients.find(host, set() if container else set(kfd_pids), _SECONDS / 2))
 
     readings = {"kfd": through_kfd, "drm": through_drm}
-    found = _in_time(readings) if kfd_pids or processes.pids(host) else {"kfd": {}}
+    found = _in_time(host, readings) if kfd_pids or processes.pids(host) else {"kfd": {}}
     return replace(facts, gpus=[replace(gpu, holders=_of_card(gpu, found)) for gpu in facts.gpus])
 
 
-def _in_time(readings: dict[str, Callable[[], _Held]]) -> dict[str, _Held]:
+def _in_time(host: Host, readings: dict[str, Callable[[], _Held]]) -> dict[str, _Held]:
     """The children's problems stay with them. A process that ends or is hidden is no failure of the host's."""
     from ..fs import abreast
 
-    return abreast.answers(_SECONDS, readings)
+    return abreast.answers_about(host, _SECONDS, readings)
 
 
 def _by_process(host: Host, uses: Iterable[holders.Use], with_names: bool = True) -> _Held:

@@ -6,11 +6,12 @@ import os
 import time
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING, Iterator
+from typing import TYPE_CHECKING, Iterator, NamedTuple, Optional, Sequence
 
 from ..._formats.errors import FormatError
 from ..._model.facts import Facts
-from ..._model.health.incidents import Incident, Line
+from ..._model.health.incidents import Incident, Line, Moment
+from ..fs import tap
 from ..fs.host import Host
 from ..machine import ring
 from .clock import Clock
@@ -18,6 +19,7 @@ from .readings import Reading
 from .ring_lines import Ring
 
 if TYPE_CHECKING:
+    from .journal import Query
     from .kern_log import KernLog
 
 JOURNAL, KERN_LOG = "journal", "/var/log/kern.log"
@@ -26,6 +28,17 @@ OF_EARLIER_BOOTS = " (earlier boots)"  # after a source's name
 _PERSISTENT_JOURNAL, _VOLATILE_JOURNAL = "/var/log/journal/*/system.journal", "/run/log/journal/*/system.journal"
 _JOURNAL_SECONDS = 2.5  # for all calls together
 _KERN_LOG_BYTES, _KERN_LOG_BYTES_BESIDE_OTHERS = 1 << 28, 1 << 21  # an account can fill it with lines that take time
+
+
+class Answered(NamedTuple):
+    """A query of the journal, as a capture has it."""
+
+    said: Sequence[Line]
+    since: Optional[Moment]
+    is_whole: bool
+
+    def lines(self) -> Iterator[Line]:
+        return iter(self.said)
 
 
 class Sources:
@@ -49,19 +62,32 @@ class Sources:
 
     def journal(self, this_boot: bool) -> Reading | None:
         """An answer that was cut short may lack the end of an incident, so it does not speak for this boot."""
+        started = time.monotonic()
+        query: Query | Answered | None
+        if self._host.capture or tap.recorder:
+            query = tap.ask(self._host.capture, "journal", str(this_boot), Answered, lambda: self._whole(this_boot))
+        else:
+            query = self._query(this_boot)
+        if query is None:
+            return None
+        incidents = self._group(query.lines())
+        self._journal_seconds -= time.monotonic() - started
+        self.kernel_has_spoken |= this_boot and query.since is not None
+        if query.since is None or (this_boot and not query.is_whole):
+            return None
+        return Reading([_name(JOURNAL, this_boot)], incidents, query.since)
+
+    def _query(self, this_boot: bool) -> Query | None:
         journalctl = self._journalctl(_PERSISTENT_JOURNAL, *([_VOLATILE_JOURNAL] if this_boot else []))
         if not journalctl:
             return None
         from .journal import Query
 
-        deadline = time.monotonic() + self._journal_seconds
-        query = Query(journalctl, self._clock, this_boot, deadline)
-        incidents = self._group(query.lines())
-        self._journal_seconds = deadline - time.monotonic()
-        self.kernel_has_spoken |= this_boot and query.since is not None
-        if query.since is None or (this_boot and not query.is_whole):
-            return None
-        return Reading([_name(JOURNAL, this_boot)], incidents, query.since)
+        return Query(journalctl, self._clock, this_boot, time.monotonic() + self._journal_seconds)
+
+    def _whole(self, this_boot: bool) -> Answered | None:
+        query = self._query(this_boot)
+        return Answered(list(query.lines()), query.since, query.is_whole) if query else None
 
     def kern_log(self, this_boot: bool) -> Reading | None:
         log = self._kern_log

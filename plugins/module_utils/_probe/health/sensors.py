@@ -34,7 +34,7 @@ def add_to(host: Host, facts: Facts) -> Facts:
     awake = [gpu for gpu in facts.gpus if gpu.pci in cards and health[gpu.pci].state == "awake"]
     with_sensors = [gpu for gpu in awake if _WORTH_READING.intersection(host.names(cards[gpu.pci].folder))]
     if with_sensors:
-        health.update(_read_in_time(with_sensors, cards))
+        health.update(_read_in_time(host, with_sensors, cards))
     return replace(facts, gpus=[replace(gpu, health=health.get(gpu.pci, gpu.health)) for gpu in facts.gpus])
 
 
@@ -42,7 +42,7 @@ def _state(card: DeviceFiles) -> CardState:
     return _STATES.get(card.text("power/runtime_status"), "unknown")
 
 
-def _read_in_time(wanted: list[Gpu], cards: dict[str, DeviceFiles]) -> dict[str, Health]:
+def _read_in_time(host: Host, wanted: list[Gpu], cards: dict[str, DeviceFiles]) -> dict[str, Health]:
     from ..fs import abreast
     from . import card_sensors
 
@@ -53,5 +53,5 @@ def _read_in_time(wanted: list[Gpu], cards: dict[str, DeviceFiles]) -> dict[str,
         state = _state(card)
         return health if state == "awake" else Health(state)
 
-    answers = abreast.answers(_SECONDS, {gpu.pci: partial(read, gpu) for gpu in wanted})
+    answers = abreast.answers_about(host, _SECONDS, {gpu.pci: partial(read, gpu) for gpu in wanted})
     return {gpu.pci: answers.get(gpu.pci, NO_ANSWER) for gpu in wanted}

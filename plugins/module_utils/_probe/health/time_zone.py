@@ -9,6 +9,7 @@ import time
 from datetime import datetime, timedelta, timezone
 
 from ..._formats.kernel_log.records import Stamp
+from ..fs import tap
 from ..fs.host import Host
 
 _ZONE = "/etc/localtime"
@@ -20,7 +21,8 @@ class TimeZone:
     """The host's own, whatever the caller's TZ says. A tree that has none is in UTC."""
 
     def __init__(self, host: Host) -> None:
-        status = None if host.is_closed(_ZONE) else host.stat(_ZONE)
+        self._capture = host.capture
+        status = None if host.capture or host.is_closed(_ZONE) else host.stat(_ZONE)
         self._name = f":{host.local(_ZONE)}" if status and stat.S_ISREG(status.st_mode) else "UTC0"
 
     def seconds(self, stamp: Stamp | None, latest: float) -> float | None:
@@ -30,10 +32,17 @@ class TimeZone:
         month, day, hour, minute, second = stamp.month_to_second
         last_year = time.gmtime(latest + _DAY).tm_year
         for year in [stamp.year] if stamp.year else range(last_year, last_year - _YEARS_TO_A_LEAP_DAY - 1, -1):
-            start = _start_of_hour((year, month, day, hour), stamp.offset, self._name)
+            start = self._start((year, month, day, hour), stamp.offset)
             if start is not None and (stamp.year or start <= latest + _DAY):
                 return start + minute * 60 + second
         return None
+
+    def _start(self, hour: tuple[int, int, int, int], offset: int | None) -> float | None:
+        """A capture has the hours that were asked about, and not the zone."""
+        start = _start_of_hour(hour, offset, self._name)
+        if offset is None and (self._capture or tap.recorder):
+            return tap.ask(self._capture, "hour", "-".join(map(str, hour)), float, lambda: start) or start
+        return start
 
 
 @functools.lru_cache(maxsize=64)

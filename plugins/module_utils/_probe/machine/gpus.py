@@ -137,7 +137,7 @@ def _read_in_time(host: Host, paths: list[str]) -> dict[str, str | None]:
     def read(path: str) -> tuple[str | None, dict[str, Problem]]:
         return host.read(path, private=True), host.problems
 
-    answers = abreast.answers(_SECONDS_FOR_NODES, {path: partial(read, path) for path in paths})
+    answers = abreast.answers_about(host, _SECONDS_FOR_NODES, {path: partial(read, path) for path in paths})
     for _text, problems in answers.values():
         host.problems.update(problems)
     return {path: text for path, (text, _problems) in answers.items()}

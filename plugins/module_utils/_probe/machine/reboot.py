@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from contextlib import suppress
 from typing import Callable, Mapping, Optional
 
@@ -10,7 +9,7 @@ from ..._formats.errors import FormatError
 from ..._formats.text.kernel_options import canonical, integer
 from ..._model.machine import Booting, Parameter, Unapplied
 from ..._model.managed import MARK
-from ..fs import state_file
+from ..fs import state_file, tap
 from ..fs.host import Host
 from . import boot, boot_images, system
 from .boot import NextBoot
@@ -74,7 +73,7 @@ def digest(host: Host, upcoming: NextBoot) -> str:
     options = [(source.name, source.value) for source in upcoming.options if boot.is_parameter(source)]
     images = filter(None, map(host.stat, boot_images.loaded_next(host, upcoming) or ()))
     parts = [options, upcoming.kernel, [status.st_size for status in images]]
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()
+    return tap.digest(parts)
 
 
 def stale_note(name: str) -> str:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Iterator
 
 from ..._formats.kernel_log import records
+from ..fs import tap
 from ..fs.host import Host
 
 PATH = "/dev/kmsg"
@@ -23,7 +24,10 @@ def blocks(host: Host) -> Iterator[bytes]:
     if host.live and _is_the_device():
         descriptor = os.open(PATH, os.O_RDONLY | os.O_NONBLOCK)
         try:
-            yield from _records(descriptor)
+            tap.note("ring", PATH, b"")
+            for record in _records(descriptor):
+                tap.note("ring", PATH, record)
+                yield record
         finally:
             os.close(descriptor)
     else:

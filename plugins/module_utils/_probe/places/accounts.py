@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from ..._model.gpus import KFD, Gpu
 from ..._model.places import Device, Group
-from ..fs import rights
+from ..fs import rights, tap
 from ..fs.host import Host
 
 _READ_WRITE, _ENTER = 6, 1
@@ -60,6 +60,12 @@ def connecting_user() -> str:
 
 
 def find_user(host: Host, name: str) -> User | None:
+    user = _user_named(host, name)
+    tap.note("user", name, user)
+    return user
+
+
+def _user_named(host: Host, name: str) -> User | None:
     if host.live:  # through NSS, so that directory accounts count
         try:
             entry = pwd.getpwnam(name)
@@ -86,6 +92,12 @@ def find_by_id(host: Host, uid: int) -> User | None:
 def find_group(host: Host, name: str) -> int | None:
     if name.isdecimal():
         return int(name[:10])
+    gid = _group_named(host, name)
+    tap.note("group", name, gid)
+    return gid
+
+
+def _group_named(host: Host, name: str) -> int | None:
     if not host.live:
         row = _table(host, "/etc/group", 4).by_name.get(name)
         return int(row[2]) if row else None
@@ -157,6 +169,12 @@ def _read_table(host: Host, path: str, columns: int, _version: object) -> _Table
 
 
 def group_name(host: Host, gid: int) -> str | None:
+    name = _name_of_group(host, gid)
+    tap.note("group", name or "", gid)
+    return name
+
+
+def _name_of_group(host: Host, gid: int) -> str | None:
     if not host.live:
         return _table(host, "/etc/group", 4).names.get(gid)
     try:
@@ -169,9 +187,9 @@ def device(host: Host, path: str) -> Device:
     status = host.stat(path)
     if status is None:
         return Device(path, False)
-    error = open_error(path) if host.live and path == KFD else None
+    error = tap.ask(host.capture, "device", path, str, lambda: open_error(path) if host.live and path == KFD else None)
     mode = stat.S_IMODE(status.st_mode)
-    for tag, bits, _id in rights.acl(host.local(path)):
+    for tag, bits, _id in host.acl(path):
         if tag == rights.ACL_OWNING_GROUP:  # under an ACL, the group's bits in the mode are its mask
             mode &= ~stat.S_IRWXG | bits << 3
     return Device(path, True, status.st_gid, group_name(host, status.st_gid), f"{mode:04o}", error)
@@ -204,7 +222,7 @@ def _may(host: Host, path: str, user: User, wanted: int) -> bool:
     status = host.stat(path)
     if status is None or user.uid == 0:
         return True
-    mode, acl = status.st_mode, rights.acl(host.local(path))
+    mode, acl = status.st_mode, host.acl(path)
     mask = next((bits for tag, bits, _id in acl if tag == rights.ACL_MASK), 7)
     owning = next((bits for tag, bits, _id in acl if tag == rights.ACL_OWNING_GROUP), mode >> 3)
     groups = [(status.st_gid, owning), *((gid, bits) for tag, bits, gid in acl if tag == rights.ACL_GROUP)]

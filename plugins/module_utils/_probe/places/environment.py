@@ -334,7 +334,7 @@ def watch(host: Host, budget: Budget) -> Watch:
 
     def exists(path: str) -> bool | None:
         budget.spend(_COST_OF_A_TEST + len(path))
-        if not can_exist(path) or (path.startswith("/dev/") and not host.live):
+        if not can_exist(path) or (path.startswith("/dev/") and not host.was_live):
             return None
         if host.is_gone(path):
             return False

@@ -33,7 +33,7 @@ def _has_all_files(host: Host, unit: str, loaded: Loaded) -> bool:
 
 
 def _by_systemd(host: Host, name: str, loaded: Loaded) -> Unit:
-    typed = units.read(host, name, loaded.files)
+    typed = units.read(host, name, list(loaded.files))
 
     def where_typed(key: str, value: str) -> Line:
         sign = value.strip('"').partition("=")[0] if key == "Environment" else ""

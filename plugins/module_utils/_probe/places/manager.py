@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import shlex
 import subprocess
-from typing import NamedTuple, Sequence
+from functools import partial
+from typing import NamedTuple, Optional, Sequence
 
+from ..fs import tap
 from ..fs.host import Host
 from . import unit_files
 
@@ -22,12 +24,18 @@ _SECONDS = 3.0
 class Loaded(NamedTuple):
     state: str
     needs_reload: bool
-    files: list[str]  # the unit's own, and then its drop-ins
-    lines: list[tuple[str, str]]  # as a unit file would have them, with one variable in each
-    failure: str | None = None  # how its last run failed, such as exit-code, while it has not been started again
+    files: Sequence[str]  # the unit's own, and then its drop-ins
+    lines: Sequence[Sequence[str]]  # as a unit file would have them, with one variable in each
+    failure: Optional[str] = None  # how its last run failed, such as exit-code, while it has not been started again
 
 
 def ask(host: Host, names: Sequence[str]) -> dict[str, Loaded]:
+    shown = _of_the_running_system(host, names)
+    found = {name: tap.ask(host.capture, "systemd", name, Loaded, partial(shown.get, name)) for name in names}
+    return {name: loaded for name, loaded in found.items() if loaded}
+
+
+def _of_the_running_system(host: Host, names: Sequence[str]) -> dict[str, Loaded]:
     """Only the running system answers. A template, or a name that is none, would cost the answer for all."""
     if not (host.live and host.exists("/run/systemd/system")):
         return {}

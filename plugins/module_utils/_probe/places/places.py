@@ -133,7 +133,7 @@ class Places:
             or unit.doubts
             or any(environment.is_shown(each.name) for each in unit.settings)
         ]
-        if not (names and self._host.live):
+        if not (names and self._host.was_live):
             return read_units
         from . import loaded_units, manager
 

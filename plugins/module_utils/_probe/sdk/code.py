@@ -10,6 +10,7 @@ from ..._formats import gfx
 from ..._formats.binary import bundle, elf, kpack, target_list
 from ..._formats.binary.reads import read_at
 from ..._formats.errors import FormatError
+from ..fs import tap
 from ..fs.host import Host
 
 _MAX_SEARCHED_BYTES, _CHUNK_BYTES = 256 << 20, 1 << 20
@@ -64,6 +65,7 @@ def names_in(host: Host, binary: Binary, pattern: re.Pattern[bytes]) -> set[str]
             names.update(name.decode() for name in pattern.findall(stream.read(_CHUNK_BYTES + 512)))
             if len(names) > MAX_NAMES:
                 break
+    tap.note("strings", binary.path, names)
     return names
 
 

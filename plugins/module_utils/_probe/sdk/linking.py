@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import errno
-import os
 import posixpath
 import re
 from collections import Counter
@@ -326,7 +325,9 @@ class Linker:
                 return library, None
             elif (real := files.real(path)) and (kind := self._why_unusable(real)):
                 return None, Fault(kind, name, needer.path, found=real)
-        if closed and os.getuid() != 0:  # root looks with the account's own rights, and so sees what its loader would
+        if (
+            closed and files.host.reading_uid
+        ):  # root looks with the account's own rights, and so sees what its loader would
             files.host.problems[closed] = Problem(
                 "Permission denied", False, "Gather facts as root (rocm_become: true)."
             )

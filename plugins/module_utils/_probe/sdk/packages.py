@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from typing import List
 
 from ..._formats.errors import FormatError
 from ..._formats.families import Vendor
 from ..._model.installs import Package
+from ..fs import tap
 from ..fs.host import Host
 
 DPKG_STATUS = "/var/lib/dpkg/status"
@@ -108,6 +110,13 @@ def _rpm(host: Host, path: str, wanted: str) -> list[Package]:
 
 
 def rpm_rows(host: Host, path: str, *columns: str) -> list[list[str]]:
+    rows = tap.ask(host.capture, "rpm", " ".join(columns), List[List[str]], lambda: _from_rpm(host, path, columns))
+    if rows is None:
+        raise FormatError("rpm gave no answer when the capture was made")
+    return [row for row in rows if len(row) == len(columns)]
+
+
+def _from_rpm(host: Host, path: str, columns: tuple[str, ...]) -> list[list[str]]:
     """rpm has three database formats, so rpm itself reads them."""
     import shutil  # these take a tenth of what `gpulab-rocm run` may add
     import subprocess
@@ -122,5 +131,4 @@ def rpm_rows(host: Host, path: str, *columns: str) -> list[list[str]]:
         done = subprocess.run([*command, "\t".join(columns) + "\n"], capture_output=True, timeout=30, check=True)
     except subprocess.SubprocessError as error:
         raise FormatError(f"rpm failed: {error}") from None
-    rows = [line.split("\t") for line in done.stdout.decode(errors="replace").splitlines()]
-    return [row for row in rows if len(row) == len(columns)]
+    return [line.split("\t") for line in done.stdout.decode(errors="replace").splitlines()]

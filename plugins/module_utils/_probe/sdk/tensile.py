@@ -14,6 +14,7 @@ from ..._formats.binary import tensile
 from ..._formats.errors import FormatError, Refused
 from ..._model.managed import decode_record
 from ..._model.tensile import Coverage, Tensile
+from ..fs import tap
 from ..fs.host import Entry, Host, Problem
 from .tensile_set import coverage, read_rows
 
@@ -168,8 +169,6 @@ def files_of_the_set(host: Host, folder: str, target: str) -> set[str]:
 
 def fingerprint(host: Host, path: str) -> str | None:
     """Changes whenever a package replaces the directory's files. None when only additions are left."""
-    import hashlib
-
     rows, folders = [], [path]
     for entry in host.entries(path):
         inner: Iterable[Entry] = [entry]
@@ -182,7 +181,7 @@ def fingerprint(host: Host, path: str) -> str | None:
                 status = each.stat(follow_symlinks=False)
                 rows.append((each.name, status.st_size, int(status.st_mtime)))
     has_a_set = rows and any(holds_files(host, folder) for folder in folders)
-    return hashlib.sha256(ascii(rows).encode()).hexdigest() if has_a_set else None
+    return tap.digest(rows) if has_a_set else None
 
 
 def is_stale(manifest: Manifest, current_fingerprint: str | None) -> bool:
@@ -200,15 +199,13 @@ def library_of(host: Host, path: str) -> str | None:
 
 def tuned_digest(host: Host, path: str, target: str, pack_id: str | None) -> str:
     """Names a target's tuned kernels together with their rocBLAS, whether or not a folder of ours hides them."""
-    import hashlib
-
     names, folders = listing(host, path)
     paths = [f"{path}/{name}" for name in sorted(names) if tensile.target_in_name(name) == target]
     if target in folders and not host.exists(f"{folders[target]}/{tensile.MANIFEST}"):
         paths += host.glob(f"{folders[target]}/*")
     statuses = filter(None, map(host.stat, filter(None, [*paths, library_of(host, path)])))
     stamps = [(status.st_size, int(status.st_mtime)) for status in statuses]
-    return hashlib.sha256(ascii((path, fingerprint(host, path), pack_id, stamps)).encode()).hexdigest()
+    return tap.digest((path, fingerprint(host, path), pack_id, stamps))
 
 
 def _with_identity(host: Host, path: str, target: str, found: Coverage) -> Coverage:
