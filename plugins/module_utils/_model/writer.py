@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 
 class Writer(NamedTuple):
     """One account, or any member of one group, or with neither, anyone."""
 
-    uid: int | None = None
-    gid: int | None = None
+    uid: Optional[int] = None
+    gid: Optional[int] = None

@@ -191,7 +191,7 @@ def test_root_captures_nothing_through_a_students_link_that_the_student_could_no
     assert [name for name, data in files.items() if b"HSA_XNACK" in data] == []
 
 
-@pytest.mark.parametrize("account", ["ada", "student", "ubuntu", "j.smith", "s1234567"])
+@pytest.mark.parametrize("account", ["ada", "student", "ubuntu", "j.smith", "s1234567", "204711"])
 def test_an_account_has_one_other_name_whatever_its_own(machine, account):
     machine.gpus("gfx1031").rocm().user(account, False).file(f"/home/{account}/.bashrc", "export HSA_XNACK=1\n")
     files = capturing.capture(str(machine.root), Asked(**machine.options)).files

@@ -7,18 +7,24 @@ import stat
 import subprocess
 import sys
 import tarfile
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from ansible_collections.gpulab.rocm.plugins.module_utils import _inspection
 from ansible_collections.gpulab.rocm.plugins.module_utils._capture import archive, capturing
 from ansible_collections.gpulab.rocm.plugins.module_utils._capture.signature import signature
 from ansible_collections.gpulab.rocm.plugins.module_utils._command.captures import replay
+from ansible_collections.gpulab.rocm.plugins.module_utils._formats import times
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
 from ansible_collections.gpulab.rocm.plugins.module_utils._inspection import inspect_to_report
+from ansible_collections.gpulab.rocm.plugins.module_utils._model.health.incidents import Line, Moment
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.asked import Asked
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs import tap
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs.host import Host
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.health import log_sources
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.machine import ring
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.sdk import packages
 
 from lab.hardware import Card, Client, Sensors
@@ -27,6 +33,7 @@ from unit.machine import FIRST
 from unit.replaying import difference, replayed
 
 SAMPLES = sorted((Path(__file__).parents[2] / "captures").glob("*.tar.gz"))
+HANG = f"amdgpu {FIRST}: amdgpu: ring gfx_0.0.0 timeout, signaled seq=10, emitted seq=12"
 HOSTS = {
     "no GPU": lambda m: m,
     "added kernels": lambda m: m.gpus("gfx1031").rocm().add_tensile().serve(),
@@ -71,7 +78,7 @@ def test_each_capture_in_the_folder_has_its_expected_findings(sample, tmp_path):
 def test_it_has_the_health_the_log_and_the_trial_that_still_counts(machine, tmp_path):
     machine.gpus(Card("gfx1030", sensors=Sensors(edge=61), holders=(Client(7),))).rocm().user("ada", True)
     logs.booted(machine)
-    logs.plant(machine, f"amdgpu {FIRST}: amdgpu: ring gfx_0.0.0 timeout, signaled seq=10, emitted seq=12")
+    logs.plant(machine, HANG)
     machine.program("/home/ada/thesis/train", ["gfx1030"])
     recorded.program_tried(machine, "/home/ada/thesis/train")
     made = captured(machine)
@@ -82,6 +89,35 @@ def test_it_has_the_health_the_log_and_the_trial_that_still_counts(machine, tmp_
         ("ring_timeout", made.facts.incidents[0].began.time)
     ]
     assert [(trial.subject, trial.counts) for trial in again.trials] == [("/home/usera/anona/anonb", True)]
+
+
+def test_the_journal_is_not_asked_again(machine, monkeypatch, tmp_path):
+    logs.booted(machine.gpus("gfx1030").rocm()).remove("/dev/kmsg").file("/var/log/journal/a/system.journal")
+    at = Moment(times.written(time.time() - 60), logs.BOOT, logs.DAY - 60)
+    answered = log_sources.Answered([Line(HANG, at), Line("amdgpu: some error of no known kind", at)], at, True)
+    with monkeypatch.context() as patch:
+        patch.setattr(log_sources.Sources, "_query", lambda _self, this_boot: answered if this_boot else None)
+        made = captured(machine)
+    again = replayed(made, tmp_path / "capture")
+    assert ([each.kind for each in again.incidents], again.kernel_log.sources) == (["ring_timeout"], ["journal"])
+    assert b"known kind" not in made.files[tap.INDEX]
+
+
+def test_the_kernels_device_becomes_a_file(machine, monkeypatch, tmp_path):
+    logs.booted(machine.gpus("gfx1030").rocm()).remove("/dev/kmsg")
+    os.mkfifo(machine.path("/dev/kmsg"))
+    said, blocks = (
+        [b"6,0,0,-;Linux version 6.12.0 (a@b)\n", f"3,1,{(logs.DAY - 60) * 10**6},-;{HANG}\n".encode()],
+        ring.blocks,
+    )
+    with monkeypatch.context() as patch:
+        patch.setattr(ring, "os", SimpleNamespace(open=lambda *_any: 0, close=id, O_RDONLY=0, O_NONBLOCK=0))
+        patch.setattr(ring, "_is_the_device", lambda: True)
+        patch.setattr(ring, "_records", lambda _descriptor: said)
+        patch.setattr(ring, "blocks", lambda _host: blocks(SimpleNamespace(live=True)))
+        made = captured(machine)
+    assert [each.kind for each in replayed(made, tmp_path / "capture").incidents] == ["ring_timeout"]
+    assert b"a@b" not in made.files["dev/kmsg"]
 
 
 def test_a_new_probe_is_captured_with_no_more_code(machine, monkeypatch, tmp_path):

@@ -15,7 +15,7 @@ from .relevance import Context, as_lines
 _Line = TypeVar("_Line")
 _MOST_LINES = 5000  # a flood would outgrow the archive
 _OF_THE_BOOT = re.compile(r"Linux version [0-9]\S*|Linux version |PM: (?:suspend|hibernation)(?:: hibernation)? entry")
-_OF_FIRMWARE = re.compile(r"(?:amdgpu )?[0-9a-f:.]{12,16}: .*firmware load for amdgpu/[\w.-]+ failed")
+_OF_FIRMWARE = re.compile(r"([0-9a-f]{4,8}:[0-9a-f:.]{7}): .*firmware load for (amdgpu/[\w.-]+) failed")
 
 
 def message(context: Context, text: str) -> str:
@@ -26,9 +26,10 @@ def message(context: Context, text: str) -> str:
         context.names.teach(" ".join(word for word in re.findall("[A-Za-z]+", text) if word.startswith(stems)))
         context.names.teach(" ".join(re.findall(r"\[drm:\w+|\b0x[0-9A-Fa-f]+\b|(?<=[ =])[0-9]+(?![\w.])", text)))
         return text[:400].replace("\\", "?").replace("\n", " ")
-    found = _OF_THE_BOOT.match(text) or _OF_FIRMWARE.match(text)
-    if found and "firmware" in found[0]:
-        context.names.teach(found[0].rpartition("amdgpu/")[2])
+    if found := _OF_FIRMWARE.search(text):
+        context.names.teach(found[2])
+        return f"amdgpu {found[1]}: Direct firmware load for {found[2]} failed"
+    found = _OF_THE_BOOT.match(text)
     return found[0] if found else ""
 
 
@@ -41,7 +42,7 @@ def ring(context: Context, _path: str, text: str) -> str:
 
 def kern_log(context: Context, _path: str, text: str) -> str:
     """The times of the lines at its ends, and around the start of a boot, tell which boot a line is of."""
-    lines = [line for line in text.split("\n") if " kernel: " in line]
+    lines = [line for line in text.split("\n") if re.search(" kernel: |firmware load|Linux version", line)]
     edges = {
         0,
         len(lines) - 1,
@@ -52,7 +53,9 @@ def kern_log(context: Context, _path: str, text: str) -> str:
         may_be_kept = at in edges or re.search("amdgpu|pci|Linux version", line)
         record = records.of_syslog(line.encode()) if may_be_kept else None
         said = message(context, record.text) if record else ""
-        if record and (said or at in edges):
+        if not record and may_be_kept and (_OF_FIRMWARE.search(line) or records.FIRST_WORDS in line):
+            kept.append(message(context, line) or records.FIRST_WORDS)  # missing firmware is looked for in any format
+        elif record and (said or at in edges):
             time, _gap, rest = line.partition(f" {record.host} kernel: ")
             uptime = re.match(r"\[ *[0-9.]+\] ?|", rest)
             context.names.teach(f"{time} {uptime[0] if uptime else ''}")

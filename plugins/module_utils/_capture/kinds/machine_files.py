@@ -14,7 +14,8 @@ _IDENTIFIES = re.compile(r"serial|uuid|guid|unique|asset|address|fru_id|hive_id|
 _OF_A_PROCESS = re.compile(r"slurmstepd: \[[0-9]+\.")
 _DPKG_FIELDS = re.compile(r"(?m)^(?:Package|Essential|Protected|Status|Version|(?:Pre-)?Depends|Provides): .*")
 _PACKAGE = re.compile(f"{gpu_packages.IN_THE_FACTS}|{gpu_packages.PARTS['kernel']}|flatpak|base-files|filesystem")
-_OF_A_FRAMEWORK = r"(?m)^((?:torch|triton|flash_attn|aiter|xformers|jax|tensorflow|cupy|onnxruntime|vllm)\w*)/[^,\n]*(?<!\.pyc),[^,\n]*,[0-9]*"
+_FRAMEWORKS = ("torch", "triton", "flash_attn", "aiter", "xformers", "jax", "tensorflow", "cupy", "onnxruntime", "vllm")
+_INSTALLED = r"(?m)^([\w.]+)/([^,\n]*)(?<!\.pyc),[^,\n]*,[0-9]*"
 _SAMPLE = 64
 _AMD = r"amd\.com|Advanced Micro"
 
@@ -172,11 +173,12 @@ def package_locks(_context: Context, _path: str, text: str) -> str:
     return lines_of(text, kept)
 
 
-def installed_files(_context: Context, _path: str, text: str) -> str:
-    """Of a package's RECORD, a sample of the files in each framework's folder, by which overlaps are told."""
+def installed_files(context: Context, _path: str, text: str) -> str:
+    """Of a package's RECORD, a sample of the files of frameworks and the libraries that were read, by which overlaps are told."""
     by_folder: dict[str, list[str]] = {}
-    for row in sorted(re.finditer(_OF_A_FRAMEWORK, text), key=lambda row: (".so" not in row[0], row[0])):
-        by_folder.setdefault(row[1], []).append(row[0])
+    for row in sorted(re.finditer(_INSTALLED, text), key=lambda row: (".so" not in row[0], row[0])):
+        if row[1].startswith(_FRAMEWORKS) or (".so" in row[2] and posixpath.basename(row[2]) in context.files):
+            by_folder.setdefault(row[1], []).append(row[0])
     return as_lines(row for rows in by_folder.values() for row in rows[:_SAMPLE])
 
 

@@ -51,7 +51,7 @@ class Names:
 
     def hide_account(self, name: str, home: str = "") -> None:
         """One that bears a name which probes look for, such as `ubuntu`, is replaced only where it is an account."""
-        if name and not name.isdecimal() and name != "root":
+        if name and name != "root":
             stand_in = self._accounts.get(name) or self._accounts.setdefault(name, self._new("user"))
             self._hide(name, stand_in)
             for folder in {f"/home/{name}", home.rstrip("/")}:
@@ -94,6 +94,8 @@ class Names:
             if home in text:
                 text = re.sub(rf"{re.escape(home)}(?![\w.-])", stand_in.replace("\\", r"\\"), text)
         text = _IN_A_DATA_FOLDER.sub(lambda found: found[1] + self.account(found[2]), text) if self._accounts else text
+        if "-N" in text:  # slurmd's name for its node
+            text = re.sub(r"(?<![\w-])(-[bcDMsvZ]*N ?)([\w.-]+)", lambda found: found[1] + self.host(found[2]), text)
         if "user:" in text:
             text = re.sub(r"(?<=user:)[^\s\"']+", lambda found: self.account(found[0]), text)
         if not self._private:

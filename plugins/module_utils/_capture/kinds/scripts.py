@@ -138,7 +138,10 @@ def _argument(context: Context, program: str, before: str, word: str, is_a_path:
     if plain.startswith("-") and "\n" not in plain and before not in _NARROWING:
         return _option(context, word, plain)
     is_an_image = program in ("docker", "podman") and re.fullmatch(r"[\w./-]+(?::[\w.-]+)?", plain) and "/" in plain
-    is_followed = is_a_path or is_an_image or before in _NARROWING or _HARMLESS.fullmatch(plain)
+    is_slurms = program == "slurmd" and re.fullmatch(
+        "-[bcDMsvZ]*[Nf]|\\$\\{?SLURMD_OPTIONS\\}?", plain if "$" in plain else before
+    )
+    is_followed = is_a_path or is_an_image or is_slurms or before in _NARROWING or _HARMLESS.fullmatch(plain)
     return _without_commands(word) if is_followed or _names_something(context, plain) else "_"
 
 

@@ -44,8 +44,8 @@ TEXTS: dict[str, Filter] = {
     r"/run/gpulab-rocm-.*": public(matches(r"^[-\w,]+$")),
     # The driver and the boot
     r".*/modprobe\.d/.*": boot_files.modprobe,
-    r".*/modules\.(?:dep|builtin)": matches(r"\A\S|/amdgpu\.ko"),
-    r"/boot/config-.*": matches(r"\A\S|CONFIG_HSA_AMD=\w"),
+    r".*/modules\.(?:dep|builtin)": matches(r"/amdgpu\.ko|\A\S"),
+    r"/boot/config-.*": matches(r"CONFIG_HSA_AMD=\w|\A\S"),
     r"/etc/kernelstub/configuration": boot_files.kernelstub,
     r"/run/ostree/staged-deployment": boot_files.staged_deployment,
     rf"{_PARTITION}.*|/etc/limine.*|/etc/default/limine": boot_files.menu,

@@ -21,7 +21,7 @@ recorder: Recorder | None = None  # while a capture is made, for every Host of t
 
 def capture_in(root: str) -> str | None:
     """The folder of an unpacked capture: this one, or the one that tar has made in it."""
-    if os.path.lexists(f"{root}/{INDEX}"):
+    if os.path.lexists(f"{root}/{INDEX}") or os.path.basename(os.path.realpath(root)) == FOLDER:
         return root
     inner = f"{root}/{FOLDER}"
     return inner if os.path.lexists(inner) and not os.path.lexists(f"{root}/etc") else None
