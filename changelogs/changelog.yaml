@@ -388,6 +388,9 @@ releases:
           in a process that also used another kind of GPU. The next run makes such
           folders again.
       major_changes:
+        - Capture - ``gpulab-rocm capture`` writes what the facts read to one archive,
+          without names, addresses or secrets. ``doctor --root`` and the option ``root``
+          of ``rocm_facts`` give its findings on any machine. See docs/capture.md.
         - Health - ``gpulab-rocm status`` shows each card's sensors, link, holders,
           hangs, resets and last smoke test, as text, JSON or Prometheus metrics.
           The facts have them as ``incidents`` and as each GPU's ``health``, ``holders``
@@ -501,6 +504,7 @@ releases:
           entries under ``tensile`` in ``/var/lib/gpulab-rocm/state.json`` that you
           never listed.
     fragments:
+      - capture.yml
       - command.yml
       - defaults.yml
       - endings.yml
