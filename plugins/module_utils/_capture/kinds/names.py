@@ -7,6 +7,7 @@ import re
 from itertools import count
 from string import ascii_lowercase
 
+from ..._model.plain import plain
 from . import vocabulary
 
 _LETTER = r"(?:[A-Za-z0-9]|[^\x00-\x7f\ufffd\ufeff\xa0\u2018-\u201f])"
@@ -87,7 +88,7 @@ class Names:
         return re.sub(r"[^\W\d_]+", replace, names)
 
     def __call__(self, text: str) -> str:
-        return _PIECE.sub(self._piece, self._without_private_names(text))
+        return _PIECE.sub(self._piece, self._without_private_names(plain(text)))
 
     def _without_private_names(self, text: str) -> str:
         for home, stand_in in self._homes.items():

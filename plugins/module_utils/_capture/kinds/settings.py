@@ -35,7 +35,10 @@ def variables(context: Context, _path: str, text: str) -> str:
             return "#\\" if line.endswith("\\") else ""
         return context.reads(_of_one_variable(context, line)) or _trap_in(line)
 
-    return lines_of(text, kept)
+    lines = text.split("\n")
+    ends_another = (line.strip() and before.endswith("\\") for before, line in zip(["", *lines], lines))
+    left = "\n".join(kept(line) or ("_" if ends else "") for line, ends in zip(lines, ends_another))
+    return left if left.strip("\n") else ""
 
 
 def _trap_in(line: str) -> str:
