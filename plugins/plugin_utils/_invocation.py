@@ -21,14 +21,12 @@ _WITH_VALUES = {
     "vault_ids": "--vault-id",
     "vault_password_files": "--vault-password-file",
     "subset": "--limit",
-    "tags": "--tags",
     "skip_tags": "--skip-tags",
 }
 _DEFAULTS = {
     "inventory": constants.DEFAULT_HOST_LIST,
     "connection": [constants.DEFAULT_TRANSPORT],
     "become_method": [constants.DEFAULT_BECOME_METHOD],
-    "tags": ["all"],
 }
 
 
@@ -46,7 +44,8 @@ def of_this_run(check_mode: bool, hosts: object = None) -> Invocation | None:
     options += [word for each in files for word in ("-e", each)]
     others = [each for each in given["extra_vars"] if each not in files and not re.fullmatch(r"rocm_hosts=\S*", each)]
     run = Invocation(given["args"], [*options, *_naming_hosts(hosts)], bool(others), check_mode)
-    return run._replace(is_local_user=given.get("connection") == "local" and os.geteuid() != 0)
+    tags = [word for tag in given.get("tags") or [] if tag != "all" for word in _with_value("--tags", tag)]
+    return run._replace(tags=tags, is_local_user=given.get("connection") == "local" and os.geteuid() != 0)
 
 
 def _naming_hosts(hosts: object) -> list[str]:

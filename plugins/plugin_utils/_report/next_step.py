@@ -19,11 +19,12 @@ from .terminal import some
 
 class Invocation(NamedTuple):
     playbooks: Sequence[str]
-    options: Sequence[str]  # those that choose the hosts, the login and the tasks
+    options: Sequence[str]  # those that choose the hosts and the login, and leave tasks out
     has_variables: bool = False  # on the command line. They may be secret, so they are not repeated
     check_mode: bool = False
     is_uninstall: bool = False
     is_local_user: bool = False  # it runs on this machine, and not as root
+    tags: Sequence[str] = ()  # the options that choose some tasks alone
 
     @property
     def is_doctor(self) -> bool:
@@ -32,12 +33,15 @@ class Invocation(NamedTuple):
     def command(self, playbooks: Sequence[str]) -> str:
         """A dash is hidden by `./`, not by `--`, since options may be added at the end."""
         paths = [f"./{name}" if name.startswith("-") else name for name in playbooks]
-        return commands.line("ansible-playbook", *self.options, *paths)
+        return commands.line("ansible-playbook", *self.options, *self.tags, *paths)
 
     def to_run(self, playbook: str) -> str:
-        """For one of the collection's. Someone at their own machine mostly has a sudo that asks for a password."""
+        """For one of the collection's, whole, since a fix may need any of its roles.
+
+        Someone at their own machine mostly has a sudo that asks for a password.
+        """
         asks = self.is_local_user and "-K" not in self.options and not playbook.endswith("doctor")
-        return self.command([playbook]) + (" -K" if asks else "")
+        return self._replace(tags=()).command([playbook]) + (" -K" if asks else "")
 
 
 def advise(report: Report, run: Invocation) -> str:

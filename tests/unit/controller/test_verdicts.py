@@ -202,6 +202,7 @@ def test_the_next_command_keeps_the_options_and_no_secret(monkeypatch):
     run = _invocation.of_this_run(False)
     assert (
         run.command([SITE])
-        == f"ansible-playbook -K -i localhost, -c local --limit a,b --tags sdk -e @/vault.yml {SITE}"
+        == f"ansible-playbook -K -i localhost, -c local --limit a,b -e @/vault.yml --tags sdk {SITE}"
     )
+    assert run.to_run(SITE) == f"ansible-playbook -K -i localhost, -c local --limit a,b -e @/vault.yml {SITE}"
     assert (run.has_variables, run.is_doctor) == (True, True)
