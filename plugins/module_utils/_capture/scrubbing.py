@@ -12,6 +12,7 @@ from .._model.plain import plain
 from .._probe.fs import tap
 from .._probe.fs.capture_index import Node
 from .._probe.fs.rights import NOBODY
+from .._probe.health.clock import Clock
 from .._probe.health.log_sources import Answered
 from .._probe.places.accounts import FIRST_PERSON, User
 from .._probe.places.manager import Loaded
@@ -128,6 +129,8 @@ def _answers(seen: Seen, context: Context) -> dict[str, dict[str, object]]:
     for key, answered in seen.last("journal", Answered).items():
         lines = (line._replace(text=logs.message(context, line.text)) for line in answered.said)
         answers["journal"][key] = answered._replace(said=logs.within_limits([line for line in lines if line.text]))
+    for key, clock in seen.last("clock", Clock).items():
+        answers["clock"][key] = clock._replace(boot_id=clock.boot_id and clock.boot_id.split()[0])
     for key, name in seen.last("account", str).items():
         answers["account"][key] = context.names.account(name)
     context.names.teach(" ".join(use.pid for uses in seen.last("drm", list).values() for use in uses))

@@ -23,7 +23,7 @@ from unit.machine import FIRST, Machine
 from unit.replaying import difference
 
 # The second is of words that the collection itself has, so only leaving its line out can hide it.
-WORD, PHRASE = "Zq7xKvw9Plm", "memory-window-kernel"
+WORD, PHRASE = "Zq7xKvw9Plm", "memory-device-kernel"
 SERIAL = 0x1F2E3D4C5B6A7988
 PRIVATE = [
     WORD, PHRASE, "wilhelmina", "orchid", "faculty", "thesisdraft", "10.23.45.67", "2001:db8::9", "52:54:00:ab:cd:ef",
@@ -206,6 +206,7 @@ def test_an_account_has_one_other_name_whatever_its_own(machine, account):
     [
         "/opt/rocm-6.4.0/lib/librocblas.so.4.4.60400",
         "gfx90a:xnack-",
+        PHRASE,
         "0000:03:00.0",
         "2026-01-31T23:59:59Z",
         "https://repo.radeon.com/rocm/apt/6.4",

@@ -11,6 +11,10 @@ from . import scripts
 from .relevance import GPU_WORD, SECRET, Context, as_lines, lines_of
 
 _IDENTIFIES = re.compile(r"serial|uuid|guid|unique|asset|address|fru_id|hive_id|/dmi/|/firmware/|/net/|/block/")
+_OF_AN_ATTRIBUTE = re.compile(
+    r"[0-9][^#=@]*|[\w.:-]*(?:[ =]+[\w.:-]+)?[\s\0]*"
+)  # numbers, a word, or a key and a value
+_OF_A_LOCK = re.compile(r"\s*(?:[a-z_]+\s*[:=].*|\[.*|[^\s=@]+)\s*")
 _OF_A_PROCESS = re.compile(r"slurmstepd: \[[0-9]+\.")
 _DPKG_FIELDS = re.compile(r"(?m)^(?:Package|Essential|Protected|Status|Version|(?:Pre-)?Depends|Provides): .*")
 _PACKAGE = re.compile(f"{gpu_packages.IN_THE_FACTS}|{gpu_packages.PARTS['kernel']}|flatpak|base-files|filesystem")
@@ -37,11 +41,9 @@ def sysfs(context: Context, path: str, text: str) -> str:
         if pair and _IDENTIFIES.search(pair[1]):
             number = int(pair[2]) and int(context.names.stand_in(f"{int(pair[2]):016x}"), 16)
             line = f"{pair[1]} {number}"
-        elif (
-            _IDENTIFIES.search(line.lower())
-            or SECRET.search(line)
-            or (name == "uevent" and not re.match(r"(?:DRIVER|PCI_(?:CLASS|ID|SUBSYS_ID|SLOT_NAME))=", line))
-        ):
+        elif _IDENTIFIES.search(line.lower()) or SECRET.search(line) or not _OF_AN_ATTRIBUTE.fullmatch(line):
+            return ""
+        if "=" in line and not re.match(r"(?:DRIVER|PCI_(?:CLASS|ID|SUBSYS_ID|SLOT_NAME))=", line):
             return ""
         is_of_the_kernel = pair or re.fullmatch(r"\w+=[0-9A-F:.]+|[-0-9.,\s\0]+|(?:0x[0-9a-f]+\s*)+\0*", line)
         context.names.teach(line if is_of_the_kernel else "")
@@ -104,7 +106,7 @@ def subgid(context: Context, _path: str, text: str) -> str:
 
 
 def account_list(context: Context, _path: str, text: str) -> str:
-    return lines_of(text, lambda line: "" if line.startswith("#") else context.names.account(line))
+    return lines_of(text, lambda line: context.names.account(line) if re.fullmatch(r"[\w.@-]+", line) else "")
 
 
 def dpkg_status(context: Context, _path: str, text: str) -> str:
@@ -160,6 +162,8 @@ def package_locks(_context: Context, _path: str, text: str) -> str:
 
     def kept(line: str) -> str:
         code = line.partition("#")[0]
+        if not _OF_A_LOCK.fullmatch(code):
+            return ""
         is_syntax = re.match(
             r"\s*(?:\[|(?:version|key|comparator|value|type|match_type|case_sensitive|\w*status)\s*[:=])", code
         )
@@ -180,6 +184,11 @@ def installed_files(context: Context, _path: str, text: str) -> str:
         if row[1].startswith(_FRAMEWORKS) or (".so" in row[2] and posixpath.basename(row[2]) in context.files):
             by_folder.setdefault(row[1], []).append(row[0])
     return as_lines(row for rows in by_folder.values() for row in rows[:_SAMPLE])
+
+
+def failed_build(_context: Context, _path: str, text: str) -> str:
+    """Its release, its kernels and its reason, without the build's log."""
+    return as_lines(["#", *("_" if re.search("[=#@]", line) else line for line in text.split("\n")[1:4])])
 
 
 def crontab(_context: Context, _path: str, text: str) -> str:

@@ -40,7 +40,7 @@ TEXTS: dict[str, Filter] = {
     r"(?:/etc|/usr/lib)/os-release": public(matches(r"""^\W*(?:ID|ID_LIKE|VERSION_ID|\w+_CODENAME)\s*=[\w"'. \r-]*""")),
     r"/etc/subgid": machine_files.subgid,
     r"/etc/gpulab-rocm/held-back": machine_files.account_list,
-    r"/run/gpulab-rocm-driver-failed": lambda _context, _path, text: "\n".join(["#", *text.split("\n")[1:4], ""]),
+    r"/run/gpulab-rocm-driver-failed": machine_files.failed_build,
     r"/run/gpulab-rocm-.*": public(matches(r"^[-\w,]+$")),
     # The driver and the boot
     r".*/modprobe\.d/.*": boot_files.modprobe,
