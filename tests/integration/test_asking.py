@@ -103,6 +103,7 @@ def test_a_siblings_package_and_the_links_that_a_removal_takes(lab, start, sdk):
     assert ("amdrocm10.2-gfx1010" in package_names(host), host.sh(links)) == (False, whole)
 
 
+@pytest.mark.slow
 def test_the_index_tells_the_version_of_a_distribution_that_the_table_lacks(lab, start, sdk, mirror):
     system = AS_OTHER_SYSTEM.format(r"ID=ubuntu\nID_LIKE=debian\nVERSION_ID=27.04\n")
     host = start("trixie", "gfx803", setup=system + with_distribution(mirror, "10.0.0"))

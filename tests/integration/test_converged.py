@@ -1,4 +1,4 @@
-"""A converged gfx90c host, served by the installed collection under Ansible's default settings."""
+"""A converged gfx90c host, set up by the installed collection under Ansible's default settings."""
 
 import json
 import re
@@ -9,6 +9,8 @@ from integration.conftest import NAME
 from lab.control import ansible, install_collection
 from lab.hardware import Card
 from lab.hosts import Lab, Machine
+
+pytestmark = pytest.mark.everyday
 
 MASK = "/etc/modprobe.d/zz-gpulab-rocm-ppfeaturemask.conf"
 RECORD = "/var/lib/gpulab-rocm/state.json"
@@ -82,7 +84,6 @@ def test_a_converged_module_still_warns_and_the_first_task_may_be_skipped(lab, r
     assert [(each.changed, "is read after our file" in each.text) for each in runs] == [(0, True)] * 2
 
 
-@pytest.mark.slow
 def test_the_driver_role_alone_exports_the_reboot_and_uninstall_is_quiet(run):
     run("gpulab.rocm.doctor")
     run("gpulab.rocm.uninstall")

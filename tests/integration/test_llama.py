@@ -58,6 +58,7 @@ COMMANDS = {
 }
 
 
+@pytest.mark.slow
 def test_logins_wrappers_an_environment_and_a_unit(lab, start):
     host = start("forky-llama", "gfx1031", setup=PLACES)
 

@@ -24,6 +24,7 @@ def diagnoses(lab, **options):
     return [(each["diagnosis"], (each["finding"] or {}).get("id")) for each in stages(lab, **options).values()]
 
 
+@pytest.mark.slow
 def test_only_the_second_of_two_cards_is_overridden_even_after_they_move(lab, start):
     host = start("forky-sdk", "gfx1100", "gfx1032")
     play(lab, "site.yml").ok()
@@ -41,6 +42,7 @@ def test_only_the_second_of_two_cards_is_overridden_even_after_they_move(lab, st
     assert (host.sh("env | grep ^HSA").split(), finding_ids(lab)) == ([f"{V}_1=10.3.0"], [])
 
 
+@pytest.mark.slow
 def test_a_good_card_behind_an_unsupported_igpu(lab, start):
     host = start("forky-sdk", "gfx1103", Card("gfx1030", unique_id=0xABCDEF))
     assert not blas(host, "--device 1 saxpy").saxpy
@@ -61,6 +63,7 @@ def test_a_user_outside_the_group(lab, start):
     assert module(lab, "smoke_test", "-e", "ansible_user=student")["result"] == "launched"
 
 
+@pytest.mark.slow
 def test_the_account_that_ansible_connects_as_is_served_by_default(lab, start):
     host = start(
         "trixie-sdk",
@@ -118,6 +121,7 @@ def test_silent_success(lab, start):
     )
 
 
+@pytest.mark.slow
 def test_an_image_build_stops_at_built(lab, start):
     host = start("forky-sdk")
     play(lab, "site.yml", rocm_tensile_targets="gfx1031", rocm_smoke_test_require="correct").ok()
@@ -196,6 +200,7 @@ READERS = {
 }
 
 
+@pytest.mark.slow
 def test_the_inventorys_variables_reach_each_real_reader_alike(lab, start):
     variables = {"rocm_runtime_services": "model", "rocm_sdk_source": "none"}
     holding_the_gpu = f"{UNIT}echo StandardInput=file:/dev/kfd >> /etc/systemd/system/model.service"
@@ -237,6 +242,7 @@ printf '[Unit]\\nDefaultDependencies=no\\n[Service]\\nType=oneshot\\nUser=probe\
 """
 
 
+@pytest.mark.slow
 def test_a_units_variables_and_access_are_read_as_real_systemd_gives_them(lab, start):
     host = start("trixie-tools", "gfx1031", setup=PROBE, systemd=True)
     said, seen = [], []

@@ -75,7 +75,7 @@ def test_files_settings_and_groups(lab, start, release):
     assert release.site(lab, **variables).changed == 4
     assert host.sh("find /srv /usr/lib -name gpulab-rocm.json | wc -l") == "2\n"
     upgrade = play(lab, "site.yml", "--diff", **variables).ok()
-    paths = re.findall(r"^\+\+\+ after: (.*?)(?:/\d+/smoke-\w+)?$", upgrade.output, re.MULTILINE)
+    paths = re.findall(r"^(?:\+\+\+ after: )?(/.*?)(?:/\d+/smoke-\w+)?(?:: .*)?$", upgrade.output, re.MULTILINE)
     assert (upgrade.changed, paths) == UPGRADED[release.version]
     assert play(lab, "site.yml", **variables).ok().changed == 0
     play(lab, "gpulab.rocm.uninstall").ok()

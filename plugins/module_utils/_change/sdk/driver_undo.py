@@ -20,7 +20,7 @@ from ..._probe.machine import boot, dkms, reboot, system
 from .. import files
 from ..boot import initramfs
 from ..changes import Changes
-from . import packages, repository
+from . import general_packages, packages, repository
 from .package_queries import Queries, package_files
 
 # AMD's package writes this before its build and removes it after. A failure leaves it, and so does a purge.
@@ -175,6 +175,8 @@ def _restore_our_files(changes: Changes, manager: Manager, attempt: DriverAttemp
             with suppress(FileNotFoundError), open(copy, "rb") as stream:
                 files.write(changes.local(path), stream.read(), os.stat(copy).st_mode & 0o777)
         packages.finish(changes, "driver")
+        if DKMS not in attempt.staying:
+            general_packages.let_go(changes, "driver")
         if not attempt.was_reboot_due:
             changes.file(reboot.DRIVER_NOTE, None)
         close(changes)
