@@ -68,8 +68,7 @@ def test_a_replay_has_the_findings_of_its_host(machine, name):
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.name)
 def test_each_capture_in_the_folder_has_its_expected_findings(sample, tmp_path):
-    with tarfile.open(sample) as packed:
-        packed.extractall(tmp_path, filter="data")
+    subprocess.run(["tar", "--no-same-owner", "-xzf", sample, "-C", tmp_path], check=True)
     lines = sample.with_name(sample.name.replace(".tar.gz", ".expected")).read_text().splitlines()
     expected = sorted(line for line in lines if line and not line.startswith("#"))
     assert signature(inspect_to_report(Host(str(tmp_path)), Asked())) == expected
