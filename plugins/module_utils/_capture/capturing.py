@@ -13,6 +13,7 @@ from .._inspection import inspect_to_report
 from .._model.facts import Facts
 from .._model.history.snapshots import Passed
 from .._model.plain import plain
+from .._model.trials import LastTry
 from .._probe import captured_question
 from .._probe.asked import Asked
 from .._probe.fs import capture_index, tap
@@ -33,8 +34,18 @@ class Made(NamedTuple):
     facts: Facts  # of the host itself, with its real names
 
 
+class OwnTrials(NamedTuple):
+    """From the records of the account that makes the capture."""
+
+    last_try: LastTry | None = None
+    last_pass: Passed | None = None
+
+
+_NO_TRIALS = OwnTrials()
+
+
 def capture(
-    root: str, asked: Asked, also: Sequence[Asked] = (), version: str = "", last_try: Passed | None = None
+    root: str, asked: Asked, also: Sequence[Asked] = (), version: str = "", trials: OwnTrials = _NO_TRIALS
 ) -> Made:
     """`asked` is what a replay asks by default. What the questions in `also` read is kept too."""
     recorder = Recorder(Host(root).root, binaries.summarizer)
@@ -58,7 +69,7 @@ def capture(
     ]
     scrubbed = scrub(
         Seen(recorder.notes),
-        {"question": question, "last_try": plain(last_try)},
+        {"question": question, **plain(trials)},
         hostname.partition("\n")[0],
         remembered,
     )

@@ -56,7 +56,7 @@ def main(host: Host, variables: dict[str, str], request: Request) -> int:
         else:
             lines = trial_report.lines(answer, shutil.get_terminal_size().columns)
             process.tell("".join(f"{line}\n" for line in reader(host, variables, os.getuid()).with_fitted_fixes(lines)))
-        trial.remember(answer.first)
+        trial.remember(answer.first, answer.causes)
     return STATUSES[answer.tried.run.result]
 
 
@@ -91,12 +91,14 @@ class _Trial:
         last, found = self._search(first, vigil) if self._request.search and is_worth_searching else (first, None)
         return trial_report.Answer(self._typed, vigil.facts, first, last, causes, found, vigil.why_to_stop, suspects)
 
-    def remember(self, first: subjects.Tried) -> None:
-        """Only a run that passed as it is, in every step, and met no incident."""
+    def remember(self, first: subjects.Tried, causes: Sequence[Cause]) -> None:
+        """A pass is only a run that used the GPU as it is, in every step, and met no incident."""
         was_cut_short = first.frameworks and first.run.interrupted
-        if first.run.result == "used_gpu" and not (was_cut_short or first.incidents):
-            with suppress(Refused):  # the answer is out, and its status must stand
-                self._history.remember(self._program, self._facts, self._launched[1], self._began)
+        with suppress(Refused):  # the answer is out, and its status must stand
+            paths, variables = self._launched
+            self._history.remember_as_last(paths or [self._program], first, causes, variables, self._began)
+            if first.run.result == "used_gpu" and not (was_cut_short or first.incidents):
+                self._history.remember(self._program, self._facts, variables, self._began)
 
     def _suspects(self, run: Run, causes: Sequence[Cause]) -> Suspects | None:
         if run.result in ("used_gpu", "unknown") or run.interrupted:

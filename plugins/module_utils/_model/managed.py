@@ -43,3 +43,4 @@ INCIDENTS_FILE = f"/var/lib/{MARK}/incidents.json"
 INCIDENTS_SCHEMA = 1
 PASSED_FILE = f"/var/lib/{MARK}/passed.json"
 PASSED_SCHEMA = 1
+LAST_TRY_SCHEMA = 1

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple, Sequence
+from typing import Literal, Mapping, NamedTuple, Optional, Sequence
 
 TrialResult = Literal["used_gpu", "no_gpu_work", "failed", "unknown"]
 Doubt = Literal[
@@ -43,3 +43,20 @@ class Run(NamedTuple):
     @property
     def was_ended(self) -> bool:
         return self.timed_out or self.interrupted
+
+
+class LastTry(NamedTuple):
+    """What is stored of an account's latest `try`. It has none of the program's arguments or output."""
+
+    time: str
+    tried: Sequence[str]  # paths
+    result: TrialResult
+    status: Optional[int] = None
+    was_ended: bool = False  # by the time limit, or by Ctrl-C
+    kernels: int = 0
+    targets: Sequence[str] = ()
+    gpus: Sequence[str] = ()
+    variables: Mapping[str, str] = {}  # those for GPUs
+    steps: Mapping[str, str] = {}  # the result of each, as "torch product"
+    error: Optional[str] = None  # the id of the first known message
+    causes: Sequence[str] = ()  # their ids, with those of its incidents

@@ -9,9 +9,12 @@ import tarfile
 
 import pytest
 from ansible_collections.gpulab.rocm.plugins.module_utils import _inspection
+from ansible_collections.gpulab.rocm.plugins.module_utils._advice.errors.table import MESSAGES
+from ansible_collections.gpulab.rocm.plugins.module_utils._advice.rules.areas import rules_for
 from ansible_collections.gpulab.rocm.plugins.module_utils._capture import archive, capturing
 from ansible_collections.gpulab.rocm.plugins.module_utils._capture.kinds import table
 from ansible_collections.gpulab.rocm.plugins.module_utils._capture.kinds.names import Names
+from ansible_collections.gpulab.rocm.plugins.module_utils._model.trials import LastTry
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.asked import Asked
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs.host import Host
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.places import accounts, manager
@@ -105,8 +108,9 @@ def crowded(root):
     return m
 
 
-def archive_of(machine, asked):
-    return gzip.decompress(archive.packed(archive.with_its_list(capturing.capture(str(machine.root), asked).files)))
+def archive_of(machine, asked, **more):
+    made = capturing.capture(str(machine.root), asked, **more)
+    return gzip.decompress(archive.packed(archive.with_its_list(made.files)))
 
 
 def leaks(data):
@@ -133,6 +137,20 @@ def test_names_and_values_that_are_private_are_in_no_archive(host):
     variables = {"HOME": user.home, "DB_PASSWORD": PHRASE, "USER": user.name, "PATH": f"/{WORD}/bin", "HSA_XNACK": "1"}
     assert leaks(archive_of(host, Asked(**host.options))) == []
     assert leaks(archive_of(host, Asked(**{**host.options, "caller": Caller(user, variables)}))) == []
+
+
+def test_the_record_of_a_try_is_scrubbed_too(host):
+    variables = {"DB_PASSWORD": PHRASE, "ROCR_VISIBLE_DEVICES": f"GPU-{SERIAL:x}"}
+    last = LastTry(WORD, ["/home/wilhelmina/thesisdraft/train"], "failed", variables=variables, causes=[WORD])
+    data = archive_of(host, Asked(**host.options), trials=capturing.OwnTrials(last))
+    assert b'"result": "failed"' in data
+    assert leaks(data) == []
+
+
+def test_the_ids_in_the_record_of_a_try_stay_readable():
+    suspects = [suspect for message in MESSAGES for suspect in message.suspects]
+    ids = [each.id for each in (*rules_for(None), *MESSAGES, *suspects)] + ["torch product", "jax convolution"]
+    assert list(map(Names(), ids)) == ids
 
 
 def test_that_host_keeps_its_findings(host):

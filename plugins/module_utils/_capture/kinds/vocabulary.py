@@ -29,6 +29,7 @@ _MORE = """
     then else elif done esac while until function alias setuvar fish begin end select shopt printf
     gnulinux advanced simple menuentry submenu vmlinuz vmlinux initramfs fallback efi main stable
     noble jammy focal bookworm trixie forky sid https http radeon download pytorch org com whl keyrings gpg asc
+    narrow clocks slower translating contested released multiple copied feature reach overlap peers product convolution
 """
 _NEVER = {"secret", "secrets", "password", "passwords"}
 

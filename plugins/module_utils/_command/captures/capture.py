@@ -17,7 +17,7 @@ from ..._probe.asked import Asked
 from ..._probe.fs import state_file, tap
 from ..._probe.fs.host import Host
 from ..._probe.places import caller
-from ..._trial.own_passes import OwnPasses
+from ..._trial.own_records import OwnLastTry, OwnPasses
 from .. import doctor, process
 
 
@@ -48,7 +48,8 @@ def _capture(host: Host, variables: dict[str, str], paths: Sequence[str]) -> cap
     asked = doctor.question(host, caller.this_process(host, variables), paths, with_trials=True, search_home=not paths)
     services = state_file.read_or_empty(host)[0].runtime.services
     of_the_host = Asked(users=[], services=services, policy=asked.policy)
-    return capturing.capture(host.root, asked, [of_the_host], process.VERSION, OwnPasses(host, variables).read())
+    trials = capturing.OwnTrials(OwnLastTry(host, variables).read(), OwnPasses(host, variables).read())
+    return capturing.capture(host.root, asked, [of_the_host], process.VERSION, trials)
 
 
 def _contents(files: Mapping[str, bytes]) -> Iterator[str]:

@@ -8,11 +8,13 @@ import shutil
 from collections import Counter
 from typing import Iterator, Sequence
 
+from ..._advice.programs import trials
 from ..._capture.signature import signature
 from ..._formats.errors import Refused
 from ..._inspection import inspect_to_report
 from ..._model.facts import Facts
 from ..._model.plain import plain
+from ..._model.trials import LastTry
 from ..._probe import captured_question
 from ..._probe.asked import Asked
 from ..._probe.fs.capture_index import Index
@@ -43,8 +45,26 @@ def main(root: str, paths: Sequence[str], as_json: bool) -> int:
 def _about(index: Index) -> Iterator[str]:
     who = "an ordinary account" if index.uid else "root"
     yield f"A capture of {index.time}, made by {who} with version {index.version}. All below is about that machine."
-    if index.last_try:
-        yield f"Tried at {index.last_try.time}: {', '.join(index.last_try.tried)} used the GPU."
+    passed, last = index.last_pass, index.last_try
+    if passed and not (last and (last.time, last.result) == (passed.time, "used_gpu")):
+        yield f"Tried at {passed.time}: {', '.join(passed.tried)} {trials.WORDS['used_gpu']}."
+    if last:
+        yield from _of_the_last_try(last)
+
+
+def _of_the_last_try(last: LastTry) -> Iterator[str]:
+    yield f"Tried at {last.time}: {', '.join(last.tried)} {trials.WORDS[last.result]}."
+    details = {
+        "Exit status": "none, it was stopped" if last.was_ended else str(last.status or ""),
+        "Kernels": str(last.kernels or ""),
+        "Cards": ", ".join(last.gpus),
+        "Passing as": ", ".join(last.targets),
+        "Variables": " ".join(f"{name}={value}" for name, value in last.variables.items()),
+        "Steps": ", ".join(f"{step} {result}" for step, result in last.steps.items()),
+        "Error": last.error,
+        "Causes": ", ".join(last.causes),
+    }
+    yield from (f"  {label}: {text}" for label, text in details.items() if text)
 
 
 def _differences(index: Index, facts: Facts) -> Iterator[str]:

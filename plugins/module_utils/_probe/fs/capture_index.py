@@ -15,6 +15,7 @@ from ..._formats.errors import FormatError, Refused
 from ..._model.history.snapshots import Passed
 from ..._model.managed import decode_record
 from ..._model.plain import decode
+from ..._model.trials import LastTry
 from ..._model.writer import Writer
 from .rights import Writers
 from .tap import INDEX
@@ -51,7 +52,8 @@ class Index(NamedTuple):
     question: Mapping[str, object] = {}
     answers: Mapping[str, Mapping[str, object]] = {}  # of what goes around the reader
     findings: Sequence[str] = ()  # each severity and id, as the host itself gave them
-    last_try: Optional[Passed] = None
+    last_try: Optional[LastTry] = None
+    last_pass: Optional[Passed] = None  # of a `try`, with the versions of that time
 
 
 def call_as(call: str, writers: Writers) -> str:

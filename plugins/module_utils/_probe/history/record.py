@@ -1,4 +1,4 @@
-"""The record of a pass: the host's own, or an account's."""
+"""The record of a pass, the host's own or an account's, and that of an account's latest `try`."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ import json
 from ..._formats import times
 from ..._formats.errors import FormatError
 from ..._model.history.snapshots import Passed
-from ..._model.managed import PASSED_FILE, PASSED_SCHEMA, decode_record
+from ..._model.managed import LAST_TRY_SCHEMA, PASSED_FILE, PASSED_SCHEMA, decode_record
 from ..._model.plain import decode, plain
+from ..._model.trials import LastTry
 from ..fs.host import Host
 
 MAX_BYTES = 1 << 20
@@ -32,3 +33,14 @@ def from_bytes(data: bytes) -> Passed | None:
 
 def to_bytes(passed: Passed) -> bytes:
     return json.dumps({"schema": PASSED_SCHEMA, **plain(passed)}).encode() + b"\n"
+
+
+def try_from_bytes(data: bytes) -> LastTry | None:
+    try:
+        return decode(LastTry, decode_record(data, LAST_TRY_SCHEMA), exact=False)
+    except FormatError:
+        return None
+
+
+def try_to_bytes(last: LastTry) -> bytes:
+    return json.dumps({"schema": LAST_TRY_SCHEMA, **plain(last)}).encode() + b"\n"

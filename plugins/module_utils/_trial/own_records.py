@@ -1,4 +1,4 @@
-"""An account's private records of its passing trials: a file for each host and program, since hosts share homes."""
+"""An account's private records of its trials. Each host has files of its own, since hosts share homes."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from typing import Callable, Iterator, Mapping
 from .._change import files
 from .._model.history.snapshots import Passed
 from .._model.managed import MARK
+from .._model.trials import LastTry
 from .._probe.fs import bounded
 from .._probe.fs.host import Host
 from .._probe.history import record
@@ -21,17 +22,42 @@ _PRIVATE = 0o700
 
 
 class OwnPasses:
-    """Whatever goes wrong with the folder costs only the record."""
+    """The last pass of each program."""
 
     def __init__(self, host: Host, variables: Mapping[str, str]) -> None:
-        home, state = variables.get("HOME", ""), variables.get("XDG_STATE_HOME", "")
-        self._home = None if os.path.isabs(state) else home  # which is never made
-        self._folder = f"{state if self._home is None else f'{home}/.local/state'}/{MARK}/passed"
-        self._of_this_host = _short(Host(host.root).line("/proc/sys/kernel/hostname") or "")
+        self._folder = _Folder(host, variables, "passed")
 
     def keep(self, key: str, passed: Passed) -> None:
-        data = record.to_bytes(passed)
+        self._folder.keep(key, record.to_bytes(passed))
 
+    def read(self, key: str | None = None) -> Passed | None:
+        """Without a key, the latest on this host."""
+        return record.from_bytes(self._folder.read(key))
+
+
+class OwnLastTry:
+    """The latest trial of any program, however it ended."""
+
+    def __init__(self, host: Host, variables: Mapping[str, str]) -> None:
+        self._folder = _Folder(host, variables, "tried")
+
+    def keep(self, last: LastTry) -> None:
+        self._folder.keep("last", record.try_to_bytes(last))
+
+    def read(self) -> LastTry | None:
+        return record.try_from_bytes(self._folder.read("last"))
+
+
+class _Folder:
+    """Whatever goes wrong with it costs only the record."""
+
+    def __init__(self, host: Host, variables: Mapping[str, str], name: str) -> None:
+        home, state = variables.get("HOME", ""), variables.get("XDG_STATE_HOME", "")
+        self._home = None if os.path.isabs(state) else home  # which is never made
+        self._folder = f"{state if self._home is None else f'{home}/.local/state'}/{MARK}/{name}"
+        self._of_this_host = _short(Host(host.root).line("/proc/sys/kernel/hostname") or "")
+
+    def keep(self, key: str, data: bytes) -> None:
         def write() -> Iterator[str]:
             os.umask(0o777 & ~_PRIVATE)
             os.makedirs(self._folder, exist_ok=True)
@@ -43,9 +69,7 @@ class OwnPasses:
         if len(data) <= _MOST_BYTES:
             self._in_time(write)
 
-    def read(self, key: str | None = None) -> Passed | None:
-        """Without a key, the latest on this host."""
-
+    def read(self, key: str | None) -> bytes:
         def text() -> Iterator[str]:
             here = (path for path in self._newest_first() if os.path.basename(path).startswith(self._of_this_host))
             path = self._path(key) if key else next(here, "")
@@ -53,7 +77,7 @@ class OwnPasses:
                 with open(path, encoding="ascii", errors="replace") as stream:
                     yield stream.read(_MOST_BYTES)
 
-        return record.from_bytes("".join(self._in_time(text)).encode())
+        return "".join(self._in_time(text)).encode()
 
     def _in_time(self, work: Callable[[], Iterator[str]]) -> list[str]:
         with suppress(OSError):

@@ -2,16 +2,21 @@
 
 import json
 import os
+import re
+import subprocess
 import tempfile
 import time
 from pathlib import Path
 
 import pytest
 from ansible_collections.gpulab.rocm.plugins.module_utils._command import explain, trying
+from ansible_collections.gpulab.rocm.plugins.module_utils._command.captures import capture, replay
 from ansible_collections.gpulab.rocm.plugins.module_utils._model.history.snapshots import Listing, Passed
+from ansible_collections.gpulab.rocm.plugins.module_utils._model.plain import plain
+from ansible_collections.gpulab.rocm.plugins.module_utils._model.trials import LastTry
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs.host import Host
-from ansible_collections.gpulab.rocm.plugins.module_utils._trial import own_passes
-from ansible_collections.gpulab.rocm.plugins.module_utils._trial.own_passes import OwnPasses
+from ansible_collections.gpulab.rocm.plugins.module_utils._trial import own_records
+from ansible_collections.gpulab.rocm.plugins.module_utils._trial.own_records import OwnLastTry, OwnPasses
 
 from unit.advice.error_samples import sample
 from unit.history.hosts import BLAS, booted_into, differing, lab_host, upgraded
@@ -92,7 +97,45 @@ def test_another_program_or_host_has_a_record_of_its_own_and_else_the_smoke_test
 @sweep
 def test_a_run_during_which_packages_were_installed_is_not_kept(host, home, tried):
     assert tried(f"sleep 0.05; touch {host.path('/var/lib/dpkg/status')}")["result"] == "used_gpu"
-    assert files_in(home) == []
+    assert files_in(home / FOLDER) == []
+
+
+@sweep
+def test_a_capture_tells_of_the_last_try_also_if_it_failed(host, home, tried, capfd, tmp_path):
+    def replayed():
+        capture.main(Host(str(host.root)), {"HOME": str(home)}, [], f"{tmp_path}/c.tar.gz")
+        folder = tempfile.mkdtemp(dir=tmp_path)
+        subprocess.run(["tar", "--no-same-owner", "-xzf", tmp_path / "c.tar.gz", "-C", folder], check=True)
+        replay.main(folder, [], as_json=False)
+        return capfd.readouterr().out
+
+    def outcomes(text):
+        return re.findall(r"(?m)^Tried at \S+: \S+ (.*)\.$", text)
+
+    tried("true")
+    assert outcomes(replayed()) == ["used the GPU"]
+    answer = tried(f"echo '{sample('tensile_not_loaded')}'; exit 7", HSA_XNACK="1")
+    text = replayed()
+    assert outcomes(text) == ["used the GPU", "failed"]
+    causes = ", ".join(cause["id"] for cause in answer["causes"])
+    for line in ("Exit status: 7", "Kernels: 1", "Variables: HSA_XNACK=1", "Error: tensile_not_loaded"):
+        assert f"\n  {line}\n" in text
+    assert f"\n  Causes: {causes}\n" in text
+
+
+@sweep
+def test_the_last_try_is_kept_without_arguments_output_or_other_variables(home, tried):
+    tried("echo hunter2; exit 1", API_TOKEN="hunter2")
+    (path,) = files_in(home)
+    assert ("hunter2" in path.read_text(), path.stat().st_mode & 0o077) == (False, 0)
+
+
+@pytest.mark.parametrize("stored", sorted(Path(__file__).parents[1].glob("stored/*/tried.json")), ids=str)
+def test_the_last_try_that_a_release_stored_stays_readable(machine, home, stored):
+    own = OwnLastTry(Host(str(machine.root)), {"HOME": str(home)})
+    own.keep(LastTry("", [], "unknown"))
+    files_in(home)[0].write_bytes(stored.read_bytes())
+    assert {"schema": 1, **plain(own.read())} == json.loads(stored.read_text())
 
 
 @sweep
@@ -122,7 +165,7 @@ def test_the_state_folder_counts_if_its_path_is_absolute(passes, home, state, fo
 
 @sweep
 def test_the_records_are_bounded_in_number_and_size(passes, home, monkeypatch):
-    monkeypatch.setattr(own_passes, "_MOST_RECORDS", 2)
+    monkeypatch.setattr(own_records, "_MOST_RECORDS", 2)
     for key in "abc":
         passes().keep(key, PASSED._replace(tried=[key]))
         time.sleep(0.02)
@@ -140,7 +183,7 @@ def test_a_home_that_is_missing_or_cannot_be_written_costs_nothing(passes, home)
 
 @sweep
 def test_a_home_that_hangs_is_not_waited_for(passes, monkeypatch):
-    monkeypatch.setattr(own_passes, "_SECONDS", 0.1)
+    monkeypatch.setattr(own_records, "_SECONDS", 0.1)
     monkeypatch.setattr(os, "makedirs", lambda *_arguments, **_options: time.sleep(3600))
     passes().keep("app", PASSED)
     assert passes().read("app") is None
