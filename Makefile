@@ -43,7 +43,7 @@ molecule-%: lab
 	@! grep -E 'no tests found|Missing playbook|DEPRECATION' .lab/$@.log | grep -Ev ': (oneline|tree) has been'
 
 integration: lab
-	@tools/setup collections browser conda oldest
+	@tools/setup collections conda oldest
 	pytest -q -n 2 --dist loadfile --durations=5 tests/integration -m "not vm and not everyday and not faults and not interpreter and not kernels and not places and not python and not programs and not slow and not windows"
 
 test: lab quick stress lint molecule integration ## quick, ansible-lint, molecule, and real ROCm on the simulated driver

@@ -70,8 +70,8 @@ def test_an_outage_does_not_choose_the_sdk(start, sdk, mirror):
     ("manager", "index"),
     [
         ("apt", "apt/7.2.4/dists/noble/InRelease"),
-        ("dnf", "el9/7.2.4/main/repodata/repomd.xml"),
-        ("zypper", "zyp/7.2.4/main/repodata/repomd.xml"),
+        pytest.param("dnf", "el9/7.2.4/main/repodata/repomd.xml", marks=pytest.mark.slow),
+        pytest.param("zypper", "zyp/7.2.4/main/repodata/repomd.xml", marks=pytest.mark.slow),
     ],
 )
 def test_a_repository_that_cannot_be_refreshed_is_taken_out_again(start, sdk, mirror, mirror_host, manager, index):

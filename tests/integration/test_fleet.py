@@ -38,7 +38,11 @@ def states(fleet):
 
 @pytest.mark.parametrize(
     ("variables", "environment"),
-    [({}, {}), ({"rocm_serial": 1, "rocm_max_failures": 1}, {}), ({"rocm_max_failures": 0}, FREE)],
+    [
+        ({}, {}),
+        ({"rocm_serial": 1, "rocm_max_failures": 1}, {}),
+        pytest.param({"rocm_max_failures": 0}, FREE, marks=pytest.mark.slow),
+    ],
     ids=["plain", "serial", "free"],
 )
 def test_one_bad_host_stops_neither_its_batch_nor_a_rollout_that_allows_it(fleet, states, variables, environment):
@@ -213,7 +217,7 @@ def test_on_python_3_8(lab, tmp_path, monkeypatch):
     assert facts(lab, root=str(tmp_path))["gpus"][0]["route"] == "override"
 
 
-@pytest.mark.parametrize("way", ["tarball", "git"])
+@pytest.mark.parametrize("way", ["tarball", pytest.param("git", marks=pytest.mark.slow)])
 def test_installed_outside_the_checkout(fleet, tmp_path, way):
     source = f"git+file://{PROJECT}"
     if way == "tarball":

@@ -24,6 +24,7 @@ def test_it_aborts_before_site_yml_and_dispatches_after(lab, start, gfx):
     assert ({each.device for each in after.dispatches}, bool(after.gemm)) == ({gfx}, True)
 
 
+@pytest.mark.slow
 def test_it_runs_as_it_is_on_older_cards_and_falls_back_to_the_cpu_without_access(lab, start):
     host = start("forky-llama", "gfx1010", setup=WRITE_MODEL)
     for gfx in ("gfx1010", "gfx803"):
@@ -106,6 +107,7 @@ printf '[Service]\\nUser=llm\\nExecStart=/usr/bin/llama-server\\n' > /etc/system
 """
 
 
+@pytest.mark.slow
 def test_a_student_runs_both_it_and_a_program_for_the_real_target_through_the_command(lab, start):
     host = start("forky-llama", "gfx1031", setup=WRITE_MODEL + BUILD_FOR_THE_SILICON)
     play(

@@ -1,10 +1,13 @@
 """The report page with 1,000 hosts, in a real browser. test_page_of_a_run.py has the rest."""
 
+import pytest
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._outcome import Failure, Outcome
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._report import fleet, render, rows
 
 from lab.browser import chromium
 from unit.fleets import made_up_fleet
+
+pytestmark = pytest.mark.everyday
 
 
 def test_it_sorts_and_filters(tmp_path):

@@ -148,12 +148,12 @@ def test_gfx803_gets_generic_kernels_unless_the_tuned_ones_are_asked_for(lab, st
     ("image", "cards"),
     [
         ("forky-sdk", ["gfx1031", "gfx1030"]),
-        ("trixie-sdk", ["gfx803", "gfx900"]),
         *(
             pytest.param(image, cards.split(), marks=pytest.mark.slow)
             for image, cards in [
                 ("forky-sdk", "gfx803 gfx906"),
                 ("forky-sdk", "gfx1010 gfx1031"),
+                ("trixie-sdk", "gfx803 gfx900"),
                 ("trixie-sdk", "gfx1031 gfx906"),
                 ("trixie-sdk", "gfx803 gfx90c"),
             ]

@@ -52,7 +52,7 @@ chmod +x /srv/hide-shm
 hipcc -w --offload-arch=gfx1030 /srv/work.hip -o /srv/work
 """
 IMAGES = {"5": "trixie-sdk", "6": "forky-llama", "7": "experimental-sdk"}
-HIPS = ["5", "6", pytest.param("7", marks=pytest.mark.slow)]
+HIPS = [pytest.param("5", marks=pytest.mark.slow), "6", pytest.param("7", marks=pytest.mark.slow)]
 
 
 class Student:

@@ -5,8 +5,11 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from lab.podman import PROJECT
 
+pytestmark = pytest.mark.slow
 SLIPS = [
     ("plugin_utils/_plans/sdk.py", "restore_link=removing", "restore_lnk=removing"),
     ("plugin_utils/_plans/driver.py", "self.packages.checks()", "self.package.checks()"),
