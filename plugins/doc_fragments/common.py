@@ -100,6 +100,10 @@ options:
     description: Allow replacing someone else's kernel argument where the boot loader has no drop-in to add one after it.
     type: bool
     default: false
+"""
+
+    ASKER = r"""
+options:
   asker:
     description: Set by the role, which changes and withdraws only what it asked for itself. What a task asks for stays
       until a task changes it, or O(state=absent) removes the whole setting.

@@ -18,6 +18,7 @@ extends_documentation_fragment:
   - gpulab.rocm.common
   - gpulab.rocm.common.state
   - gpulab.rocm.common.replace
+  - gpulab.rocm.common.asker
 options:
   value:
     description: The whole mask, in hex or decimal.

@@ -16,6 +16,7 @@ extends_documentation_fragment:
   - gpulab.rocm.common
   - gpulab.rocm.common.state
   - gpulab.rocm.common.replace
+  - gpulab.rocm.common.asker
 options:
   size:
     description: The limit in GiB. It must be less than the host's memory.

@@ -83,12 +83,16 @@ def _without_stray_lists(situation: Situation, variables: Variables) -> Iterator
         yield situation.suited({**variables, HIP_VISIBLE: ",".join(map(str, range(count)))})
 
 
+def _less_the_override(variables: Variables) -> Variables:
+    return changed(variables, dict.fromkeys(filter(runtime.is_override, variables)))
+
+
 def _without_override(_situation: Situation, variables: Variables) -> Iterator[Variables]:
-    yield changed(variables, dict.fromkeys(filter(runtime.is_override, variables)))
+    yield _less_the_override(variables)
 
 
 def _as_a_sibling(situation: Situation, variables: Variables) -> Iterator[Variables]:
-    facts, plain = situation.facts, next(_without_override(situation, variables))
+    facts, plain = situation.facts, _less_the_override(variables)
     for gpu in environment.in_reach(facts, variables):
         for sibling in isa.donors(gpu.gfx or "", facts.best_effort):
             yield {**plain, OVERRIDE: gfx.override_value(sibling)}
@@ -96,7 +100,7 @@ def _as_a_sibling(situation: Situation, variables: Variables) -> Iterator[Variab
 
 def _one_gpu_at_a_time(situation: Situation, variables: Variables) -> Iterator[Variables]:
     """An override that suits one GPU may not suit the next, so each starts from none."""
-    facts, plain = situation.facts, next(_without_override(situation, variables))
+    facts, plain = situation.facts, _less_the_override(variables)
     reach = environment.in_reach(facts, situation.own) or environment.in_reach(facts, variables)
     for gpu in sorted(reach, key=lambda gpu: not gpu.compute) if len(reach) > 1 else []:
         yield situation.suited({**plain, **environment.showing(facts, [gpu], variables)})

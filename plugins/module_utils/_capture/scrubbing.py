@@ -152,7 +152,7 @@ def _digests(seen: Seen, names: Names, remembered: Iterable[str]) -> dict[str, s
 
 def _in_the_same_order(parts: object, renamed: object) -> object:
     """A list of names that was sorted is sorted again."""
-    if type(parts) is tuple and type(renamed) is tuple:
+    if records.is_bare_tuple(parts) and records.is_bare_tuple(renamed):
         return tuple(map(_in_the_same_order, parts, renamed))
     is_of_names = isinstance(parts, list) and all(isinstance(part, str) for part in parts)
     if is_of_names and isinstance(parts, list) and isinstance(renamed, list) and parts == sorted(parts):

@@ -69,7 +69,7 @@ class Seen:
 
     def _refused(self) -> set[str]:
         return {
-            path for path, errors in self.every("error", tuple).items() if any(call == "file" for call, _ in errors)
+            path for path, errors in self.every("error", tuple).items() if any(call == "file" for call, _code in errors)
         }
 
     def _exceptions(self, listed: set[str]) -> set[str]:

@@ -167,7 +167,7 @@ def workload_told_to_use_cpu(facts: Facts) -> Raised:
     """`OLLAMA_LLM_LIBRARY` keeps Ollama 0.30 or later off the GPU."""
     for subject, program, answer in _failures(facts, "switched_off"):
         switch = known_programs.named(program.known_as).cpu_switch
-        where = next(each.file for each in program.settings if each.name == switch)
+        where = {each.name: each.file for each in program.settings}[switch]
         yield severity_of(program.need), subject, f"For {subject.name}, {answer.why}.", f"Remove it from {where}."
 
 

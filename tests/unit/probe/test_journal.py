@@ -44,6 +44,7 @@ def test_a_line_has_the_kernels_own_time(ask):
         {**ENTRY, "SYSLOG_FACILITY": "1"},
         {**ENTRY, "_BOOT_ID": OTHER_BOOT.replace("-", "")},
         {**ENTRY, "MESSAGE": None},
+        {name: value for name, value in ENTRY.items() if "MONOTONIC" not in name},
         {**ENTRY, "MESSAGE": [FAILED, FAILED]},
         "-- No entries --",
         "[]",

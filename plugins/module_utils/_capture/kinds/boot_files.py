@@ -42,11 +42,10 @@ def _teach(context: Context, option: str) -> None:
 
 def in_its_quotes(context: Context, value: str) -> str:
     """Curly ones too, which are a fault to be found."""
-    quoted = re.fullmatch("([\"'\u2018-\u201f]?)(.*?)([\"'\u2018-\u201f]?\r?)", value, re.DOTALL)
-    assert quoted
-    inner = options(context, re.sub(r"\$\(.*\)|`.*`", "$(omitted)", quoted[2]).replace("\\\n", "").replace('\\"', ""))
-    is_balanced = bool(quoted[1]) == bool(quoted[3].strip("\r")) and '"' not in inner
-    return f"{quoted[1]}{inner}{quoted[3]}" if is_balanced else '"{}"'.format(inner.replace('"', "").replace("'", ""))
+    before, inside, after = re.findall("(?s)\\A([\"'\u2018-\u201f]?)(.*?)([\"'\u2018-\u201f]?\r?)\\Z", value)[0]
+    inner = options(context, re.sub(r"\$\(.*\)|`.*`", "$(omitted)", inside).replace("\\\n", "").replace('\\"', ""))
+    is_balanced = bool(before) == bool(after.strip("\r")) and '"' not in inner
+    return f"{before}{inner}{after}" if is_balanced else '"{}"'.format(inner.replace('"', "").replace("'", ""))
 
 
 def command_line(context: Context, _path: str, text: str) -> str:

@@ -55,7 +55,7 @@ class Names:
         if name and name != "root":
             stand_in = self._accounts.get(name) or self._accounts.setdefault(name, self._new("user"))
             self._hide(name, stand_in)
-            for folder in {f"/home/{name}", home.rstrip("/")}:
+            for folder in (f"/home/{name}", home.rstrip("/")):
                 above, _slash, last = folder.rpartition("/")
                 if above and last == name:
                     self._homes[folder] = f"{above}/{stand_in}"

@@ -5,9 +5,12 @@ from __future__ import annotations
 import dataclasses
 import json
 import re
-from typing import Callable
+from typing import TYPE_CHECKING, Callable
 
 from .relevance import GPU_WORD, Context, is_for_gpus
+
+if TYPE_CHECKING:
+    from typing import TypeGuard
 
 _VARIABLE = re.compile(r"[A-Z_][A-Z0-9_]*")
 _WITH_VARIABLES = ("variables", "extra_variables")
@@ -78,7 +81,12 @@ def without_other_variables(parts: object) -> object:
     """For the parts of a digest, where a variable is a pair."""
     if isinstance(parts, list) and all(isinstance(pair, tuple) and len(pair) == 2 for pair in parts):
         return [pair for pair in parts if not _VARIABLE.fullmatch(str(pair[0])) or is_for_gpus(pair[0], str(pair[1]))]
-    return tuple(map(without_other_variables, parts)) if type(parts) is tuple else parts
+    return tuple(map(without_other_variables, parts)) if is_bare_tuple(parts) else parts
+
+
+def is_bare_tuple(value: object) -> TypeGuard[tuple[object, ...]]:
+    """A named one is a value of its own, and no group of parts."""
+    return isinstance(value, tuple) and not hasattr(value, "_fields")
 
 
 def container_record(_context: Context, text: str) -> object:

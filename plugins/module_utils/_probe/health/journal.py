@@ -9,7 +9,7 @@ import select
 import subprocess
 import time
 from contextlib import suppress
-from typing import Iterator
+from typing import IO, Iterator, cast
 
 from ..._formats.kernel_log import records
 from ..._formats.kernel_log.clues import SPEAKERS, may_matter
@@ -52,7 +52,7 @@ class Query:
         if entry.get("SYSLOG_FACILITY", "0") != "0" or (boot_id == self._clock.boot_id) != self._this_boot:
             return
         text = _text(entry["MESSAGE"])
-        uptime = int(next(entry[name] for name in (*_UPTIMES, "__MONOTONIC_TIMESTAMP") if name in entry)) / 1e6
+        uptime = int(entry[next((name for name in _UPTIMES if name in entry), "__MONOTONIC_TIMESTAMP")]) / 1e6
         logged = int(entry["__REALTIME_TIMESTAMP"]) / 1e6
         at = self._clock.moment(uptime, logged) if self._this_boot else Moment(utc(logged), boot_id, uptime)
         self.since = self.since or at
@@ -72,17 +72,17 @@ class Query:
             )
         except OSError:
             return
-        assert child.stdout
+        output = cast("IO[bytes]", child.stdout)
         try:
-            while (left := self._left()) and select.select([child.stdout], [], [], left)[0]:
-                chunk = os.read(child.stdout.fileno(), records.BLOCK_BYTES)
+            while (left := self._left()) and select.select([output], [], [], left)[0]:
+                chunk = os.read(output.fileno(), records.BLOCK_BYTES)
                 if not chunk:
                     with suppress(subprocess.TimeoutExpired):
                         self.is_whole = child.wait(left) == 0
                     return
                 yield chunk
         finally:
-            child.stdout.close()
+            output.close()
             child.kill()
             with suppress(subprocess.TimeoutExpired):
                 child.wait(0.1)

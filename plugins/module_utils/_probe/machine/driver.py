@@ -9,7 +9,7 @@ from ..._model.gpus import Gpu
 from ..._model.machine import Driver, Kernel
 from ..fs.host import Host
 from ..loaders.entry import Source
-from ..places import units
+from ..places import unit_files, units
 from . import boot, dkms, driver_options, reboot
 
 _SECURE_BOOT = "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
@@ -80,7 +80,7 @@ def is_dkms_installed(host: Host) -> bool:
 def _loaded_by(host: Host) -> str | None:
     """A blacklist stops only what is loaded unasked. modules-load.d heeds it too."""
     loads = re.compile(r"^[^#\n]*modprobe +(?:-[^r ]+ +)*amdgpu\b", re.MULTILINE)
-    for unit in (units.read(host, name) for name in units.enabled(host)):
+    for unit in (units.read(host, name) for name in unit_files.enabled(host)):
         commands = [line.value for line in unit.lines if line.key.startswith("ExecStart")]
         scripts = [each.split()[0] for each in commands if each.startswith("/") and each.split()[0].endswith(".sh")]
         if loads.search("\n".join([*commands, *(host.read(path, private=True) or "" for path in scripts)])):

@@ -15,8 +15,6 @@ from ..fs.host import Host
 from ..fs.walk import can_exist
 from . import unit_files
 from .environment import GPU_VARIABLE, bounded, charged_texts, doubts_in, keep
-from .unit_files import enabled as enabled
-from .unit_files import written_here as written_here
 
 _YES, _NO = ("1", "yes", "y", "true", "t", "on"), ("0", "no", "n", "false", "f", "off")
 # systemd passes over a line with any other value, even an empty one. A switch takes yes and no besides.

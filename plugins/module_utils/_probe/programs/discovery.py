@@ -12,7 +12,7 @@ from ..._model.scope import Scope
 from ..asked import Asked
 from ..fs import rights
 from ..fs.host import Host, Problem
-from ..places import accounts, units
+from ..places import accounts, unit_files, units
 from ..places.accounts import User
 from ..places.places import Places
 from ..places.processes import Process
@@ -32,8 +32,8 @@ _WHERE_IT_STARTS = re.compile(r"^(?:ExecStart|WorkingDirectory)=.*", re.MULTILIN
 def units_to_read(host: Host, asked: Asked, named: list[str], running: list[Process]) -> list[Unit]:
     """Packages bring many units, so an enabled one is read only if it may start a program that is to be judged."""
     lists_some = asked.workloads or asked.environments
-    enabled = [name for name in units.enabled(host) if lists_some or _is_worth_reading(host, name, asked)]
-    names = {*named, *units.written_here(host), *enabled, *(each.unit for each in running if each.unit)}
+    enabled = [name for name in unit_files.enabled(host) if lists_some or _is_worth_reading(host, name, asked)]
+    names = {*named, *unit_files.written_here(host), *enabled, *(each.unit for each in running if each.unit)}
     return [units.read(host, name) for name in sorted(names)]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 import textwrap
 import traceback
 from importlib import import_module
@@ -49,7 +50,12 @@ class Lacking(Exception):
 def report(job: Job, step: str) -> None:
     word, reason = check(job, step)
     # A library's last message may have left its line open.
-    print(f"\nverdict {word} {textwrap.shorten(reason, _MAX_REASON, placeholder=' ...')}", flush=True)
+    _say(f"\nverdict {word} {textwrap.shorten(reason, _MAX_REASON, placeholder=' ...')}")
+
+
+def _say(line: str) -> None:
+    sys.stdout.write(f"{line}\n")
+    sys.stdout.flush()
 
 
 def check(job: Job, step: str) -> Verdict:
@@ -64,7 +70,7 @@ def check(job: Job, step: str) -> Verdict:
         return _verdict_on_error(error, f"{name} finds no GPU")
     if not gpus:
         return Verdict("no_device", f"{name} sees no GPU.")
-    print(FOUND_GPUS, flush=True)
+    _say(FOUND_GPUS)
     problem = PROBLEMS[step]()
     verdicts = [_check_on(gpu, f"GPU {index}", job.steps[step], problem) for index, gpu in enumerate(gpus)]
     worst = min(verdicts, key=lambda verdict: _WORST_FIRST.index(verdict.word))
