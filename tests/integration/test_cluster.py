@@ -150,7 +150,7 @@ def test_each_job_of_a_node_with_unlike_gpus_beside_an_integrated_one(lab, plug)
     assert finding_ids(lab) == []
     expected = {"gfx1100": {("gfx1100", MACH["gfx1100"])}, "gfx1031": {("gfx1031", MACH["gfx1030"])}}
     for gres in ("gpu:gfx1100:1,gpu:gfx1031:1", "gpu:gfx1031:1,gpu:gfx1100:1"):
-        host.sh(f"sed -i 's/ Gres=.*/ Gres={gres}/' /etc/slurm/slurm.conf")
+        host.sh(f"sed -i 's/ Gres=[^ ]*/ Gres={gres}/' /etc/slurm/slurm.conf")
         for gfx, wrong in (("gfx1100", "10.3.0"), ("gfx1031", "11.0.0")):
             assert reached(job(host, f"srun --gres=gpu:{gfx}:1 {BLAS}", f"{V}={wrong}")) == expected[gfx]
     asking_for = {gfx: job(host, f"srun --gres=gpu:1 --constraint={gfx} true").status for gfx in (*expected, "gfx906")}

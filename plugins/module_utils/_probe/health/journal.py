@@ -9,7 +9,7 @@ import select
 import subprocess
 import time
 from contextlib import suppress
-from typing import IO, Iterator, cast
+from typing import BinaryIO, Iterator, cast
 
 from ..._formats.kernel_log import records
 from ..._formats.kernel_log.clues import SPEAKERS, may_matter
@@ -72,7 +72,7 @@ class Query:
             )
         except OSError:
             return
-        output = cast("IO[bytes]", child.stdout)
+        output = cast(BinaryIO, child.stdout)
         try:
             while (left := self._left()) and select.select([output], [], [], left)[0]:
                 chunk = os.read(output.fileno(), records.BLOCK_BYTES)
