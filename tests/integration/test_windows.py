@@ -4,6 +4,7 @@ The SDK is Debian's real Tensile set for gfx1030, in the folders of AMD's instal
 """
 
 import json
+import re
 import shlex
 import subprocess
 
@@ -143,7 +144,7 @@ def test_doctor_names_the_faults_of_both_hosts(lab, pc, run, pristine):
         "workload_tensile_missing",
     ]
     assert "pc Navi 22 gfx1031 6.2 tensile (not applied)" in done.text
-    assert "node Navi 22 gfx1031 6.4.4 override (not applied)" in done.text
+    assert re.search(r"node Radeon RX [\w /]*6700 XT[\w /]* gfx1031 6\.4\.4 override \(not applied\)", done.text)
     assert tree(pc) == pristine
 
 

@@ -9,6 +9,8 @@ from ansible_collections.gpulab.rocm.plugins.plugin_utils._standing import Targe
 
 from unit.stand_ins import calls, tool
 
+pytestmark = pytest.mark.sweep
+
 OLDEST, OLD, NEW = "7.0.2", "7.1.1", "7.2.4"
 STEMS = ("rocm-hip-runtime", "rocblas", "rocm-hip-runtime-dev", "rocblas-dev", "hipblas-dev")
 OURS = {"manager": "apt", "files": []}

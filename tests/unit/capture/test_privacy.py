@@ -25,6 +25,8 @@ from unit import binaries, boots, engines, logs, recorded
 from unit.machine import FIRST, Machine
 from unit.replaying import difference
 
+pytestmark = pytest.mark.sweep
+
 # The second is of words that the collection itself has, so only leaving its line out can hide it.
 WORD, PHRASE = "Zq7xKvw9Plm", "memory-device-kernel"
 SERIAL = 0x1F2E3D4C5B6A7988

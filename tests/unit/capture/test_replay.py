@@ -60,6 +60,7 @@ def edit_index(folder, change):
     (folder / tap.INDEX).write_text(json.dumps(index))
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", HOSTS)
 def test_a_replay_has_the_findings_of_its_host(machine, name):
     HOSTS[name](machine)

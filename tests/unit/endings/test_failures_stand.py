@@ -12,6 +12,8 @@ from ansible_collections.gpulab.rocm.plugins.plugin_utils._report import fleet, 
 from unit.fleets import smoke_test
 from unit.recorded import timed
 
+pytestmark = pytest.mark.sweep
+
 DOWN = Outcome(None, None, Failure("No route.", "unreachable"))
 
 
