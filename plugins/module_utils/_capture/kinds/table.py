@@ -41,7 +41,7 @@ TEXTS: dict[str, Filter] = {
     r"/etc/subgid": machine_files.subgid,
     r"/etc/gpulab-rocm/held-back": machine_files.account_list,
     r"/run/gpulab-rocm-driver-failed": machine_files.failed_build,
-    r"/run/gpulab-rocm-.*": public(matches(r"^[-\w,]+$")),
+    r"/run/gpulab-rocm-.*": public(matches(r"^[-\w,.]+$")),
     # The driver and the boot
     r".*/modprobe\.d/.*": boot_files.modprobe,
     r".*/modules\.(?:dep|builtin)": matches(r"/amdgpu\.ko|\A\S"),
