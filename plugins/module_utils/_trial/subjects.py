@@ -19,6 +19,8 @@ from .watching import Launch, watch
 
 STEP_SECONDS = 600.0  # MIOpen compiles its kernels on first use
 LEAST_SECONDS_AGAIN = 120.0
+# Python 3.13 imports linecache before the job can take the current folder off its path.
+_NOTHING_FROM_HERE = {"PYTHONSAFEPATH": "1"}
 _VERDICT = re.compile(r"^verdict \w+ ")
 _WORST_FIRST: tuple[TrialResult, ...] = ("failed", "no_gpu_work", "unknown", "used_gpu")
 
@@ -68,7 +70,7 @@ class Environment:
 
     def attempt(self, variables: Mapping[str, str]) -> Tried:
         def run(command: Sequence[str]) -> Run:
-            return watch(self._host, Launch(command, variables, self.seconds, streams="none"))
+            return watch(self._host, Launch(command, {**variables, **_NOTHING_FROM_HERE}, self.seconds, streams="none"))
 
         trials: list[FrameworkTrial] = []
         for name in self._names:

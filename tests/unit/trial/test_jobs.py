@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.gpulab.rocm.plugins.module_utils._model.trials import Run
-from ansible_collections.gpulab.rocm.plugins.module_utils._trial import frameworks
+from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs.host import Host
+from ansible_collections.gpulab.rocm.plugins.module_utils._trial import frameworks, subjects
 from ansible_collections.gpulab.rocm.plugins.module_utils._trial.jobs import problems
 from ansible_collections.gpulab.rocm.plugins.module_utils._trial.jobs.checking import POISON, Output, compare
 from ansible_collections.gpulab.rocm.plugins.plugin_utils import _command_archive
@@ -186,10 +187,13 @@ class TestInAProcess:
         environment.add({f"{framework}/__init__.py": f"import os; raise ValueError(os.environ[{name!r}])"})
         assert environment.trial(framework, **{name: callers}).summary.reason.endswith(f"ValueError: {ours}")
 
-    def test_no_module_comes_from_the_current_folder(self, environment):
+    def test_no_module_comes_from_the_current_folder(self, environment, machine, monkeypatch):
         for name in ("__future__", "json", "linecache", "types", "random", "jax"):
             (environment.cwd / f"{name}.py").write_text("raise SystemExit('taken from the current folder')")
-        assert environment.trial("jax").summary.result == "correct"
+        monkeypatch.chdir(environment.cwd)
+        subject = subjects.Environment(Host(str(machine.root)), sys.executable, ["jax"], None, print)
+        [trial] = subject.attempt({"PYTHONPATH": str(environment.site), "STANDIN_GPUS": "works"}).frameworks
+        assert "verdict correct" in trial.steps[0].run.output
 
     def test_nothing_is_written(self, environment, tmp_path):
         before = list(os.walk(tmp_path))
