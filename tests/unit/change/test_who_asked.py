@@ -15,7 +15,10 @@ DEFAULT, OVERDRIVE, NO_GFXOFF, BOTH = None, "0xfff7ffff", "0xfff73fff", "0xfff77
 
 @pytest.fixture
 def host(machine):
-    return tool(machine.gpus("gfx1030").kernel().file(f"/boot/initrd.img-{KERNEL}", "x"), "update-initramfs")
+    image = f"/boot/initrd.img-{KERNEL}"
+    return tool(
+        machine.gpus("gfx1030").kernel().file(image, "x"), "update-initramfs", f"echo y > {machine.path(image)}"
+    )
 
 
 def task(machine, value=None, enable=None, disable=None, state="present", replace=False, **asker):
