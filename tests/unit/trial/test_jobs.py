@@ -193,7 +193,7 @@ class TestInAProcess:
         monkeypatch.chdir(environment.cwd)
         subject = subjects.Environment(Host(str(machine.root)), sys.executable, ["jax"], None, print)
         [trial] = subject.attempt({"PYTHONPATH": str(environment.site), "STANDIN_GPUS": "works"}).frameworks
-        assert "verdict correct" in trial.steps[0].run.output
+        assert ["verdict correct" in step.run.output for step in trial.steps] == [True] * 3
 
     def test_nothing_is_written(self, environment, tmp_path):
         before = list(os.walk(tmp_path))
