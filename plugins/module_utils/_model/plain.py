@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from dataclasses import MISSING
 from typing import Any, Callable, Literal, TypeVar, cast, get_args, get_origin, get_type_hints
 
@@ -13,12 +14,13 @@ _Decoded = TypeVar("_Decoded")
 _Decoder = Callable[[Any], Any]
 _WORDS = {str: "text", bool: "true or false", int: "a number", float: "a number", list: "a list", dict: "a mapping"}
 _ANY_KEY = ".*"
+_HALF_A_CHARACTER = "[\ud800-\udc7f\udd00-\udfff]"  # JSON can spell one. The surrogates in between stand for bytes
 
 
 def plain(value: object) -> Any:
     """Dicts and lists for a module's result. Bytes that are not UTF-8 become U+FFFD, which JSON can carry."""
     if isinstance(value, str):
-        return value if value.isascii() else value.encode(errors="surrogateescape").decode(errors="replace")
+        return value if value.isascii() else _well_formed(value)
     if isinstance(value, Scope):
         return plain(str(value))
     fields = getattr(value, "__dataclass_fields__", None) or getattr(value, "_fields", None)
@@ -27,6 +29,10 @@ def plain(value: object) -> Any:
     if isinstance(value, dict):
         return {plain(key): plain(item) for key, item in value.items()}
     return [plain(item) for item in value] if isinstance(value, (list, tuple)) else value
+
+
+def _well_formed(text: str) -> str:
+    return re.sub(_HALF_A_CHARACTER, "\ufffd", text).encode(errors="surrogateescape").decode(errors="replace")
 
 
 def decode(kind: type[_Decoded], value: object, where: str = "", exact: bool = True) -> _Decoded:

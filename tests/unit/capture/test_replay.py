@@ -28,7 +28,8 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._probe.machine import 
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.sdk import packages
 
 from lab.hardware import Card, Client, Sensors
-from unit import binaries, logs, recorded
+from unit import binaries, engines, logs, recorded
+from unit.change.test_driver_options import live, set_options, with_amdgpu
 from unit.machine import FIRST
 from unit.replaying import difference, replayed
 
@@ -40,6 +41,7 @@ HOSTS = {
     "a closed device": lambda m: m.gpus("gfx1030").rocm().user("ada", False),
     "a service": lambda m: m.gpus("gfx1031", "gfx1036").ollama(),
     "a framework": lambda m: m.gpus("gfx1032").venv().torch(),
+    "half a character": lambda m: engines.podman(m.gpus("gfx1030").user("ada", True), "rocm/\ud800"),
     "a hot card": lambda m: m.gpus(Card("gfx1030", sensors=Sensors(junction=112))).trixie(),
 }
 
@@ -65,6 +67,13 @@ def edit_index(folder, change):
 def test_a_replay_has_the_findings_of_its_host(machine, name):
     HOSTS[name](machine)
     assert difference(str(machine.root), Asked(**machine.options)) is None
+
+
+@pytest.mark.sweep
+def test_a_removed_option_whose_value_has_dots_still_waits_for_a_reboot(machine, tmp_path):
+    set_options(with_amdgpu(machine.gpus("gfx1030")), {"disable_cu": "0.0.4"})
+    set_options(live(machine, disable_cu="0.0.4"), {})
+    assert replayed(captured(machine), tmp_path / "capture").reboot_required
 
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.name)

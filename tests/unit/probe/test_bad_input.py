@@ -8,7 +8,7 @@ import pytest
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import Refused
 from ansible_collections.gpulab.rocm.plugins.module_utils._model.plain import plain
 
-from unit import binaries
+from unit import binaries, engines
 from unit.machine import LIBRARY, in_a_child
 
 ROCBLAS = "/opt/rocm-6.4.0/lib/librocblas.so.4"
@@ -88,6 +88,13 @@ def test_names_that_are_not_utf8_still_make_json(machine):
     os.makedirs(os.fsencode(machine.path("/opt")))
     os.symlink(b"gone", os.fsencode(machine.path("/opt")) + b"/rocm-\xff")
     assert "rocm-\ufffd" in json.dumps(plain(machine.facts()), ensure_ascii=False).encode().decode()
+
+
+@pytest.mark.parametrize("half", ["\ud800", "\udc00", "\udfff"], ids=ascii)
+@pytest.mark.parametrize("engine", [engines.docker, engines.podman])
+def test_half_a_character_in_an_accounts_json_still_makes_json(machine, engine, half):
+    engine(machine.gpus("gfx1030").user("ada", True), f"nvidia/cuda{half}")
+    assert "cuda\ufffd" in json.dumps(plain(machine.facts()), ensure_ascii=False).encode().decode()
 
 
 def test_a_partial_look_gives_no_verdict(machine):
