@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import re
 from contextlib import suppress
 
 from .._formats.errors import FormatError, Refused
 from .._model.facts import Facts
 from .._model.health.incidents import Incident
-from .._model.managed import INCIDENTS_FILE, INCIDENTS_SCHEMA
-from .._model.plain import plain
+from .._model.managed import INCIDENTS_FILE, INCIDENTS_SCHEMA, encode_record
 from .._model.state import STATE_FILE
 from .._probe.fs.host import Host
 from .._probe.health import clock, kernel_log
@@ -28,7 +26,7 @@ def leave(host: Host, facts: Facts) -> None:
     if not (log and at.boot_id) or log.as_of or facts.incidents is None:
         return
     summary = Summary(at, log.since, list(log.sources), list(map(_public, facts.incidents)))
-    data = json.dumps({"schema": INCIDENTS_SCHEMA, **plain(summary)}).encode() + b"\n"
+    data = encode_record(summary, INCIDENTS_SCHEMA)
     changes = Changes(Host(host.root), lock_seconds=_LOCK_SECONDS)
     with suppress(OSError, Refused, FormatError):
         if _has_a_record(host) and changes.may_record:

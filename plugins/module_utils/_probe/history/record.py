@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import json
-
 from ..._formats import times
 from ..._formats.errors import FormatError
 from ..._model.history.snapshots import Passed
-from ..._model.managed import LAST_TRY_SCHEMA, PASSED_FILE, PASSED_SCHEMA, decode_record
-from ..._model.plain import decode, plain
+from ..._model.managed import LAST_TRY_SCHEMA, PASSED_FILE, PASSED_SCHEMA, decode_record, encode_record
+from ..._model.plain import decode
 from ..._model.trials import LastTry
 from ..fs.host import Host
 
@@ -32,7 +30,7 @@ def from_bytes(data: bytes) -> Passed | None:
 
 
 def to_bytes(passed: Passed) -> bytes:
-    return json.dumps({"schema": PASSED_SCHEMA, **plain(passed)}).encode() + b"\n"
+    return encode_record(passed, PASSED_SCHEMA)
 
 
 def try_from_bytes(data: bytes) -> LastTry | None:
@@ -43,4 +41,4 @@ def try_from_bytes(data: bytes) -> LastTry | None:
 
 
 def try_to_bytes(last: LastTry) -> bytes:
-    return json.dumps({"schema": LAST_TRY_SCHEMA, **plain(last)}).encode() + b"\n"
+    return encode_record(last, LAST_TRY_SCHEMA)
