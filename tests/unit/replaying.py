@@ -14,8 +14,10 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs.host import 
 # By the start of a test's name, why its hosts are not replayed.
 LEFT_OUT = {
     "test_one_folder_of_conda_environments_is_searched_once": "it counts the reader's calls",
+    "test_a_long_chain_of_links_is_given_up": "it counts the reader's calls",
     "test_the_facts_stay_small_and_true[many paths to ROCm]": "how many findings fit the limit depends on a name's length",
 }
+REPLAYED = ("replayed", True)  # in a test's report, once for each host
 
 
 def replayed(made, folder):
@@ -47,7 +49,7 @@ def pytest_runtest_call(item):
             is_busy.append(True)
             try:
                 differences.extend(filter(None, [difference(host.root, asked._replace(search_breakable=False))]))
-                item.config.hosts_replayed += 1
+                item.user_properties.append(REPLAYED)
             finally:
                 is_busy.clear()
         return gather(host, asked)
@@ -60,9 +62,6 @@ def pytest_runtest_call(item):
     return result
 
 
-def pytest_configure(config):
-    config.hosts_replayed = 0
-
-
-def pytest_terminal_summary(terminalreporter, config):
-    terminalreporter.write_line(f"{config.hosts_replayed} hosts were captured and replayed.")
+def pytest_terminal_summary(terminalreporter):
+    count = sum(report.user_properties.count(REPLAYED) for report in terminalreporter.stats.get("passed", ()))
+    terminalreporter.write_line(f"{count} hosts were captured and replayed.")

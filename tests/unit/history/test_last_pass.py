@@ -330,9 +330,11 @@ def test_the_facts_alone_give_the_suspects_and_do_not_say_whether_the_kernel_is_
 
 @sweep
 def test_a_package_has_the_time_that_its_log_gives(passed):
-    now = time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime())
-    upgraded(passed, "rocblas", "7").file("/var/log/dpkg.log", f"{now} upgrade rocblas:amd64 {BLAS} 7\n")
-    assert passed.facts().recent_changes[0].when == f"{now.replace(' ', 'T')}Z"
+    later = time.time() + 60  # the clock of files is coarser than that of the pass, and may be a little behind
+    stamp = time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(later))
+    upgraded(passed, "rocblas", "7").file("/var/log/dpkg.log", f"{stamp} upgrade rocblas:amd64 {BLAS} 7\n")
+    os.utime(passed.path("/var/log/dpkg.log"), (later, later))
+    assert passed.facts().recent_changes[0].when == f"{stamp.replace(' ', 'T')}Z"
 
 
 @sweep
