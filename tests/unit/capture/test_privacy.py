@@ -239,3 +239,9 @@ def test_what_is_public_stays(text):
 
 def test_a_word_has_one_stand_in_and_no_other_word_has_that():
     assert Names()("/srv/orchid/tulip/orchid") == "/srv/anona/anonb/anona"
+
+
+def test_a_word_in_hex_never_becomes_a_decimal_number(monkeypatch):
+    """A mask that lacks its 0x has to stay invalid, whatever is drawn for it."""
+    monkeypatch.setattr("os.urandom", lambda size: b"\x12" * size)
+    assert Names()("fff7bfff") == "f2121212"

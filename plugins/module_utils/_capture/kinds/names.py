@@ -160,7 +160,8 @@ class Names:
             return "1" + "".join(str(byte % 10) for byte in os.urandom(len(word) - 1))
         if re.fullmatch("(0x)?[0-9a-f]{4,}", word):
             start = "0x" if word.startswith("0x") else ""
-            return start + os.urandom(len(word)).hex()[: len(word) - len(start)]
+            drawn = start + os.urandom(len(word)).hex()[: len(word) - len(start)]
+            return f"f{drawn[1:]}" if drawn.isdecimal() else drawn  # a number may be valid where the word was not
         if re.fullmatch("lib[a-z].{2,}", word):  # a program's own library bears its name
             return f"lib{self.stand_in(word[3:])}"
         start = word[0] * (word in self._sorting and word.isascii())
