@@ -8,7 +8,8 @@ from contextlib import suppress
 from .._formats.errors import FormatError, Refused
 from .._model.facts import Facts
 from .._model.health.incidents import Incident
-from .._model.managed import INCIDENTS_FILE, INCIDENTS_SCHEMA, encode_record
+from .._model.managed import INCIDENTS_FILE, INCIDENTS_SCHEMA
+from .._model.plain import encode_record
 from .._model.state import STATE_FILE
 from .._probe.fs.host import Host
 from .._probe.health import clock, kernel_log

@@ -6,7 +6,6 @@ import json
 from typing import Any
 
 from .._formats.errors import FormatError, NewerFormat
-from .plain import plain
 
 MARK = "gpulab-rocm"
 HEADER = "# Managed by gpulab.rocm (format 1). Edits are overwritten."
@@ -22,10 +21,6 @@ MODULES = f"{OWN_FOLDER}/modulefiles"
 BEFORE_THE_MODULE, BEFORE_THE_MODULE_SCHEMA = "GPULAB_ROCM_BEFORE_THE_MODULE", 1  # a variable: what a module replaced
 FAILURE_NOTE = f"/run/{MARK}-driver-failed"
 CDI_SPEC, CDI_KIND, CDI_PLAIN = f"/etc/cdi/{MARK}.json", "gpulab.rocm/gpu", "-plain"
-
-
-def encode_record(record: object, schema: int) -> bytes:
-    return json.dumps({"schema": schema, **plain(record)}).encode() + b"\n"
 
 
 def decode_record(data: bytes, schema: int) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import json
 import re
 from dataclasses import MISSING
 from typing import Any, Callable, Literal, TypeVar, cast, get_args, get_origin, get_type_hints
@@ -33,6 +34,10 @@ def plain(value: object) -> Any:
 
 def _well_formed(text: str) -> str:
     return re.sub(_HALF_A_CHARACTER, "\ufffd", text).encode(errors="surrogateescape").decode(errors="replace")
+
+
+def encode_record(record: object, schema: int) -> bytes:
+    return json.dumps({"schema": schema, **plain(record)}).encode() + b"\n"
 
 
 def decode(kind: type[_Decoded], value: object, where: str = "", exact: bool = True) -> _Decoded:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from ..._formats import times
 from ..._formats.errors import FormatError
 from ..._model.history.snapshots import Passed
-from ..._model.managed import LAST_TRY_SCHEMA, PASSED_FILE, PASSED_SCHEMA, decode_record, encode_record
-from ..._model.plain import decode
+from ..._model.managed import LAST_TRY_SCHEMA, PASSED_FILE, PASSED_SCHEMA, decode_record
+from ..._model.plain import decode, encode_record
 from ..._model.trials import LastTry
 from ..fs.host import Host
 
