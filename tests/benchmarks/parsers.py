@@ -23,7 +23,7 @@ from .figures import cpu_seconds, show
 _GROWTH = 8
 _TARGET = 2 * _GROWTH  # linear growth gives 8, and quadratic 64
 _SMALL_BYTES = 16 << 10
-_ROUNDS, _STOP_AFTER = 3, 10
+_ROUNDS, _STOP_AFTER = 3, 30
 _NOISE = 0.001  # seconds; below it, a ratio says more of the caches than of the code
 
 
