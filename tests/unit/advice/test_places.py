@@ -6,6 +6,7 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._advice import smoke
 from unit import binaries
 from unit.machine import FIRST
 
+pytestmark = pytest.mark.sweep
 V = "HSA_OVERRIDE_GFX_VERSION"
 
 

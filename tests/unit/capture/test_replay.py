@@ -84,6 +84,7 @@ def test_each_capture_in_the_folder_has_its_expected_findings(sample, tmp_path):
     assert signature(inspect_to_report(Host(str(tmp_path)), Asked())) == expected
 
 
+@pytest.mark.sweep
 def test_it_has_the_health_the_log_and_the_trial_that_still_counts(machine, tmp_path):
     machine.gpus(Card("gfx1030", sensors=Sensors(edge=61), holders=(Client(7),))).rocm().user("ada", True)
     logs.booted(machine)

@@ -10,6 +10,7 @@ from unit.boots import builder, old
 from unit.machine import KERNEL
 from unit.stand_ins import calls, tool
 
+pytestmark = pytest.mark.sweep
 OURS = "/etc/modprobe.d/zz-gpulab-rocm-ppfeaturemask.conf"
 INITRD = f"/boot/initrd.img-{KERNEL}"
 ENTRY = "/boot/loader/entries/a.conf"

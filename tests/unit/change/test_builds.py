@@ -9,6 +9,7 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._probe.fs.host import 
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.places import accounts
 from ansible_collections.gpulab.rocm.plugins.module_utils._probe.places.caller import Caller
 
+pytestmark = pytest.mark.sweep
 V, ADDED = "HSA_OVERRIDE_GFX_VERSION", "--offload-arch=gfx1030"
 FLAGS = ("HIPCC_COMPILE_FLAGS_APPEND", "HIPCC_LINK_FLAGS_APPEND", "HIPFLAGS")
 

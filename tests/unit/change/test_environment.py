@@ -9,6 +9,7 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import
 
 from unit.machine import LIBRARY, STATE
 
+pytestmark = pytest.mark.sweep
 V = "HSA_OVERRIDE_GFX_VERSION"
 
 

@@ -75,6 +75,7 @@ def sources():
     return {str(path.relative_to(PLUGINS)): path.read_text() for path in sorted(PLUGINS.rglob("*.py"))}
 
 
+@pytest.mark.sweep
 def test_no_text_puts_a_value_into_a_command():
     assert [f"{name}:{number}" for name, source in sources().items() for number in unsafe_lines(source)] == []
 

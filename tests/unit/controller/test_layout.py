@@ -102,6 +102,7 @@ def test_the_types_do_no_input_or_output():
             ] == []
 
 
+@pytest.mark.sweep
 def test_only_the_entry_points_import_ansible():
     prefixes = (*(f"{ROOT}.module_utils.{name}" for name in HOST_LAYERS.split()), f"{ROOT}.plugin_utils._plans.")
     for name, source in sources():

@@ -6,6 +6,8 @@ from ansible_collections.gpulab.rocm.plugins.plugin_utils import _outcome, _vari
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._plans import shared
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._plans.plan import for_tasks
 
+pytestmark = pytest.mark.sweep
+
 
 def facts_arguments(**variables):
     return for_tasks(shared.facts_options(_variables.validate(variables)))

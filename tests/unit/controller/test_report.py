@@ -12,6 +12,7 @@ from ansible_collections.gpulab.rocm.plugins.plugin_utils._report import fleet, 
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._report.rows import of_report as rows
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._report.rows import speed
 
+pytestmark = pytest.mark.sweep
 HOSTILE = "=cmd()<script>alert(1)</script>\x1b[2J\n{{ 7 * 7 }}"
 
 

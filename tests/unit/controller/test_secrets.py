@@ -10,6 +10,7 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._formats.errors import
 from ansible_collections.gpulab.rocm.plugins.module_utils._formats.text import urls
 from ansible_collections.gpulab.rocm.plugins.plugin_utils import _packs, _secrets, _variables
 
+pytestmark = pytest.mark.sweep
 SHAPES = [
     "http://ada:s3cr3t@{}/p.zip",
     "http://s3cr3t@{}/p.zip",

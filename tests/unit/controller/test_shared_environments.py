@@ -9,6 +9,7 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._model.python import R
 
 from unit.controller.test_python_plan import SITE, plan, receipt
 
+pytestmark = pytest.mark.sweep
 AMDS = {"torch": "2.14.0+rocm10.1.0", "torchvision": "0.29.0a0+rocm10.1.0", "torchaudio": "2.11.0.3+rocm10.1.0"}
 ABSENT = {"rocm_python_state": "absent"}
 

@@ -25,6 +25,7 @@ from ansible_collections.gpulab.rocm.plugins.plugin_utils._report.next_step impo
 from unit.fleets import smoke_test
 from unit.machine import FIRST
 
+pytestmark = pytest.mark.sweep
 SITE, DOCTOR = "gpulab.rocm.site", "gpulab.rocm.doctor"
 MASK = ("/etc/modprobe.d/mask.conf", "options amdgpu ppfeaturemask=0xfff73fff")
 NO_PASSWORD = (

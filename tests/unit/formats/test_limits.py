@@ -75,6 +75,7 @@ def test_ranges_in_a_slurm_list_multiply():
     assert slurm.expand("r[1-2]n[08-09,3-2],m") == ["r1n08", "r1n09", "r2n08", "r2n09", "m"]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("name", "build"),
     [

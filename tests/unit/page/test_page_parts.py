@@ -10,6 +10,7 @@ from ansible_collections.gpulab.rocm.plugins.plugin_utils._outcome import Failur
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._report import fleet, history, render, rows
 from ansible_collections.gpulab.rocm.plugins.plugin_utils._report.page import columns, coverage, prose
 
+pytestmark = pytest.mark.sweep
 DOWN = Outcome(None, failure=Failure("No route.", "unreachable"))
 OVERRIDE = "HSA_OVERRIDE_GFX_VERSION"
 

@@ -11,6 +11,7 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._model.plain import pl
 from unit import binaries, engines
 from unit.machine import LIBRARY, in_a_child
 
+pytestmark = pytest.mark.sweep
 ROCBLAS = "/opt/rocm-6.4.0/lib/librocblas.so.4"
 
 

@@ -12,6 +12,7 @@ from ansible_collections.gpulab.rocm.plugins.module_utils._model.known_programs 
 
 from unit.binaries import elf
 
+pytestmark = pytest.mark.sweep
 PLUGINS = Path(__file__).resolve().parents[3] / "plugins"
 HIP = "libamdhip64.so.6"
 # What each is told, if it is built for no GPU.

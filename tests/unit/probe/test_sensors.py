@@ -16,6 +16,7 @@ from unit.hanging import before_each_read, refusing
 from unit.machine import FIRST, SECOND
 from unit.probe.test_gpus import CAPTURES, needs_captures
 
+pytestmark = pytest.mark.sweep
 CARD = f"/sys/bus/pci/devices/{FIRST}"
 HWMON = f"{CARD}/hwmon/hwmon2"
 # Those for which Linux 6.1 or 6.12 resumes the card, or a bridge above it.

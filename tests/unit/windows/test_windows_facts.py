@@ -12,6 +12,7 @@ from ansible_collections.gpulab.rocm.plugins.plugin_utils._windows.rules import 
 from unit import binaries
 from unit.windows.pc import LIBRARY, OLLAMA, SDK, SDKS
 
+pytestmark = pytest.mark.sweep
 V, MASTER = "HSA_OVERRIDE_GFX_VERSION", "TensileLibrary_lazy_gfx1030.dat"
 CASES = {}
 

@@ -13,6 +13,7 @@ from ansible_collections.gpulab.rocm.plugins.plugin_utils._windows import mirror
 from unit import binaries
 from unit.windows.pc import LIBRARY, OLLAMA, packed
 
+pytestmark = pytest.mark.sweep
 FOLDER, CODE = rf"{LIBRARY}\gfx1031", f"{binaries.SHARD}_gfx1031.co"
 
 
