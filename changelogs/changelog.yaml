@@ -380,7 +380,8 @@ releases:
           working where someone else lists AMD's repository too.
         - Tensile files - ``refresh`` follows a new rocBLAS, also after the upgrade
           from Debian 13, waits at most 5 seconds for the lock, and outlives zypper's
-          plugin. On Windows, a folder that a virus scanner holds is waited for.
+          plugin. On Windows, a folder that a virus scanner holds is waited for, and
+          a file that is damaged on its way to the controller is refused.
         - Tensile files - a sibling's files that someone linked or copied under a
           card's name are named, and left alone. The role keeps generic kernels from
           your own ``tensile_library`` task, once that has run under this release.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import zlib
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Literal, NamedTuple, TypeVar
 
 from ...module_utils._formats.binary import elf, tensile
@@ -185,11 +186,13 @@ class Remote(NamedTuple):
 
 
 def unpack(data: str, limit: int) -> bytes:
-    """No more is unpacked than was asked for."""
-    try:
-        return zlib.decompressobj(_GZIP).decompress(base64.b64decode(data), limit) if limit else b""
-    except (ValueError, zlib.error):
-        raise FormatError("the host sent damaged data") from None
+    """The stream must end within the limit, since its checksum is tested only at its end."""
+    unpacker = zlib.decompressobj(_GZIP)
+    with suppress(ValueError, zlib.error):
+        unpacked = unpacker.decompress(base64.b64decode(data), limit + 1)  # 0 would mean no limit
+        if unpacker.eof and len(unpacked) <= limit:
+            return unpacked
+    raise FormatError("the host sent damaged data")
 
 
 def _one_each(asked: Sequence[object], answers: list[_Answer]) -> list[_Answer]:

@@ -1,5 +1,7 @@
 """tensile_library for a Windows host, and what the controller does with a host that lies."""
 
+import base64
+import gzip
 import json
 import os
 
@@ -128,7 +130,7 @@ LIES = {
     "too little": (pieces(data=packed(b"1")), "changed while"),
     "a later file": (pieces(mtime=5), "changed while"),
     "a closed file": (pieces(error="Access is denied."), "Access is denied"),
-    "a bomb": (pieces(data=packed(bytes(20 << 20))), "does not hold gfx1030 code"),
+    "a bomb": (pieces(data=packed(bytes(20 << 20))), "damaged data"),
 }
 
 
@@ -138,6 +140,29 @@ def test_a_bad_answer_is_refused_and_nothing_is_changed(pc, lie):
     with pytest.raises(Refused, match=cause):
         pc.library()
     assert (changes(pc), os.listdir(pc.scratch), sorted(os.listdir(pc.scratch.parent))) == ([], [], ["c", "scratch"])
+
+
+DAMAGE = {
+    "a changed byte": lambda data, stream: gzip.compress(data[:-1] + b"?")[:-8] + stream[-8:],
+    "a changed byte and more bytes": lambda data, stream: gzip.compress(data[:-1] + b"???")[:-8] + stream[-8:],
+    "no checksum": lambda data, stream: stream[:-8],
+    "half of it": lambda data, stream: stream[: len(stream) // 2],
+}
+
+
+@pytest.mark.parametrize("part", ["pieces", "samples"])
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_no_bytes_are_used_before_their_checksum_has_held(pc, damage, part):
+    def tamper(reading):
+        samples = [entry for folder in reading["folders"] for entry in folder["entries"] if entry.get("data")]
+        for each in reading["pieces"] if part == "pieces" else samples:
+            stream = base64.b64decode(each["data"])
+            each["data"] = base64.b64encode(DAMAGE[damage](gzip.decompress(stream), stream)).decode()
+
+    pc.sdk(padding=100).tamper = tamper
+    with pytest.raises(Refused, match="damaged data"):
+        pc.library()
+    assert changes(pc) == []
 
 
 @pytest.mark.parametrize(("asker", "source"), [("task", "generic:gfx1030"), ("role", "retarget:gfx1030")])
