@@ -136,9 +136,10 @@ def _build(folder: Path, disk: Path) -> None:
 
 @contextmanager
 def _running(disk: Path, host: Host, options: list[str]) -> Iterator[None]:
+    console = disk.parent / "console.log"
     network = f"user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:{host.port}-:22"
     command = ["qemu-system-x86_64", "-accel", "tcg", "-smp", "2", "-m", "2G", "-display", "none", "-nic", network]
-    command += ["-drive", f"file={disk},{_DRIVE}", "-serial", f"file:{disk.parent / 'console.log'}"]
+    command += ["-drive", f"file={disk},{_DRIVE}", "-serial", f"file:{console}"]
     with subprocess.Popen([*command, *options]) as qemu:
 
         def check_alive() -> None:
@@ -148,5 +149,8 @@ def _running(disk: Path, host: Host, options: list[str]) -> Iterator[None]:
         try:
             host.wait(900, check_alive)
             yield
+        except Exception as error:
+            error.add_note(f"The console ends with:\n{console.read_text(errors='replace')[-4000:]}")
+            raise
         finally:
             qemu.terminate()
