@@ -57,6 +57,7 @@ ln -s /run/cards/sys/devices/pci0000:00/* /run/cards/listed
 mount --bind /run/cards/listed /sys/bus/pci/devices
 mount --bind /run/cards/sys/devices/virtual/kfd/kfd /sys/devices/virtual/kfd/kfd
 """
+_RESTART = """trap 'kill $!; wait; exit' TERM; while "$@" & wait $!; do :; done"""
 _FLUSH = "sync && echo u > /proc/sysrq-trigger && sleep 3"
 _FIRMWARE = Path("/usr/share/OVMF")
 _ESP_BYTES = 512 << 20
@@ -93,7 +94,9 @@ def under_systemd_boot(lab: Lab, original: Path) -> Iterator[Host]:
         host.sh("sh -e", stdin=f"{_TO_SYSTEMD_BOOT}{_FLUSH}\n")
     variables = shutil.copy(_FIRMWARE / "OVMF_VARS_4M.fd", lab.folder)
     code = ["-drive", f"file={_FIRMWARE}/OVMF_CODE_4M.fd,if=pflash,format=raw,readonly=on"]
-    with _running(disk, host, [*with_esp, *code, "-drive", f"file={variables},if=pflash,format=raw"]):
+    # After a reset, the firmware unpacks itself over the last kernel. qemu still holds that code's translations, and
+    # takes many minutes to drop them one by one. So each boot gets a new qemu.
+    with _running(disk, host, [*with_esp, *code, "-drive", f"file={variables},if=pflash,format=raw", "-no-reboot"]):
         lab.add(host)
         yield host
 
@@ -140,7 +143,7 @@ def _running(disk: Path, host: Host, options: list[str]) -> Iterator[None]:
     network = f"user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:{host.port}-:22"
     command = ["qemu-system-x86_64", "-accel", "tcg", "-smp", "2", "-m", "2G", "-display", "none", "-nic", network]
     command += ["-drive", f"file={disk},{_DRIVE}", "-serial", f"file:{console}"]
-    with subprocess.Popen([*command, *options]) as qemu:
+    with subprocess.Popen(["sh", "-c", _RESTART, "sh", *command, *options]) as qemu:
 
         def check_alive() -> None:
             if qemu.poll() is not None:
