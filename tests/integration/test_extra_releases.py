@@ -97,7 +97,8 @@ def test_an_upgrade_keeps_the_old_one_that_is_listed(lab, host, play):
 
 
 def test_a_broken_one_fails_the_host_by_its_name(lab, host, play):
-    host.sh(f"truncate -s 4096 /opt/rocm-{OLD}/lib/rocblas/library/*gfx1030*co")
+    # Emptied, since a file that is cut short crashes the runtime only in some runs.
+    host.sh(f"truncate -s 0 /opt/rocm-{OLD}/lib/rocblas/library/*gfx1030*co")
     run = play("site", "--tags=rocm_smoke_test")
     assert (run.status, results(lab)) == (2, {OLD: "failed"})
     assert f"The extra release /opt/rocm-{OLD} is `failed`" in run.text
